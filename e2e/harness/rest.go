@@ -1,0 +1,105 @@
+package harness
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+)
+
+var httpClient = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{}}
+
+// GetJSON decodes the answer to a GET into v.
+func GetJSON(url string, v any) error {
+	req, err := http.NewRequest(http.MethodGet, url, http.NoBody)
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Accept", "application/json")
+	resp, err := httpClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		body, _ := io.ReadAll(resp.Body)
+		return fmt.Errorf("GET %s: %s: %.300s", url, resp.Status, body)
+	}
+	return json.NewDecoder(resp.Body).Decode(v)
+}
+
+// Addr returns one of the manager's addresses, such as ClientAddress. Under HA it
+// is that of this conf folder's manager, or else of the leader.
+func (c *Cluster) Addr(key string) string {
+	if addr := c.Get(key); addr != "" {
+		return addr
+	}
+	if id := c.Get("yarn.resourcemanager.ha.id"); id != "" {
+		return c.Get(key + "." + id)
+	}
+	if c.Leader() == "rm2" {
+		return c.Get(key + ".rm2")
+	}
+	return c.Get(key + ".rm1")
+}
+
+// Leader returns the id of the HA manager that says it is active, or "".
+func (c *Cluster) Leader() string {
+	for _, id := range []string{"rm1", "rm2"} {
+		var info struct{ ClusterInfo struct{ HAState string } }
+		err := GetJSON("http://"+c.Get(WebAddress+"."+id)+"/ws/v1/cluster/info", &info)
+		if err == nil && info.ClusterInfo.HAState == "ACTIVE" {
+			return id
+		}
+	}
+	return ""
+}
+
+// URL returns the address of a path on the manager's web server.
+func (c *Cluster) URL(path string) string { return "http://" + c.Addr(WebAddress) + path }
+
+// REST decodes a path below /ws/v1/cluster, such as "/apps", into v.
+func (c *Cluster) REST(path string, v any) {
+	c.t.Helper()
+	must(c.t, GetJSON(c.URL("/ws/v1/cluster"+path), v))
+}
+
+func (c *Cluster) managerReady() error {
+	if err := GetJSON(c.URL("/ws/v1/cluster/info"), new(any)); err != nil {
+		return err
+	}
+	if c.Get("yarn.resourcemanager.ha.enabled") == "true" {
+		return nil
+	}
+	for _, key := range managerAddresses {
+		if err := Listening(c.Get(key))(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) nodeReady() error {
+	addr := c.Get("yarn.nodemanager.address")
+	if err := Listening(addr)(); err != nil {
+		return err
+	}
+	return c.hasNode(":" + Port(addr))
+}
+
+func (c *Cluster) hasNode(idSuffix string) error {
+	var list struct {
+		Nodes struct{ Node []struct{ ID string } }
+	}
+	if err := GetJSON(c.URL("/ws/v1/cluster/nodes?states=RUNNING"), &list); err != nil {
+		return err
+	}
+	for _, node := range list.Nodes.Node {
+		if strings.HasSuffix(node.ID, idSuffix) {
+			return nil
+		}
+	}
+	return fmt.Errorf("the manager lists the running nodes %v", list.Nodes.Node)
+}
