@@ -1,0 +1,137 @@
+// Package cli is heddle's command line: one file for each command.
+//
+// Results go to stdout and messages to stderr. The exit status is 0 when done,
+// 1 when refused or failed, and 2 for wrong usage.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"heddle/internal/hadoop/conf"
+	"heddle/internal/site"
+)
+
+// section is a heading of the help, with its commands.
+type section struct {
+	title    string
+	commands []func(*globals) *cobra.Command
+}
+
+func sections() []section {
+	type commands = []func(*globals) *cobra.Command
+	return []section{
+		{"Run a cluster:", commands{
+			newVersion,
+		}},
+		{"Run and watch applications:", commands{
+			// applications
+		}},
+		{"Try a policy offline:", commands{
+			// offline
+		}},
+	}
+}
+
+// globals are the flags that every command takes.
+type globals struct {
+	site.Options
+}
+
+// site loads the configuration folder.
+func (g *globals) site(*cobra.Command) (*site.Site, error) { return site.Load(g.Options) }
+
+// Main runs the command line of this process, and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// After the first signal, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	return Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+}
+
+// Run runs one command line, and returns its exit status.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	// Whatever fails before a command begins is a matter of usage.
+	begun := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		begun = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !begun {
+		err = usageError{err}
+	}
+	return report(cmd, err)
+}
+
+func newRoot() *cobra.Command {
+	g := &globals{}
+	root := &cobra.Command{
+		Use:   "heddle",
+		Short: "Share a cluster among teams, in place of Hadoop YARN",
+		Long: `heddle shares a cluster among teams. It speaks Hadoop YARN's protocols and reads
+its files, so Spark, MapReduce and the yarn command run on it unchanged.`,
+		Example: `  heddle up                  # a cluster on this machine
+  heddle run -- echo hello   # in another terminal`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&g.ConfDir, "conf", site.DefaultConfDir(),
+		"`folder` of Hadoop's XML files: $HADOOP_CONF_DIR, $YARN_CONF_DIR, or else settings for one machine")
+	flags.StringVar(&g.DataDir, "data", "", "`folder` for state, containers and logs (default ~/.local/state/heddle)")
+	for _, s := range sections() {
+		root.AddGroup(&cobra.Group{ID: s.title, Title: s.title})
+		for _, build := range s.commands {
+			cmd := build(g)
+			cmd.GroupID = s.title
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
+
+// usageError is a mistake in the command line itself.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// exitStatus ends a command that has already said all it has to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func report(cmd *cobra.Command, err error) int {
+	var (
+		status   exitStatus
+		usage    usageError
+		problems conf.Problems
+	)
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &status):
+		return int(status)
+	case errors.As(err, &usage):
+		cmd.PrintErrf("heddle: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
+		return 2
+	case errors.As(err, &problems):
+		cmd.PrintErrln(err)
+	default:
+		cmd.PrintErrf("heddle: %v\n", err)
+	}
+	return 1
+}
