@@ -1,0 +1,66 @@
+package manager
+
+import (
+	"time"
+
+	"heddle/internal/auth"
+)
+
+// Settings are the site's settings for a manager. DefaultSettings has Hadoop's defaults.
+type Settings struct {
+	// User runs the manager, and is always an administrator.
+	User     string
+	AdminACL auth.ACL
+
+	// MasterExpiry, NodeExpiry and GrantExpiry bound the silence of a master and
+	// of a node, and the time that a granted container may stay unlaunched.
+	MasterExpiry, NodeExpiry, GrantExpiry time.Duration
+	HeartbeatInterval                     time.Duration
+	// RecoveryWait is the pause in scheduling after a restart with running work.
+	RecoveryWait time.Duration
+	// DecommissionTimeout is negative for no limit.
+	DecommissionTimeout time.Duration
+
+	// DefaultAttempts is for a submission that states none; MaxAttempts caps the rest.
+	DefaultAttempts, MaxAttempts int
+	// MasterBlacklist is the largest fraction of the nodes that a new master may
+	// avoid because earlier ones failed there.
+	MasterBlacklist float64
+
+	MaxFinishedApps int
+	// MaxDiagnostics is in bytes.
+	MaxDiagnostics int
+	// MaxTags and MaxTagLength bound a submission's tags.
+	MaxTags, MaxTagLength int
+
+	// Pack fills one node before the next, instead of spreading containers.
+	Pack bool
+
+	// ReadOnlyPolicy refuses changes that do not come from the file.
+	ReadOnlyPolicy bool
+	// QueueAdminsEdit lets a queue's administrators change its keys.
+	QueueAdminsEdit bool
+	// MaxVersions bounds the history of the policy.
+	MaxVersions int
+}
+
+// DefaultSettings returns the settings of a site that sets nothing.
+func DefaultSettings() Settings {
+	return Settings{
+		AdminACL:            auth.ACL{All: true},
+		MasterExpiry:        10 * time.Minute,
+		NodeExpiry:          10 * time.Minute,
+		GrantExpiry:         10 * time.Minute,
+		HeartbeatInterval:   time.Second,
+		RecoveryWait:        10 * time.Second,
+		DecommissionTimeout: time.Hour,
+		DefaultAttempts:     2,
+		MaxAttempts:         2,
+		MasterBlacklist:     0.2,
+		MaxFinishedApps:     1000,
+		MaxDiagnostics:      64 << 10,
+		MaxTags:             10,
+		MaxTagLength:        100,
+		MaxVersions:         1000,
+	}
+}

@@ -1,0 +1,72 @@
+package view
+
+import (
+	"time"
+
+	"heddle/internal/hadoop/yarnid"
+)
+
+// Version is one accepted change of the policy.
+type Version struct {
+	Version int64     `json:"version"`
+	Time    time.Time `json:"time"`
+	Author  string    `json:"author"`
+	// Route is how it came: "file", "apply", "edit" or "rollback".
+	Route   string      `json:"route"`
+	Comment string      `json:"comment,omitempty"`
+	Changes []KeyChange `json:"changes"`
+}
+
+// KeyChange is a key that was added, changed or removed.
+type KeyChange struct {
+	Key string `json:"key"`
+	// Before is nil for an added key, and After for a removed one. Of a long
+	// value they hold only the part that changed, and "..." for the rest.
+	Before *string `json:"before"`
+	After  *string `json:"after"`
+}
+
+// Plan is what a change of policy would do, or did, to the live cluster.
+type Plan struct {
+	// Base is the version that the change was made against.
+	Base int64 `json:"base"`
+	// Version is the version in force after a change was applied, and 0 in a preview.
+	Version int64       `json:"version,omitempty"`
+	Changes []KeyChange `json:"changes"`
+	// Warnings do not stop the change.
+	Warnings []string `json:"warnings,omitempty"`
+	// Queues and Starts are filled only in a preview.
+	Queues []QueueChange `json:"queues,omitempty"`
+	Starts []Start       `json:"starts,omitempty"`
+}
+
+// QueueChange is a queue whose limits in one partition change.
+type QueueChange struct {
+	Path      string `json:"path"`
+	Partition string `json:"partition"`
+	// Before is nil for an added queue, and After for a removed one.
+	Before *QueueLimits `json:"before"`
+	After  *QueueLimits `json:"after"`
+	Used   Resources    `json:"used"`
+	// OverMaximum is true if the queue already uses more than its new maximum.
+	OverMaximum bool `json:"overMaximum"`
+}
+
+// QueueLimits are a queue's limits in one partition.
+type QueueLimits struct {
+	Guaranteed Resources `json:"guaranteed"`
+	Maximum    Resources `json:"maximum"`
+	AMLimit    Resources `json:"amLimit"`
+}
+
+// Start is a waiting application that would get containers.
+type Start struct {
+	App   yarnid.App `json:"app"`
+	Name  string     `json:"name"`
+	User  string     `json:"user"`
+	Queue string     `json:"queue"`
+	// Master is true if its master is among them.
+	Master     bool      `json:"master"`
+	Containers int       `json:"containers"`
+	Resources  Resources `json:"resources"`
+}
