@@ -1,16 +1,12 @@
 package manager
 
-import (
-	"time"
-
-	"heddle/internal/auth"
-)
+import "time"
 
 // Settings are the site's settings for a manager. DefaultSettings has Hadoop's defaults.
 type Settings struct {
 	// User runs the manager, and is always an administrator.
 	User     string
-	AdminACL auth.ACL
+	AdminACL string
 
 	// MasterExpiry, NodeExpiry and GrantExpiry bound the silence of a master and
 	// of a node, and the time that a granted container may stay unlaunched.
@@ -47,7 +43,7 @@ type Settings struct {
 // DefaultSettings returns the settings of a site that sets nothing.
 func DefaultSettings() Settings {
 	return Settings{
-		AdminACL:            auth.ACL{All: true},
+		AdminACL:            "*",
 		MasterExpiry:        10 * time.Minute,
 		NodeExpiry:          10 * time.Minute,
 		GrantExpiry:         10 * time.Minute,

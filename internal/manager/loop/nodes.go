@@ -1,0 +1,73 @@
+package loop
+
+import (
+	"fmt"
+
+	"heddle/internal/manager"
+	"heddle/internal/resource"
+)
+
+// RegisterNode serves registerNodeManager. A refused node is ordered to shut down.
+func (l *Loop) RegisterNode(r manager.NodeRegistration) (manager.NodeOrders, error) {
+	if r.Rack == "" {
+		r.Rack = l.config.Rack(r.Host)
+	}
+	return ask(l, l.beats, func(m *manager.Manager) (manager.NodeOrders, error) { return m.RegisterNode(&r), nil })
+}
+
+// Heartbeat serves nodeHeartbeat. Its news has been taken in if the error is
+// nil and the action is manager.NodeNormal.
+func (l *Loop) Heartbeat(h *manager.Heartbeat) (manager.NodeOrders, error) {
+	return ask(l, l.beats, func(m *manager.Manager) (manager.NodeOrders, error) { return m.Heartbeat(h), nil })
+}
+
+// UnregisterNode serves unRegisterNodeManager; node is "host:port".
+func (l *Loop) UnregisterNode(node string) error {
+	return l.do(l.beats, func(m *manager.Manager) { m.UnregisterNode(node) })
+}
+
+// RefreshNodes reads the include and exclude files again, and decommissions or
+// takes back nodes to match.
+func (l *Loop) RefreshNodes(caller manager.Caller, how manager.Decommission) error {
+	if err := l.CheckAdmin(caller, "refresh nodes"); err != nil {
+		return err
+	}
+	hosts, err := l.config.ReadHosts()
+	if err != nil {
+		return fmt.Errorf("%w: %w", manager.ErrInvalid, err)
+	}
+	return l.change(caller, "refresh", "nodes", func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
+		reply(m.SetHosts(c, hosts, how))
+	})
+}
+
+// ResizeNodes sets what nodes offer, by "host:port", until they register again.
+// Containers that no longer fit keep running.
+func (l *Loop) ResizeNodes(caller manager.Caller, totals map[string]resource.Vector) error {
+	return l.change(caller, "resize nodes", totals, func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
+		reply(m.ResizeNodes(c, totals))
+	})
+}
+
+// AddPartitions declares partitions. One that exists must not differ.
+func (l *Loop) AddPartitions(caller manager.Caller, partitions []manager.Partition) error {
+	return l.change(caller, "add partitions", partitions, func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
+		m.AddPartitions(c, partitions, reply)
+	})
+}
+
+// RemovePartitions removes partitions; their nodes go to the default one.
+func (l *Loop) RemovePartitions(caller manager.Caller, names []string) error {
+	return l.change(caller, "remove partitions", names, func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
+		m.RemovePartitions(c, names, reply)
+	})
+}
+
+// AssignNodes puts nodes into partitions, "" being the default one. A key is
+// "host:port", or a bare host (or "host:0") for all of its nodes. With onlyKnown,
+// a node that has never registered is refused.
+func (l *Loop) AssignNodes(caller manager.Caller, partitions map[string]string, onlyKnown bool) error {
+	return l.change(caller, "assign nodes", partitions, func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
+		m.AssignNodes(c, partitions, onlyKnown, reply)
+	})
+}

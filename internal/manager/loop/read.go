@@ -1,0 +1,103 @@
+package loop
+
+import (
+	"slices"
+
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager"
+	"heddle/internal/manager/view"
+)
+
+// Cluster returns the cluster's totals.
+func (l *Loop) Cluster() (*view.Cluster, error) { return read(l, (*manager.Manager).Cluster) }
+
+// Labels returns the partitions and their nodes.
+func (l *Loop) Labels() (*view.Labels, error) { return read(l, (*manager.Manager).Labels) }
+
+// Queues returns every queue, each before its children, root first. The slice
+// is shared, like the views in it.
+func (l *Loop) Queues() ([]*view.Queue, error) { return read(l, (*manager.Manager).Queues) }
+
+// Queue returns one queue, by its path or, if that is unique, its name.
+func (l *Loop) Queue(name string) (*view.Queue, error) {
+	return ask(l, l.requests, func(m *manager.Manager) (*view.Queue, error) { return m.Queue(name) })
+}
+
+// appsPerTurn keeps a long listing from holding up scheduling.
+const appsPerTurn = 512
+
+// Apps returns every application, oldest first, in a slice that is the caller's own.
+func (l *Loop) Apps() ([]*view.App, error) {
+	ids, err := read(l, (*manager.Manager).AppIDs)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(ids, yarnid.App.Compare)
+	apps := make([]*view.App, 0, len(ids))
+	for some := range slices.Chunk(ids, appsPerTurn) {
+		if err := l.do(l.requests, func(m *manager.Manager) { apps = m.AppendApps(apps, some) }); err != nil {
+			return nil, err
+		}
+	}
+	return apps, nil
+}
+
+// App returns one application.
+func (l *Loop) App(id yarnid.App) (*view.App, error) {
+	return ask(l, l.requests, func(m *manager.Manager) (*view.App, error) { return m.App(id) })
+}
+
+// Explain says why an application waits.
+func (l *Loop) Explain(id yarnid.App) (*view.Explanation, error) {
+	return ask(l, l.requests, func(m *manager.Manager) (*view.Explanation, error) { return m.Explain(id) })
+}
+
+// Containers returns an application's containers, of all its attempts.
+func (l *Loop) Containers(id yarnid.App) (*view.Containers, error) {
+	return ask(l, l.requests, func(m *manager.Manager) (*view.Containers, error) { return m.Containers(id) })
+}
+
+// Container returns one live container.
+func (l *Loop) Container(id yarnid.Container) (view.Container, error) {
+	return ask(l, l.requests, func(m *manager.Manager) (view.Container, error) { return m.Container(id) })
+}
+
+// Nodes returns every node, active or not, sorted by id, in a slice that is the caller's own.
+func (l *Loop) Nodes() ([]*view.Node, error) { return read(l, (*manager.Manager).Nodes) }
+
+// Node returns one node, by "host:port".
+func (l *Loop) Node(id string) (*view.Node, error) {
+	return ask(l, l.requests, func(m *manager.Manager) (*view.Node, error) { return m.Node(id) })
+}
+
+// NodeContainers returns the live containers of a node, oldest first.
+func (l *Loop) NodeContainers(id string) ([]view.Container, error) {
+	return ask(l, l.requests, func(m *manager.Manager) ([]view.Container, error) { return m.NodeContainers(id) })
+}
+
+// Access returns what a caller may do. Reads check nothing themselves: as in
+// Hadoop, a door leaves out what its caller may not view.
+func (l *Loop) Access(caller manager.Caller) (manager.Access, error) {
+	caller = l.withGroups(caller)
+	return read(l, func(m *manager.Manager) manager.Access { return m.Access(caller) })
+}
+
+// CheckAdmin refuses, and audits, an action by anybody but an administrator. It
+// is for the doors' own actions; the Loop's methods check for themselves.
+func (l *Loop) CheckAdmin(caller manager.Caller, action string) error {
+	access, err := l.Access(caller)
+	if err != nil {
+		return err
+	}
+	if err = access.CheckAdmin(action); err != nil {
+		l.audit(caller, action, "cluster", err)
+	}
+	return err
+}
+
+// SetAdminACL replaces yarn.admin.acl.
+func (l *Loop) SetAdminACL(caller manager.Caller, acl string) error {
+	return l.change(caller, "refresh", "admin ACL", func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
+		reply(m.SetAdminACL(c, acl))
+	})
+}
