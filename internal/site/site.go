@@ -21,7 +21,7 @@ import (
 const PolicyFile = "capacity-scheduler.xml"
 
 // files are layered in this order; each may be missing.
-var files = []string{"core-site.xml", "yarn-site.xml", "resource-types.xml", "node-resources.xml"}
+var files = []string{"core-site.xml", "yarn-site.xml", "resource-types.xml", "node-resources.xml", PartitionsFile}
 
 // Options are what the command line says about a site.
 type Options struct {

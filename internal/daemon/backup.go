@@ -1,0 +1,95 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"heddle/internal/manager/store"
+	"heddle/internal/site"
+)
+
+// etcdPatience bounds a backup or a restore, which would otherwise wait for
+// ever on an etcd that is down.
+const etcdPatience = time.Minute
+
+// Snapshot returns the records of a site's store as of one moment, whether or
+// not a manager is running on it.
+func Snapshot(ctx context.Context, s *site.Site) ([]store.Record, error) {
+	settings, problems := s.Store()
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	if !s.HA {
+		return store.SnapshotBolt(ctx, settings.Path)
+	}
+	etcd, err := dialEtcd(settings)
+	if err != nil {
+		return nil, err
+	}
+	defer etcd.Close()
+	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
+	defer cancel()
+	return etcd.Snapshot(ctx)
+}
+
+// Restore makes a site's store hold exactly these records. No manager may be
+// running on it.
+func Restore(ctx context.Context, s *site.Site, records []store.Record, replace bool) error {
+	settings, problems := s.Store()
+	if err := problems.Err(); err != nil {
+		return err
+	}
+	if s.HA {
+		return restoreEtcd(ctx, settings, records, replace)
+	}
+	bolt, err := openBolt(settings)
+	if err != nil {
+		return err
+	}
+	defer bolt.Close()
+	return store.Restore(ctx, bolt, records, replace)
+}
+
+func restoreEtcd(ctx context.Context, settings site.Store, records []store.Record, replace bool) error {
+	etcd, err := dialEtcd(settings)
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
+	defer cancel()
+	leader, led, err := etcd.Leader(ctx)
+	if err != nil {
+		return err
+	}
+	if led {
+		return fmt.Errorf("manager %s is running on %s; stop every manager first", leader.ID, etcd)
+	}
+	term, err := etcd.Campaign(ctx, store.Member{ID: "heddle restore"}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	defer term.Close()
+	return store.Restore(ctx, term, records, replace)
+}
+
+func openBolt(settings site.Store) (*store.Bolt, error) {
+	if err := os.MkdirAll(filepath.Dir(settings.Path), 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the store's folder (see --data): %w", err)
+	}
+	return store.OpenBolt(settings.Path)
+}
+
+func dialEtcd(settings site.Store) (*store.Etcd, error) {
+	tlsConfig, err := settings.TLS()
+	if err != nil {
+		return nil, err
+	}
+	return store.DialEtcd(store.EtcdConfig{
+		Endpoints: settings.Endpoints, TLS: tlsConfig, Prefix: settings.Prefix, Lease: settings.Lease,
+	})
+}
