@@ -29,6 +29,8 @@ func sections() []section {
 	type commands = []func(*globals) *cobra.Command
 	return []section{
 		{"Run a cluster:", commands{
+			newBackup,
+			newRestore,
 			newVersion,
 		}},
 		{"Run and watch applications:", commands{

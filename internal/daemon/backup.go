@@ -1,3 +1,4 @@
+// Package daemon wires the parts of heddle into a running manager or agent.
 package daemon
 
 import (
