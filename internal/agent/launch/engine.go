@@ -1,0 +1,149 @@
+package launch
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"heddle/internal/agent/launch/shim"
+	"heddle/internal/resource"
+)
+
+// The variables with which an application asks for an image.
+const (
+	RuntimeVariable = "YARN_CONTAINER_RUNTIME_TYPE"
+	enginePrefix    = "YARN_CONTAINER_RUNTIME_DOCKER_"
+	imageVariable   = enginePrefix + "IMAGE"
+	mountsVariable  = enginePrefix + "MOUNTS"
+	networkVariable = enginePrefix + "CONTAINER_NETWORK"
+)
+
+// Engine runs a container inside an image, with Docker or Podman.
+type Engine struct {
+	Path            string   // of the docker or podman command
+	Images          []string // patterns of the images allowed; "*" matches anything
+	DefaultImage    string
+	ReadOnlyMounts  []string // folders at or below which applications may mount
+	ReadWriteMounts []string
+	DefaultMounts   []string // source:destination:mode, for every container
+	Networks        []string
+	DefaultNetwork  string
+	Capabilities    []string
+	CPUsPerVCore    float64 // above 0 for a strict limit
+}
+
+// Podman starts the container below itself, so it can stay in the agent's cgroup
+// for it. Docker's daemon does not, and has to be told the limits.
+func (e Engine) isPodman() bool { return strings.Contains(filepath.Base(e.Path), "podman") }
+
+// Command implements Launcher. The engine's client runs as the agent's user.
+func (e Engine) Command(c *Container) (shim.Command, error) {
+	if err := checkEngineVariables(c.Env); err != nil {
+		return shim.Command{}, err
+	}
+	image, err := e.image(c)
+	if err != nil {
+		return shim.Command{}, err
+	}
+	network := cmp.Or(c.Env[networkVariable], e.DefaultNetwork)
+	if !slices.Contains(e.Networks, network) {
+		return shim.Command{}, fmt.Errorf("the network %q is not in yarn.nodemanager.runtime.linux.docker.allowed-container-networks (%s)", network, strings.Join(e.Networks, ", "))
+	}
+	mounts, err := e.mounts(c)
+	if err != nil {
+		return shim.Command{}, err
+	}
+	args := slices.Concat(
+		[]string{e.Path, "run", "--name=" + c.ID, "--workdir=" + c.WorkDir, "--network=" + network, "--log-driver=none", "--entrypoint=bash"},
+		e.identity(c), e.limits(c), mounts, []string{image, c.script()})
+	return shim.Command{Args: args, Dir: "/", Env: os.Environ()}, nil
+}
+
+// checkEngineVariables refuses what Hadoop would act on and heddle does not.
+func checkEngineVariables(env map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		known := name == imageVariable || name == mountsVariable || name == networkVariable
+		if strings.HasPrefix(name, enginePrefix) && !known && env[name] != "" && !strings.EqualFold(env[name], "false") {
+			return fmt.Errorf("%s is not supported by heddle's agent; leave it unset", name)
+		}
+	}
+	return nil
+}
+
+var imageName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_./:@-]*$`)
+
+func (e Engine) image(c *Container) (string, error) {
+	image := cmp.Or(c.Env[imageVariable], e.DefaultImage)
+	if !imageName.MatchString(image) || strings.Contains(image, "..") {
+		return "", fmt.Errorf("%s must name an image, but is %q", imageVariable, image)
+	}
+	for _, pattern := range e.Images {
+		expression := "^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$"
+		if regexp.MustCompile(expression).MatchString(image) {
+			return image, nil
+		}
+	}
+	return "", fmt.Errorf("the image %q is not in heddle.agent.docker.allowed-images (%s)", image, strings.Join(e.Images, ", "))
+}
+
+func (e Engine) identity(c *Container) []string {
+	args := []string{"--security-opt=no-new-privileges", "--cap-drop=ALL"}
+	for _, capability := range e.Capabilities {
+		args = append(args, "--cap-add="+capability)
+	}
+	if c.Account == nil {
+		if e.isPodman() && os.Getuid() != 0 {
+			args = append(args, "--userns=keep-id")
+		}
+		return append(args, fmt.Sprintf("--user=%d:%d", os.Getuid(), os.Getgid()))
+	}
+	for _, group := range c.Account.Groups {
+		args = append(args, fmt.Sprintf("--group-add=%d", group))
+	}
+	return append(args, fmt.Sprintf("--user=%d:%d", c.Account.UID, c.Account.GID))
+}
+
+func (e Engine) limits(c *Container) []string {
+	var devices []string
+	for _, device := range c.GPUs {
+		devices = append(devices, device.ID())
+	}
+	if e.isPodman() {
+		args := []string{"--cgroups=disabled"}
+		for _, id := range devices {
+			args = append(args, "--device=nvidia.com/gpu="+id)
+		}
+		return args
+	}
+	memory, vcores := c.Resources[resource.MemoryName], c.Resources[resource.VCoresName]
+	args := []string{fmt.Sprintf("--memory=%dm", memory), fmt.Sprintf("--memory-swap=%dm", memory), fmt.Sprintf("--cpu-shares=%d", 1024*vcores)}
+	if e.CPUsPerVCore > 0 {
+		args = append(args, "--cpus="+strconv.FormatFloat(e.CPUsPerVCore*float64(vcores), 'f', 2, 64))
+	}
+	if len(devices) > 0 {
+		args = append(args, `--gpus="device=`+strings.Join(devices, ",")+`"`) // Docker reads this value as CSV
+	}
+	return args
+}
+
+// Finish implements Launcher.
+func (e Engine) Finish(ctx context.Context, id string) (bool, error) {
+	state, err := exec.CommandContext(ctx, e.Path, "container", "inspect", "--format={{.State.OOMKilled}}", id).CombinedOutput()
+	if err != nil && bytes.Contains(bytes.ToLower(state), []byte("no such container")) {
+		return false, nil
+	}
+	outOfMemory := bytes.HasSuffix(bytes.TrimSpace(state), []byte("true"))
+	if out, err := exec.CommandContext(ctx, e.Path, "rm", "--force", "--volumes", id).CombinedOutput(); err != nil {
+		return outOfMemory, fmt.Errorf("%s rm %s: %w: %s", e.Path, id, err, bytes.TrimSpace(out))
+	}
+	return outOfMemory, nil
+}
