@@ -1,0 +1,147 @@
+package ipc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"heddle/internal/hadoop/token"
+)
+
+// ErrClosed is the result of calls on a closed Client.
+var ErrClosed = errors.New("the RPC client is closed")
+
+// ClientConfig describes whom a client calls, and as whom.
+type ClientConfig struct {
+	// Addresses are alternatives, such as the managers of one cluster.
+	Addresses []string
+	Protocol  string
+	Login     Login
+	// Timeout bounds the wait for one address to answer. The default is a minute.
+	Timeout time.Duration
+	// Patience is how long a call keeps retrying Transient failures. With
+	// none, it tries each address once.
+	Patience time.Duration
+}
+
+// Client calls one protocol. It connects when needed, and is safe for
+// concurrent use. A call may be repeated, which YARN's protocols allow for.
+type Client struct {
+	config  ClientConfig
+	token   atomic.Pointer[token.Token]
+	current atomic.Int64 // the index of the address that answered last
+	routes  []route
+	closed  atomic.Bool
+}
+
+// route is the way to one address.
+type route struct {
+	session atomic.Pointer[session]
+	dialing chan struct{} // a lock that a context can give up on
+}
+
+// NewClient returns a client that has not connected yet.
+func NewClient(config ClientConfig) *Client {
+	config.Timeout = cmp.Or(config.Timeout, time.Minute)
+	c := &Client{config: config, routes: make([]route, len(config.Addresses))}
+	c.token.Store(config.Login.Token)
+	for i := range c.routes {
+		c.routes[i].dialing = make(chan struct{}, 1)
+	}
+	return c
+}
+
+// SetToken replaces the token for connections made from now on.
+func (c *Client) SetToken(t token.Token) { c.token.Store(&t) }
+
+// Close ends the calls in progress, and refuses further ones.
+func (c *Client) Close() error {
+	c.closed.Store(true)
+	for i := range c.routes {
+		if s := c.routes[i].session.Load(); s != nil {
+			s.fail(ErrClosed)
+		}
+	}
+	return nil
+}
+
+// Call sends request to a method and fills in response. A refusal by the
+// server is an *Error.
+func (c *Client) Call(ctx context.Context, method string, request, response proto.Message) error {
+	start := time.Now()
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := c.tryEach(ctx, method, request, response)
+		if err == nil || !Transient(err) || time.Since(start) >= c.config.Patience {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w; the last failure was: %w", ctx.Err(), err)
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		}
+	}
+}
+
+// tryEach goes round the addresses, from the one that answered last.
+func (c *Client) tryEach(ctx context.Context, method string, request, response proto.Message) error {
+	if len(c.routes) == 0 {
+		return fmt.Errorf("there is no address to send %s to", method)
+	}
+	var failures []error
+	first := int(c.current.Load())
+	for n := range c.routes {
+		i := (first + n) % len(c.routes)
+		s, err := c.connect(ctx, i)
+		if err == nil {
+			err = s.call(ctx, c.config.Timeout, c.config.Protocol, method, request, response)
+		}
+		if err == nil || !Transient(err) || errors.Is(err, Retriable) {
+			c.current.Store(int64(i))
+			return err
+		}
+		failures = append(failures, fmt.Errorf("%s: %w", c.config.Addresses[i], err))
+		if ctx.Err() != nil { // this address used up the time, so start the next call at another
+			c.current.Store(int64((i + 1) % len(c.routes)))
+			break
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (c *Client) connect(ctx context.Context, i int) (*session, error) {
+	r := &c.routes[i]
+	if s := r.session.Load(); s != nil && !s.broken() {
+		return s, nil
+	}
+	select {
+	case r.dialing <- struct{}{}:
+		defer func() { <-r.dialing }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if s := r.session.Load(); s != nil && !s.broken() {
+		return s, nil
+	}
+	if c.closed.Load() {
+		return nil, ErrClosed
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	defer cancel()
+	login := c.config.Login
+	login.Token = c.token.Load()
+	stream, err := Connect(ctx, c.config.Addresses[i], c.config.Protocol, login)
+	if err != nil {
+		return nil, err
+	}
+	s := newSession(stream)
+	if r.session.Store(s); c.closed.Load() {
+		s.fail(ErrClosed)
+	}
+	return s, nil
+}

@@ -1,0 +1,168 @@
+package ipc
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"net"
+	"slices"
+
+	"heddle/internal/hadoop/sasl"
+	"heddle/internal/hadoop/token"
+	"heddle/internal/hadoop/yarnpb"
+)
+
+// maxResponse is Hadoop's default for ipc.maximum.response.length.
+const maxResponse = 128 << 20
+
+// Login is how a client shows who it is. It uses the first of its token,
+// Kerberos and its bare word that the server offers.
+type Login struct {
+	User string
+	// RealUser, if set, is acting on User's behalf. Under Kerberos the server
+	// takes the real user from the ticket.
+	RealUser   string
+	Token      *token.Token
+	Protection sasl.Protections
+	// Kerberos starts a GSSAPI exchange with the server at address, which says
+	// that its principal is service/host.
+	Kerberos func(address, service, host string) (sasl.Exchange, error)
+	// RefuseSimple turns away a server that asks for no proof: on a secure
+	// cluster, it can only be an impostor.
+	RefuseSimple bool
+}
+
+// Stream is an authenticated connection that is ready for the frames of calls.
+// It signs or encrypts them, if the two sides agreed to.
+type Stream struct {
+	net.Conn
+	in  frameReader
+	out io.Writer
+	id  []byte
+}
+
+func (s *Stream) Read(p []byte) (int, error)  { return s.in.Read(p) }
+func (s *Stream) Write(p []byte) (int, error) { return s.out.Write(p) }
+
+// Connect opens a stream. Most callers want a Client instead.
+func Connect(ctx context.Context, address, protocol string, login Login) (*Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stream{Conn: socket, in: newFrameReader(socket), out: socket, id: make([]byte, 16)}
+	rand.Read(s.id)
+	inTime := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	if err = s.handshake(address, protocol, login); !inTime() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		_ = socket.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Stream) handshake(address, protocol string, login Login) (err error) {
+	method, kind := BySimple, byte(withoutSASL)
+	if login.Token != nil || login.Kerberos != nil || login.RefuseSimple {
+		kind = withSASL
+	}
+	if _, err := s.Write(append([]byte(magic), version, 0, kind)); err != nil {
+		return err
+	}
+	if kind == withSASL {
+		if method, err = s.negotiate(address, login); err != nil {
+			return err
+		}
+	}
+	if method == BySimple && login.RefuseSimple {
+		return AccessControl.Errorf("the server asks for simple authentication, and this side is set up for Kerberos; " +
+			"check the address, or set ipc.client.fallback-to-simple-auth-allowed")
+	}
+	named := &yarnpb.IpcConnectionContextProto{Protocol: &protocol, UserInfo: &yarnpb.UserInformationProto{}}
+	if method == BySimple || method == ByKerberos && login.RealUser != "" {
+		named.UserInfo.EffectiveUser = &login.User
+	}
+	if method == BySimple && login.RealUser != "" {
+		named.UserInfo.RealUser = &login.RealUser
+	}
+	return writeFrame(s, named, appendRequestHeader(nil, contextCall, s.id))
+}
+
+func (s *Stream) negotiate(address string, login Login) (AuthMethod, error) {
+	offer, err := s.askSASL(saslMessage(saslNegotiate, nil))
+	if err != nil || offer.GetState() == saslSuccess {
+		return BySimple, err
+	}
+	var offered []string
+	for _, auth := range offer.Auths {
+		offered = append(offered, auth.GetMethod())
+	}
+	choose := func(method AuthMethod) *yarnpb.RpcSaslProto_SaslAuth {
+		if i := slices.Index(offered, string(method)); i >= 0 {
+			return offer.Auths[i]
+		}
+		return nil
+	}
+	if auth := choose(ByToken); auth != nil && login.Token != nil {
+		return ByToken, s.exchange(auth, sasl.NewDigestClient(login.Protection, login.Token.Identifier, login.Token.Password))
+	}
+	if auth := choose(ByKerberos); auth != nil && login.Kerberos != nil {
+		exchange, err := login.Kerberos(address, auth.GetProtocol(), auth.GetServerId())
+		if err != nil {
+			return "", err
+		}
+		return ByKerberos, s.exchange(auth, exchange)
+	}
+	if auth := choose(BySimple); auth != nil {
+		return BySimple, s.sendSASL(&yarnpb.RpcSaslProto{State: saslInitiate.Enum(), Auths: []*yarnpb.RpcSaslProto_SaslAuth{auth}})
+	}
+	return "", AccessControl.Errorf("the server accepts only %v, and this side has no such credentials", offered)
+}
+
+// exchange runs a mechanism to its end. It is not enough for the server to
+// declare success: the mechanism must have proved the server too.
+func (s *Stream) exchange(auth *yarnpb.RpcSaslProto_SaslAuth, exchange sasl.Exchange) error {
+	out, done, err := exchange.Step(auth.Challenge)
+	auth.Challenge = nil
+	next := &yarnpb.RpcSaslProto{State: saslInitiate.Enum(), Auths: []*yarnpb.RpcSaslProto_SaslAuth{auth}}
+	for succeeded := false; !succeeded && err == nil; next = saslMessage(saslResponse, nil) {
+		next.Token = append([]byte{}, out...) // Hadoop needs it even when it is empty
+		reply, failure := s.askSASL(next)
+		if failure != nil {
+			return failure
+		}
+		if succeeded = reply.GetState() == saslSuccess; !done {
+			out, done, err = exchange.Step(reply.Token)
+		}
+	}
+	if err != nil {
+		return asException(err, SASLFailure)
+	}
+	if !done {
+		return SASLFailure.Errorf("the server ended authentication without proving who it is")
+	}
+	if layer := exchange.Layer(); layer != nil {
+		s.in = newFrameReader(&unwrapper{layer: layer, in: s.in, limit: maxResponse, read: responseSASL})
+		s.out = &wrapper{layer: layer, out: s.Conn, header: appendRequestHeader(nil, saslCall, nil)}
+	}
+	return nil
+}
+
+func (s *Stream) sendSASL(message *yarnpb.RpcSaslProto) error {
+	return writeFrame(s, message, appendRequestHeader(nil, saslCall, nil))
+}
+
+func (s *Stream) askSASL(message *yarnpb.RpcSaslProto) (*yarnpb.RpcSaslProto, error) {
+	if err := s.sendSASL(message); err != nil {
+		return nil, err
+	}
+	frame, err := s.in.next(maxHandshakeFrame)
+	if err != nil {
+		return nil, err
+	}
+	return responseSASL(frame)
+}
