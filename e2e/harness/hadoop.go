@@ -13,7 +13,8 @@ import (
 
 // QuickJVM are flags that trade a JVM's top speed for a short start.
 var QuickJVM = []string{
-	"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:-PrintWarnings", "-XX:-BytecodeVerificationRemote",
+	"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+	"-XX:+UnlockDiagnosticVMOptions", "-XX:-PrintWarnings", "-XX:-BytecodeVerificationRemote",
 }
 
 // Hadoop's daemons log at INFO to stderr unless -Dharness.log says otherwise.
@@ -137,6 +138,10 @@ func (c *Cluster) HDFS() *Process {
 		if c.GetIn(HDFSSite, key) == "" {
 			c.SetIn(HDFSSite, key, value)
 		}
+	}
+	// The daemons insist on finding their web pages, which Maven's jars leave out.
+	for _, app := range []string{"hdfs", "datanode", "static"} {
+		must(c.t, os.MkdirAll(filepath.Join(c.Conf, "webapps", app), 0o755))
 	}
 	return c.Program(ownJava("OneNodeHDFS"), dir+"/ready").Serve(Exists(dir + "/ready"))
 }

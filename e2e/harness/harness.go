@@ -20,8 +20,10 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
+	"strings"
+	"sync"
 	"time"
 )
 
@@ -36,7 +38,7 @@ type T interface {
 }
 
 // Patience bounds every wait. It is long because JVMs share a small machine.
-const Patience = 4 * time.Minute
+const Patience = 3 * time.Minute
 
 // Eventually waits until check returns nil, and fails the test with its last
 // error if it never does.
@@ -104,10 +106,12 @@ func Exists(path string) func() error {
 }
 
 // Root returns the top of the checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+func Root() string { return root() }
+
+var root = sync.OnceValue(func() string {
+	goMod, _ := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(goMod)))
+})
 
 // Corpus returns the path of a real scheduler file, or of their folder if name is
 // empty. They are other people's files, so they are kept beside the checkout.

@@ -78,7 +78,7 @@ func tail(text string) string {
 	var lines []string
 	for line := range strings.Lines(text) {
 		if !strings.HasPrefix(line, "\tat ") {
-			lines = append(lines, fmt.Sprintf("%.400s", strings.TrimRight(line, "\n")))
+			lines = append(lines, fmt.Sprintf("%.300s", strings.TrimRight(line, "\n")))
 		}
 	}
 	return strings.Join(lines[max(0, len(lines)-20):], "\n")

@@ -44,7 +44,7 @@ public class SumByKey {
     while (!Files.exists(dir.resolve("resume"))) {
       if (Files.deleteIfExists(dir.resolve("grow"))) {
         int before = added.get();
-        spark.sc().requestExecutors(1);
+        spark.sc().requestTotalExecutors(before + 1, 0, new scala.collection.immutable.HashMap<>());
         while (added.get() == before) {
           Thread.sleep(50);
         }
