@@ -1,0 +1,131 @@
+// Package masters does what applications' masters need done outside the loop:
+// it launches them on their nodes, and keeps their delegation tokens alive.
+package masters
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"heddle/internal/hadoop/ipc"
+	"heddle/internal/hadoop/token"
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager"
+	"heddle/internal/manager/tokens"
+)
+
+// Settings are the site's settings for masters.
+type Settings struct {
+	// A launch whose node cannot be reached is repeated every RetryEvery, for RetryFor.
+	RetryEvery, RetryFor time.Duration
+	// KeepTokens is how long an application's tokens outlast it.
+	KeepTokens time.Duration
+}
+
+// Config is what Masters needs.
+type Config struct {
+	Settings
+	Tokens *tokens.Issuer
+	// Login returns how to call an agent with a token.
+	Login func(token.Token) ipc.Login
+	// Renewers renew the tokens that applications bring, by kind. Tokens of
+	// other kinds are passed on as they are.
+	Renewers map[string]Renewer
+	Log      *slog.Logger
+}
+
+// Manager is the part of the loop that hears how launches went.
+type Manager interface {
+	ClusterID() int64
+	MasterLaunched(yarnid.Attempt, error) error
+	MasterLaunchDelayed(yarnid.Attempt, error) error
+}
+
+// Masters implements loop.Masters for one term of leadership.
+type Masters struct {
+	config Config
+	ctx    context.Context
+	cancel context.CancelFunc
+	work   sync.WaitGroup
+	slots  chan struct{} // bounds the calls to other servers at one time
+
+	manager  Manager
+	attached chan struct{}
+
+	mu       sync.Mutex
+	launches map[yarnid.Attempt]context.CancelFunc
+	renewals renewals
+}
+
+const maxCalls = 256
+
+// New returns a Masters that holds back launches until Attach.
+func New(config Config) *Masters {
+	m := &Masters{
+		config: config, slots: make(chan struct{}, maxCalls), attached: make(chan struct{}),
+		launches: map[yarnid.Attempt]context.CancelFunc{}, renewals: newRenewals(),
+	}
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	return m
+}
+
+// Attach names the loop that was started with this Masters.
+func (m *Masters) Attach(manager Manager) {
+	m.manager = manager
+	close(m.attached)
+}
+
+// Close gives up launches and renewals, and waits for them. Close the loop first.
+func (m *Masters) Close() {
+	m.cancel()
+	m.work.Wait()
+}
+
+// Launch implements loop.Masters.
+func (m *Masters) Launch(launch manager.Launch) {
+	attempt := launch.Container.ID.Attempt
+	ctx, cancel := context.WithCancel(m.ctx)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.launches[attempt] = cancel
+	m.work.Go(func() {
+		defer m.Abandon(attempt)
+		select {
+		case <-m.attached:
+			m.launch(ctx, launch)
+		case <-ctx.Done():
+		}
+	})
+}
+
+// Abandon implements loop.Masters.
+func (m *Masters) Abandon(attempt yarnid.Attempt) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if cancel := m.launches[attempt]; cancel != nil {
+		cancel()
+		delete(m.launches, attempt)
+	}
+}
+
+// call runs f in one of the slots.
+func (m *Masters) call(ctx context.Context, f func() error) error {
+	select {
+	case m.slots <- struct{}{}:
+		defer func() { <-m.slots }()
+		return f()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// pause waits for d, and reports whether ctx outlasted it.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,149 @@
+package masters
+
+import (
+	"context"
+	"time"
+
+	"heddle/internal/hadoop/token"
+	"heddle/internal/hadoop/yarnid"
+)
+
+// Renewer keeps one kind of delegation token alive, as the manager's own user.
+type Renewer interface {
+	// Renew returns when the token now expires.
+	Renew(ctx context.Context, t token.Token) (time.Time, error)
+	Cancel(ctx context.Context, t token.Token) error
+}
+
+// renewal keeps one token alive. Workflows pass one token to many applications,
+// so it goes on until the last of them ends.
+type renewal struct {
+	token   token.Token
+	renewer Renewer
+	stop    context.CancelFunc
+	apps    int
+	// outlives is set once any application has asked that its tokens not be cancelled.
+	outlives bool
+}
+
+type renewals struct {
+	byToken map[tokenName]*renewal
+	byApp   map[yarnid.App][]*renewal
+}
+
+type tokenName struct{ kind, identifier string }
+
+func nameOf(t token.Token) tokenName { return tokenName{t.Kind, string(t.Identifier)} }
+
+func newRenewals() renewals {
+	return renewals{map[tokenName]*renewal{}, map[yarnid.App][]*renewal{}}
+}
+
+const (
+	renewTimeout = time.Minute
+	// A token that has never been renewed is given up after firstTries.
+	firstTries = 10
+	renewRetry = time.Minute
+)
+
+// Accepted implements loop.Masters.
+func (m *Masters) Accepted(app yarnid.App, _ string, encoded []byte) {
+	if len(m.config.Renewers) == 0 {
+		return
+	}
+	submitted, err := decodeContext(encoded)
+	if err != nil {
+		return // its launch reports this
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, t := range submitted.credentials.Tokens {
+		renewer := m.config.Renewers[t.Kind]
+		if renewer == nil {
+			continue
+		}
+		r := m.renewals.byToken[nameOf(t)]
+		if r == nil {
+			ctx, stop := context.WithCancel(m.ctx)
+			r = &renewal{token: t, renewer: renewer, stop: stop}
+			m.renewals.byToken[nameOf(t)] = r
+			m.work.Go(func() { m.keepAlive(ctx, r, app) })
+		}
+		r.apps++
+		r.outlives = r.outlives || !submitted.cancelTokens
+		m.renewals.byApp[app] = append(m.renewals.byApp[app], r)
+	}
+}
+
+// keepAlive renews at once, and then whenever nine tenths of the time are gone.
+func (m *Masters) keepAlive(ctx context.Context, r *renewal, app yarnid.App) {
+	log := m.config.Log.With("kind", r.token.Kind, "service", r.token.Service, "app", app)
+	var expires time.Time
+	for tries := 1; ; tries++ {
+		next, err := m.renew(ctx, r)
+		wait := renewRetry
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err == nil && !next.After(expires):
+			log.Warn("a token has reached its maximum lifetime; work that needs it later will fail", "expires", next)
+			return
+		case err == nil:
+			expires, wait = next, time.Until(next)*9/10
+		case tries >= firstTries && time.Now().After(expires):
+			log.Warn("giving up renewing a token", "cause", err)
+			return
+		default:
+			log.Warn("could not renew a token; trying again", "cause", err)
+		}
+		if !pause(ctx, wait) {
+			return
+		}
+	}
+}
+
+func (m *Masters) renew(ctx context.Context, r *renewal) (expires time.Time, err error) {
+	err = m.call(ctx, func() error {
+		ctx, cancel := context.WithTimeout(ctx, renewTimeout)
+		defer cancel()
+		expires, err = r.renewer.Renew(ctx, r.token)
+		return err
+	})
+	return expires, err
+}
+
+// Finished implements loop.Masters.
+func (m *Masters) Finished(app yarnid.App) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, r := range m.renewals.byApp[app] {
+		if r.apps--; r.apps == 0 {
+			m.work.Go(func() { m.retire(r) })
+		}
+	}
+	delete(m.renewals.byApp, app)
+}
+
+// retire stops renewing a token that no application uses, and cancels it if
+// they all allowed that. It waits first, as agents need the token to upload logs.
+func (m *Masters) retire(r *renewal) {
+	if !pause(m.ctx, m.config.KeepTokens) {
+		return
+	}
+	m.mu.Lock()
+	unused := r.apps == 0 && m.renewals.byToken[nameOf(r.token)] == r
+	if unused {
+		r.stop()
+		delete(m.renewals.byToken, nameOf(r.token))
+	}
+	cancelIt := unused && !r.outlives
+	m.mu.Unlock()
+	if !cancelIt {
+		return
+	}
+	ctx, cancel := context.WithTimeout(m.ctx, renewTimeout)
+	defer cancel()
+	if err := m.call(ctx, func() error { return r.renewer.Cancel(ctx, r.token) }); err != nil {
+		m.config.Log.Warn("could not cancel a token, which will expire by itself", "kind", r.token.Kind, "service", r.token.Service, "cause", err)
+	}
+}
