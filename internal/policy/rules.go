@@ -1,0 +1,179 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// MaxRules bounds the placement rules of a policy.
+const MaxRules = 1_000_000
+
+// ruleList is the rules of one property, and the text that they came from.
+type ruleList struct {
+	text  string
+	rules []Rule
+}
+
+// placement holds the rules, indexed so that an application meets only those that match it.
+type placement struct {
+	rules    []Rule
+	json     *ruleList // nil for the legacy format
+	override bool
+	// first is the earliest rule with a matcher, and next[i] the one after rule i
+	// with the same matcher, or 0 for none.
+	first map[matcher]int
+	next  []int
+}
+
+// Rules returns the placement rules in order. Do not change them.
+func (g *Globals) Rules() []Rule { return g.placement.rules }
+
+// NeedsGroups reports whether ACLs or placement can depend on a user's groups,
+// so that a caller may skip looking them up.
+func (g *Globals) NeedsGroups() bool { return g.ACLsEnabled || len(g.placement.rules) > 0 }
+
+func (l *loader) readPlacement(p *Policy, known *ruleList) *placement {
+	pl := &placement{override: l.Bool(keyMappingOverride, false)}
+	unused := []string{keyRuleJSON, keyRuleJSONFile}
+	format := l.Enum(keyRuleFormat, "legacy", "legacy", "json")
+	if format == "json" {
+		unused = []string{keyMappings, keyNameMappings}
+		pl.json = l.readJSONRules(known)
+		pl.rules = pl.json.rules
+	} else {
+		pl.rules = l.readLegacyRules(l.readLegacyRules(nil, keyMappings, parseUserRule), keyNameMappings, parseNameRule)
+	}
+	for _, key := range unused {
+		if l.String(key, "") != "" {
+			l.Warnf(key, "has no effect while %s is %s; change the format, or delete this key", strings.TrimPrefix(keyRuleFormat, Prefix), format)
+		}
+	}
+	if len(pl.rules) > MaxRules {
+		l.Errorf(pl.rules[0].Format.Key(), "has more than the limit of %d rules; use variables such as %%user to merge them", MaxRules)
+		return pl
+	}
+	pl.index()
+	l.checkRules(p, pl.rules)
+	return pl
+}
+
+// mostRuleProblems keeps one mistake in a long list from burying the rest.
+const mostRuleProblems = 20
+
+func (l *loader) ruleErrorf(key, format string, args ...any) {
+	if l.ruleProblems++; l.ruleProblems <= mostRuleProblems {
+		l.Errorf(key, format, args...)
+	} else if l.ruleProblems == mostRuleProblems+1 {
+		l.Errorf(key, "more rules have errors; mend the first %d and check again", mostRuleProblems)
+	}
+}
+
+func (l *loader) readLegacyRules(rules []Rule, key string, parse func(string) (Rule, error)) []Rule {
+	text := l.String(key, "")
+	rules = slices.Grow(rules, min(strings.Count(text, ","), MaxRules)+1)
+	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
+		if entry = strings.TrimSpace(entry); entry == "" || len(rules) > MaxRules {
+			continue
+		}
+		if r, err := parse(entry); err != nil {
+			l.ruleErrorf(key, "%v", err)
+		} else {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+func (l *loader) readJSONRules(known *ruleList) *ruleList {
+	list := &ruleList{text: l.String(keyRuleJSON, "")}
+	file := l.String(keyRuleJSONFile, "")
+	switch {
+	case list.text == "" && file != "":
+		l.Errorf(keyRuleJSONFile, "a file of rules is read only with capacity-scheduler.xml; send the rules in %s", keyRuleJSON)
+	case list.text == "":
+		l.Warnf(keyRuleFormat, "is json, but there are no rules; set %s", strings.TrimPrefix(keyRuleJSON, Prefix))
+	case known != nil && known.text == list.text:
+		return known
+	default:
+		list.rules = l.parseJSONRules(list.text)
+	}
+	return list
+}
+
+func (l *loader) parseJSONRules(text string) []Rule {
+	var document struct {
+		Rules []jsonRule `json:"rules"`
+	}
+	if err := decodeJSON(text, &document); err != nil {
+		l.Errorf(keyRuleJSON, `%v; write {"rules": [...]}`, err)
+		return nil
+	}
+	rules := make([]Rule, 0, len(document.Rules))
+	for _, j := range document.Rules {
+		r, err := j.rule()
+		if err != nil {
+			l.ruleErrorf(keyRuleJSON, "%v", err)
+			continue
+		}
+		if j.Type == "application" && j.Matches == wildcard {
+			l.Warnf(keyRuleJSON, "heddle lets * match every application name, while Hadoop takes it literally; the type user does so in both")
+		}
+		rules = append(rules, r)
+	}
+	return rules
+}
+
+func (pl *placement) index() {
+	pl.first, pl.next = make(map[matcher]int, len(pl.rules)), make([]int, len(pl.rules))
+	for i, r := range slices.Backward(pl.rules) {
+		key := r.match
+		if slices.Contains(variables, key.name) {
+			key = matcher{} // known only once there is an application
+		}
+		pl.next[i], pl.first[key] = pl.first[key], i
+	}
+}
+
+func (l *loader) checkRules(p *Policy, rules []Rule) {
+	verdicts := map[string]error{}
+	for i := range rules {
+		r := &rules[i]
+		if r.action != place {
+			continue
+		}
+		err, seen := verdicts[r.target]
+		if !seen {
+			err = p.checkTarget(r.target)
+			verdicts[r.target] = err
+		}
+		if err != nil {
+			l.ruleErrorf(r.Format.Key(), "the rule %.300s cannot place anything: %v", r.Text, err)
+		}
+	}
+}
+
+// checkTarget refuses a target that is wrong whatever its variables stand for.
+func (p *Policy) checkTarget(target string) error {
+	parts := strings.Split(target, ".")
+	fixed := slices.IndexFunc(parts, func(part string) bool { return slices.Contains(variables, part) })
+	if fixed == 0 {
+		return nil
+	}
+	if fixed < 0 {
+		_, err := p.resolve(target, true)
+		return err
+	}
+	path, err := p.fullPath(strings.Join(parts[:fixed], "."))
+	if err != nil {
+		return err
+	}
+	q := p.byPath[path]
+	if q == nil {
+		return p.checkCreatable(path)
+	}
+	if q.Leaf {
+		return fmt.Errorf("%s is a leaf and has no queues below it; turn on %s for it", path, keyV2Enabled)
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// newPolicy numbers and indexes a tree that nobody else holds yet.
+func newPolicy(g *Globals, root *Queue) *Policy {
+	p := &Policy{Root: root, Globals: g}
+	p.number(root)
+	p.byPath = make(map[string]*Queue, len(p.Queues))
+	p.byName = make(map[string]*Queue, len(p.Queues))
+	for _, q := range p.Queues {
+		p.index(q)
+	}
+	return p
+}
+
+func (p *Policy) number(q *Queue) {
+	q.Index = len(p.Queues)
+	p.Queues = append(p.Queues, q)
+	for _, child := range q.Children {
+		p.number(child)
+	}
+}
+
+func (p *Policy) index(q *Queue) {
+	p.byPath[q.Path] = q
+	if _, taken := p.byName[q.Name]; taken {
+		p.byName[q.Name] = nil
+	} else {
+		p.byName[q.Name] = q
+	}
+}
+
+// copyTree copies the nodes for which keep is true. Settings stay shared.
+func copyTree(q, parent *Queue, keep func(*Queue) bool) *Queue {
+	twin := &Queue{Parent: parent, Settings: q.Settings}
+	for _, child := range q.Children {
+		if keep(child) {
+			twin.Children = append(twin.Children, copyTree(child, twin, keep))
+		}
+	}
+	return twin
+}
+
+// Find returns the queue with a full path, or with a last name that no other
+// queue has.
+func (p *Policy) Find(name string) (*Queue, error) {
+	if q := p.lookup(name); q != nil {
+		return q, nil
+	}
+	if _, shared := p.byName[name]; shared {
+		return nil, &ambiguousError{p, name}
+	}
+	return nil, &unknownQueueError{p, name}
+}
+
+func (p *Policy) lookup(name string) *Queue {
+	if q := p.byPath[name]; q != nil {
+		return q
+	}
+	return p.byName[name]
+}
+
+// The two errors of Find word themselves on demand, since placement discards most of them.
+type (
+	ambiguousError struct {
+		policy *Policy
+		name   string
+	}
+	unknownQueueError ambiguousError
+)
+
+func (e *ambiguousError) Error() string {
+	return fmt.Sprintf("the queue name %q is ambiguous; give a full path: %s", e.name,
+		e.policy.somePaths(func(q *Queue) bool { return q.Name == e.name }))
+}
+
+func (e *unknownQueueError) Error() string {
+	leaves := e.policy.somePaths(func(q *Queue) bool { return q.Leaf && q.Auto == NoCreation })
+	if leaves == "" {
+		return "unknown queue: " + e.name
+	}
+	return fmt.Sprintf("unknown queue: %s; the leaf queues are %s", e.name, leaves)
+}
+
+func (p *Policy) somePaths(match func(*Queue) bool) string {
+	const most = 8
+	var paths []string
+	for _, q := range p.Queues {
+		if !match(q) {
+			continue
+		}
+		if len(paths) == most {
+			return strings.Join(paths, ", ") + " and more"
+		}
+		paths = append(paths, q.Path)
+	}
+	return strings.Join(paths, ", ")
+}
+
+// Nearest returns the queue at path or, failing that, its nearest ancestor
+// that exists; root if there is none.
+func (p *Policy) Nearest(path string) *Queue {
+	q := p.Root
+	for end := len(RootPath); end < len(path); {
+		if next := strings.IndexByte(path[end+1:], '.'); next >= 0 {
+			end += 1 + next
+		} else {
+			end = len(path)
+		}
+		child := p.byPath[path[:end]]
+		if child == nil {
+			break
+		}
+		q = child
+	}
+	return q
+}
+
+// reservedNames would make a queue's keys collide with its parent's.
+var reservedNames = []string{keyLabels, keyUserSettings, "leaf-queue-template", "auto-queue-creation-v2", "auto-create-child-queue", wildcard}
+
+func checkName(name string) error {
+	switch {
+	case name == "":
+		return errors.New("a queue name is empty; remove the stray dot")
+	case len(name) > MaxNameLength:
+		return fmt.Errorf("the queue name %.40q... is longer than the limit of %d bytes", name, MaxNameLength)
+	case strings.Contains(name, "."):
+		return fmt.Errorf("the queue name %q has a dot; list only direct children, by their last name", name)
+	case slices.Contains(reservedNames, name):
+		return fmt.Errorf("%q has a meaning in keys and cannot name a queue; choose another name", name)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) || name != strings.TrimSpace(name):
+		return fmt.Errorf("the queue name %q has control characters or surrounding spaces; remove them", name)
+	}
+	return nil
+}
