@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -104,7 +105,10 @@ func (c *Cluster) FS(args ...string) *Cmd { return c.Java("org.apache.hadoop.fs.
 // ResourceManager starts Hadoop's manager and waits until it serves.
 func (c *Cluster) ResourceManager() *Process {
 	c.t.Helper()
-	return c.Java("org.apache.hadoop.yarn.server.resourcemanager.ResourceManager").Serve(c.managerReady)
+	// By default, all of a machine's managers keep their partitions in one folder.
+	const store = "yarn.node-labels.fs-store.root-dir"
+	own := "-D" + store + "=" + cmp.Or(c.Get(store), "file://"+filepath.Join(c.Dir, "labels"))
+	return c.Java("org.apache.hadoop.yarn.server.resourcemanager.ResourceManager", own).Serve(c.managerReady)
 }
 
 // NodeManager starts Hadoop's agent on a fork of the conf folder with further keys
