@@ -15,7 +15,8 @@ import (
 const httpNotice = "HTTP/1.1 404 Not Found\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n" +
 	"This is one of heddle's RPC ports. The web pages are on another port.\n"
 
-const maxUserName = 256
+// MaxUserName bounds the name that a client gives, in bytes.
+const MaxUserName = 256
 
 // handshake takes a new connection up to its first call.
 func (c *Conn) handshake() error {
@@ -195,7 +196,7 @@ func (c *Conn) identify(effective, real string) (err error) {
 			effective, real = real, ""
 		}
 	}
-	if effective == "" || len(effective)+len(real) > maxUserName || strings.ContainsFunc(effective+real, unicode.IsControl) {
+	if effective == "" || len(effective)+len(real) > MaxUserName || strings.ContainsFunc(effective+real, unicode.IsControl) {
 		return fmt.Errorf("%.256q is not a user name", effective)
 	}
 	if c.User, err = guard.localName(effective); err != nil {

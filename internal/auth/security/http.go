@@ -1,0 +1,172 @@
+package security
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+	"unicode"
+
+	"heddle/internal/hadoop/ipc"
+	"heddle/internal/hadoop/kerberos"
+	"heddle/internal/hadoop/token"
+)
+
+// Web holds the settings of HTTP servers and clients.
+type Web struct {
+	// StaticUser is who a request is from if it names nobody, without Kerberos.
+	StaticUser  string
+	NoAnonymous bool
+	// Session is how long a cookie stands in for authenticating again.
+	Session time.Duration
+
+	HTTPS bool
+	// Paths of PEM files. Authority is trusted as well as the machine's own roots.
+	Certificate, Key, Authority string
+}
+
+// Hadoop's defaults for Web.
+const (
+	DefaultStaticUser = "dr.who"
+	DefaultSession    = 10 * time.Hour
+)
+
+// TokenVerifier returns what a token's identifier stands for, as in ipc.ServerConfig.
+type TokenVerifier func(identifier []byte) (ipc.TokenHolder, error)
+
+// AcceptTokens lets HTTP requests authenticate with a delegation token.
+func (p *Provider) AcceptTokens(verify TokenVerifier) { p.webTokens.Store(&verify) }
+
+type visitorKey struct{}
+
+type visitor struct {
+	ipc.Caller
+	anonymous bool
+}
+
+// Caller returns who made a request that has passed Authenticate.
+func Caller(r *http.Request) ipc.Caller {
+	v, _ := r.Context().Value(visitorKey{}).(visitor)
+	return v.Caller
+}
+
+// Anonymous reports whether a request named nobody, so that Caller is the static user.
+func Anonymous(r *http.Request) bool {
+	v, _ := r.Context().Value(visitorKey{}).(visitor)
+	return v.anonymous
+}
+
+// Authenticate finds out who makes each request, and refuses it if it cannot.
+func (p *Provider) Authenticate(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		v, err := p.identify(w, r)
+		if err != nil {
+			if p.settings.Kerberos {
+				w.Header().Set("WWW-Authenticate", kerberos.Scheme)
+			}
+			http.Error(w, "Authentication required: "+err.Error(), http.StatusUnauthorized)
+			return
+		}
+		if address, err := netip.ParseAddrPort(r.RemoteAddr); err == nil {
+			v.Address = net.TCPAddrFromAddrPort(address)
+		}
+		if err := p.impersonate(&v, r.URL.Query().Get("doAs")); err != nil {
+			http.Error(w, err.Error(), http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitorKey{}, v)))
+	})
+}
+
+// identify prefers what a request says to what its cookie remembers.
+func (p *Provider) identify(w http.ResponseWriter, r *http.Request) (v visitor, err error) {
+	query := r.URL.Query()
+	delegation := cmp.Or(r.Header.Get("X-Hadoop-Delegation-Token"), r.Header.Get("Hadoop-YARN-RM-Delegation-Token"), query.Get("delegation"))
+	switch authorization := r.Header.Get("Authorization"); {
+	case p.settings.Kerberos && delegation != "":
+		v.Caller, err = p.byToken(delegation)
+		return v, err
+	case p.settings.Kerberos && authorization != "":
+		v.Caller, err = p.byKerberos(w, authorization)
+	case !p.settings.Kerberos && query.Get("user.name") != "":
+		v.Auth = ipc.BySimple
+		v.User, err = p.userNamed(query.Get("user.name"))
+	default:
+		return p.byDefault(r)
+	}
+	if err == nil {
+		http.SetCookie(w, p.cookie(v.Caller, time.Now()))
+	}
+	return v, err
+}
+
+func (p *Provider) byDefault(r *http.Request) (visitor, error) {
+	if caller, ok := p.byCookie(r, time.Now()); ok {
+		return visitor{Caller: caller}, nil
+	}
+	if p.settings.Kerberos {
+		return visitor{}, errors.New("this server needs Kerberos; run kinit, and use curl --negotiate -u : or a browser set up for it")
+	}
+	if p.settings.Web.NoAnonymous {
+		return visitor{}, errors.New("add ?user.name=YOU to the address")
+	}
+	return visitor{ipc.Caller{User: cmp.Or(p.settings.Web.StaticUser, DefaultStaticUser), Auth: ipc.BySimple}, true}, nil
+}
+
+func (p *Provider) byKerberos(w http.ResponseWriter, authorization string) (ipc.Caller, error) {
+	principal, proof, err := p.web.Negotiate(authorization)
+	if err != nil {
+		return ipc.Caller{}, err
+	}
+	if proof != "" {
+		w.Header().Set("WWW-Authenticate", proof)
+	}
+	user, err := p.LocalName(principal)
+	return ipc.Caller{User: user, Auth: ipc.ByKerberos, Principal: principal}, err
+}
+
+func (p *Provider) byToken(encoded string) (ipc.Caller, error) {
+	verify := p.webTokens.Load()
+	if verify == nil {
+		return ipc.Caller{}, errors.New("this server takes no delegation tokens")
+	}
+	t, err := token.Decode(encoded)
+	if err != nil {
+		return ipc.Caller{}, err
+	}
+	holder, err := (*verify)(t.Identifier)
+	if err != nil {
+		return ipc.Caller{}, err
+	}
+	if len(holder.Password) == 0 || !hmac.Equal(holder.Password, t.Password) {
+		return ipc.Caller{}, errors.New("the delegation token's password is wrong")
+	}
+	return ipc.Caller{User: holder.User, RealUser: holder.RealUser, Auth: ipc.ByToken, Token: t.Identifier}, nil
+}
+
+func (p *Provider) userNamed(name string) (string, error) {
+	if len(name) > ipc.MaxUserName || strings.ContainsFunc(name, unicode.IsControl) {
+		return "", fmt.Errorf("%.256q is not a user name", name)
+	}
+	return p.LocalName(name)
+}
+
+func (p *Provider) impersonate(v *visitor, name string) (err error) {
+	if name == "" || name == v.User {
+		return nil
+	}
+	if v.Auth == ipc.ByToken {
+		return errors.New("doAs cannot be used with a delegation token")
+	}
+	v.RealUser = v.User
+	if v.User, err = p.userNamed(name); err != nil {
+		return err
+	}
+	return p.access.Load().checkProxy(&v.Caller)
+}
