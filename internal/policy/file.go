@@ -7,11 +7,7 @@ import (
 	"strings"
 
 	"heddle/internal/hadoop/conf"
-	"heddle/internal/resource"
 )
-
-// FileName is the policy's file in a configuration folder.
-const FileName = "capacity-scheduler.xml"
 
 // LoadFile is ReadFile and then Load.
 func LoadFile(path string, site Site) (*Policy, Problems) {
@@ -28,16 +24,24 @@ func LoadFile(path string, site Site) (*Policy, Problems) {
 	return p, append(problems, more...).Sorted()
 }
 
-// ReadFile reads a capacity-scheduler.xml into a document that stands alone, so
-// that it can be stored or sent: includes, ${...} and a file of JSON rules are
-// resolved now.
+// ReadFile reads a capacity-scheduler.xml, with its includes, and resolves it.
 func ReadFile(path string, site Site) (*conf.Config, Problems) {
 	written, problems := conf.Load(path)
+	document, more := Resolve(written, site)
+	return document, append(problems, more...)
+}
+
+// Resolve turns the properties of a local file into a document that stands
+// alone, so that it can be stored or sent: it expands ${...}, and reads in a
+// file of JSON rules. Never give it properties that came from the network.
+func Resolve(written *conf.Config, site Site) (*conf.Config, Problems) {
 	context := &conf.Config{}
 	if site.Config != nil {
 		context = site.Config.Clone()
 	}
-	context.Variables = written.Variables
+	if context.Variables == nil {
+		context.Variables = written.Variables
+	}
 	for p := range written.All() {
 		context.Put(p)
 	}
@@ -55,7 +59,7 @@ func ReadFile(path string, site Site) (*conf.Config, Problems) {
 			document.Put(rules)
 		}
 	}
-	return document, append(problems, reader.Problems()...)
+	return document, reader.Problems()
 }
 
 func readRulesFile(file conf.Property) (conf.Property, error) {
@@ -74,18 +78,5 @@ func readRulesFile(file conf.Property) (conf.Property, error) {
 	return conf.Property{Key: keyRuleJSON, Value: text, Source: conf.Source{File: path, Line: 1}}, err
 }
 
-// Builtin returns the document for a cluster that has no capacity-scheduler.xml:
-// one queue that may use all of each partition, with room for several masters.
-func Builtin(types resource.Types, partitions ...string) *conf.Config {
-	const queue = Prefix + RootPath + "." + DefaultQueue + "."
-	document := &conf.Config{}
-	document.Set(Prefix+RootPath+"."+keyQueues, DefaultQueue)
-	document.Set(Prefix+keyMaxAMPercent, "0.5")
-	if len(types) > resource.VCores+1 {
-		document.Set(keyCalculator, DominantCalculator)
-	}
-	for _, partition := range append([]string{""}, partitions...) {
-		document.Set(queue+labelled(partition, keyCapacity), "100")
-	}
-	return document
-}
+// Export returns the policy as a capacity-scheduler.xml, without auto-created queues.
+func (g *Globals) Export() []byte { return g.document.XML() }

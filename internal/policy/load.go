@@ -74,6 +74,12 @@ func layer(document *conf.Config, site Site) (*conf.Config, Problems) {
 			}
 		}
 	}
+	if p, ok := document.Lookup(keyACLsEnabled); ok {
+		// Whoever may edit queues must not thereby turn authorization off.
+		document = document.Clone()
+		document.Delete(keyACLsEnabled)
+		return merged, append(merged.Merge(document), p.Warnf("has no effect in the policy; move it to yarn-site.xml"))
+	}
 	return merged, merged.Merge(document)
 }
 

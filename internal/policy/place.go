@@ -65,8 +65,8 @@ func (pl *placement) candidates(s Submission) []int {
 	for _, m := range matchers {
 		for i, ok := pl.first[m]; ok; i, ok = pl.next[i], pl.next[i] != 0 {
 			found = append(found, i)
-			if r := &pl.rules[i]; r.match == m && r.action != setDefault && (r.action == reject || r.fallback != skip) {
-				break // this rule always decides
+			if r := &pl.rules[i]; r.match == m && r.alwaysDecides() {
+				break
 			}
 		}
 	}

@@ -3,8 +3,8 @@
 // and may reach.
 //
 // Load is the one validator behind check, start-up, refresh and every edit.
-// Policy.Shares is the one capacity function. Apart from ReadFile, nothing here
-// does I/O, and nothing that a Policy points to may be changed: a change,
+// Policy.Shares is the one capacity function. Only ReadFile and Resolve
+// do I/O, and nothing that a Policy points to may be changed: a change,
 // including the creation of a queue, yields another Policy.
 package policy
 

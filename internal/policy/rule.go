@@ -39,6 +39,11 @@ type Rule struct {
 	create   bool
 }
 
+// alwaysDecides reports whether no later rule sees an application that this one matches.
+func (r *Rule) alwaysDecides() bool {
+	return r.action == reject || r.action == place && r.fallback != skip
+}
+
 // matcher is what a rule applies to. The zero value is every application.
 type matcher struct {
 	subject subject

@@ -39,11 +39,8 @@ func (l *loader) readPlacement(p *Policy, known *ruleList) *placement {
 	format := l.Enum(keyRuleFormat, "legacy", "legacy", "json")
 	if format == "json" {
 		unused = []string{keyMappings, keyNameMappings}
-		pl.json = l.readJSONRules(known)
-		pl.rules = pl.json.rules
-	} else {
-		pl.rules = l.readLegacyRules(l.readLegacyRules(nil, keyMappings, parseUserRule), keyNameMappings, parseNameRule)
 	}
+	pl.rules, pl.json = l.readRules(format == "json", known)
 	for _, key := range unused {
 		if l.String(key, "") != "" {
 			l.Warnf(key, "has no effect while %s is %s; change the format, or delete this key", strings.TrimPrefix(keyRuleFormat, Prefix), format)
@@ -56,6 +53,14 @@ func (l *loader) readPlacement(p *Policy, known *ruleList) *placement {
 	pl.index()
 	l.checkRules(p, pl.rules)
 	return pl
+}
+
+func (l *loader) readRules(json bool, known *ruleList) ([]Rule, *ruleList) {
+	if json {
+		list := l.readJSONRules(known)
+		return list.rules, list
+	}
+	return l.readLegacyRules(l.readLegacyRules(nil, keyMappings, parseUserRule), keyNameMappings, parseNameRule), nil
 }
 
 // mostRuleProblems keeps one mistake in a long list from burying the rest.
