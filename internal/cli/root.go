@@ -34,7 +34,22 @@ func sections() []section {
 			newVersion,
 		}},
 		{"Run and watch applications:", commands{
-			// applications
+			newRun,
+			newApps,
+			newExplain,
+			newLogs,
+			newKill,
+			newQueues,
+			newNodes,
+		}},
+		{"Change the live cluster:", commands{
+			newPlan,
+			newApply,
+			newExport,
+			newHistory,
+			newRollback,
+			newPartitions,
+			newImport,
 		}},
 		{"Try a policy offline:", commands{
 			// offline
@@ -81,6 +96,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 func newRoot() *cobra.Command {
 	g := &globals{}
+	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "heddle",
 		Short: "Share a cluster among teams, in place of Hadoop YARN",
@@ -103,6 +119,7 @@ its files, so Spark, MapReduce and the yarn command run on it unchanged.`,
 			root.AddCommand(cmd)
 		}
 	}
+	root.AddCommand(containerCommands()...)
 	return root
 }
 

@@ -152,3 +152,10 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestXMLInPlaceKeepsLines(t *testing.T) {
+	c, _ := Parse("a.xml", []byte(document("\n\n<property>\n<name>a</name><value>1\n\"2\"</value></property>\n<property name='b' value=''/>")))
+	if again, problems := Parse("a.xml", c.XMLInPlace("a.xml")); dump(again) != dump(c) || c.Len() != 2 {
+		t.Errorf("%s\nbecame\n%s\n%v", dump(c), dump(again), problems)
+	}
+}
