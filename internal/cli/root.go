@@ -48,6 +48,8 @@ func sections() []section {
 			newExport,
 			newHistory,
 			newRollback,
+			newSchedulerConf,
+			newMappings,
 			newPartitions,
 			newImport,
 		}},
@@ -77,7 +79,7 @@ func Main() int {
 // Run runs one command line, and returns its exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRoot()
-	root.SetArgs(args)
+	root.SetArgs(withHadoopFlags(root, args))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	// Whatever fails before a command begins is a matter of usage.

@@ -96,9 +96,11 @@ func (c *Client) read(ctx context.Context, server string, r request) ([]byte, er
 	return io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
 }
 
-// manager sends r to /api/v1 of whichever manager leads.
+// manager sends r to whichever manager leads. A relative path is under /api/v1.
 func (c *Client) manager(ctx context.Context, r request) ([]byte, error) {
-	r.path = "/api/v1/" + r.path
+	if !strings.HasPrefix(r.path, "/") {
+		r.path = "/api/v1/" + r.path
+	}
 	addresses := c.addresses(func(m site.ManagerAddresses) string { return m.Web })
 	for deadline := time.Now().Add(c.patience); ; {
 		var err error

@@ -8,6 +8,7 @@ import (
 
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/manager/view"
+	"heddle/internal/policy"
 )
 
 // ChangeOptions apply to any change of the policy.
@@ -61,4 +62,25 @@ func (c *Client) Export(ctx context.Context, version int64) ([]byte, error) {
 	r := get("policy", query("version", number(version)))
 	r.format = "application/xml"
 	return c.manager(ctx, r)
+}
+
+// EditPolicy changes part of the policy.
+func (c *Client) EditPolicy(ctx context.Context, change policy.Change, o ChangeOptions) (view.Plan, error) {
+	return fetch[view.Plan](ctx, c, post("policy/edit", o.query(), change))
+}
+
+// ResetPolicy makes the manager's own file the policy again, over any edits.
+func (c *Client) ResetPolicy(ctx context.Context) error {
+	_, err := c.manager(ctx, request{method: http.MethodGet, path: "/ws/v1/cluster/scheduler-conf/format"})
+	return err
+}
+
+// Mappings returns the placement rules, in the order in which they are tried.
+func (c *Client) Mappings(ctx context.Context) ([]policy.Rule, error) {
+	return fetch[[]policy.Rule](ctx, c, get("mappings", nil))
+}
+
+// Place says where an application would go. name and queue may be empty.
+func (c *Client) Place(ctx context.Context, user, name, queue string) (policy.Placement, error) {
+	return fetch[policy.Placement](ctx, c, get("mappings/test", query("user", user, "name", name, "queue", queue)))
 }

@@ -5,6 +5,7 @@ import (
 
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/policy"
+	"heddle/internal/resource"
 )
 
 // PolicySite returns what a policy needs from the rest of the site.
@@ -26,16 +27,24 @@ func (s *Site) Policy() (*conf.Config, conf.Problems) {
 	return s.builtinPolicy(), conf.Problems{file.Warnf("there is no such file, so the cluster has one queue, root.default")}
 }
 
-// builtinPolicy yields to any key that the site sets.
+// builtinPolicy is one queue that may use everything. It counts only memory
+// where it can, so that a machine of few cores still runs several jobs.
 func (s *Site) builtinPolicy() *conf.Config {
-	document := policy.Builtin(s.Types, Partitions(s.Groups)...)
-	if len(s.Groups) > 0 {
-		// Whoever states the vcores of nodes means them to count.
-		document.Set(policy.Prefix+"resource-calculator", policy.DominantCalculator)
+	document := conf.New()
+	set := func(key, value string) {
+		if _, own := s.Config.Lookup(policy.Prefix + key); !own {
+			document.Set(policy.Prefix+key, value)
+		}
 	}
-	document.DeleteFunc(func(p conf.Property) bool {
-		_, set := s.Config.Lookup(p.Key)
-		return set
-	})
+	set("root.queues", "default")
+	set("root.default.capacity", "100")
+	set("maximum-am-resource-percent", "0.5")
+	if len(s.Types) > len(resource.Basic()) || len(s.Groups) > 0 {
+		set("resource-calculator", policy.DominantCalculator)
+	}
+	for _, partition := range Partitions(s.Groups) {
+		set("root.accessible-node-labels."+partition+".capacity", "100")
+		set("root.default.accessible-node-labels."+partition+".capacity", "100")
+	}
 	return document
 }
