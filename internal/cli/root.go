@@ -54,7 +54,7 @@ func sections() []section {
 			newImport,
 		}},
 		{"Try a policy offline:", commands{
-			// offline
+			newCheck,
 		}},
 	}
 }

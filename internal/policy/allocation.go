@@ -83,7 +83,7 @@ var looseUnit = regexp.MustCompile(`^([\d.]+\s*[MmGg])$`)
 
 func (s scope) readAllocationList(q *Queue, list Setting[string]) {
 	stated := 0
-	err := parseResources(list.Value, s.Types, func(r int, text string) error {
+	_, err := parseResources(strings.Trim(list.Value, "[]"), s.Types, func(r int, text string) error {
 		if r == resource.Memory {
 			text = looseUnit.ReplaceAllString(text, "${1}i")
 		}

@@ -44,6 +44,8 @@ type Capacity struct {
 	// Kind is the kind that all stated resources share, or Mixed.
 	Kind    Kind
 	amounts []Amount
+	// undeclared are the resources named that the cluster does not have.
+	undeclared []string
 }
 
 // Of returns the amount of the resource with this index.
@@ -73,7 +75,7 @@ func ParseCapacity(text string, types resource.Types) (Capacity, error) {
 	c := Capacity{Text: strings.TrimSpace(text), amounts: make([]Amount, len(types))}
 	var err error
 	if c.perResource() || strings.HasPrefix(c.Text, "[") {
-		err = parseResources(c.Text, types, func(r int, value string) (err error) {
+		c.undeclared, err = parseResources(c.Text, types, func(r int, value string) (err error) {
 			c.amounts[r], err = parseAmount(value, types[r])
 			return err
 		})
@@ -101,32 +103,36 @@ func (c *Capacity) parseUniform() error {
 	return err
 }
 
-// parseResources calls visit for each name=value of a list.
-func parseResources(text string, types resource.Types, visit func(r int, value string) error) error {
+// parseResources calls visit for each name=value of a list. As in Hadoop, a list
+// in brackets may name resources that the cluster lacks, which it returns; but
+// not those alone, nor what looks like a misspelling.
+func parseResources(text string, types resource.Types, visit func(r int, value string) error) (undeclared []string, err error) {
 	text, opened := strings.CutPrefix(text, "[")
 	text, closed := strings.CutSuffix(text, "]")
 	if opened != closed {
-		return errors.New("has an unmatched bracket; write a list such as [memory=10Gi,vcores=4]")
+		return nil, errors.New("has an unmatched bracket; write a list such as [memory=10Gi,vcores=4]")
 	}
+	entries := strings.Split(strings.TrimSuffix(strings.TrimSpace(text), ","), ",")
 	var seen [resource.MaxTypes]bool
-	for entry := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSpace(text), ","), ",") {
+	for _, entry := range entries {
 		name, value, ok := strings.Cut(entry, "=")
-		if !ok {
-			return fmt.Errorf("%q is not name=amount; write a list such as [memory=10Gi,vcores=4]", strings.TrimSpace(entry))
+		if name = strings.TrimSpace(name); !ok {
+			return nil, fmt.Errorf("%q is not name=amount; write a list such as [memory=10Gi,vcores=4]", name)
 		}
-		r, err := types.Lookup(strings.TrimSpace(name))
+		r, err := types.Lookup(name)
+		switch {
+		case err == nil && seen[r]:
+			err = fmt.Errorf("gives %s twice; keep one", types[r].Name)
+		case err == nil:
+			seen[r], err = true, visit(r, strings.TrimSpace(value))
+		case opened && len(undeclared)+1 < min(len(entries), resource.MaxTypes) && closest(name, append(types.Names(), "memory")) == "":
+			undeclared, err = append(undeclared, name), nil
+		}
 		if err != nil {
-			return err
-		}
-		if seen[r] {
-			return fmt.Errorf("gives %s twice; keep one", types[r].Name)
-		}
-		seen[r] = true
-		if err := visit(r, strings.TrimSpace(value)); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return undeclared, nil
 }
 
 func parseAmount(text string, t resource.Type) (Amount, error) {

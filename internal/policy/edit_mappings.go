@@ -20,7 +20,7 @@ const (
 )
 
 // MappingChange edits placement rules, and leaves the others as they are then.
-// Each rule is in any form that ParseRule reads.
+// Each element of Rules and With is one rule or several, as ParseRules reads them.
 type MappingChange struct {
 	Op    MappingOp `json:"op"`
 	Rules []string  `json:"rules"`
@@ -130,12 +130,16 @@ func (r *ruleEditor) apply(c MappingChange) error {
 }
 
 func (r *ruleEditor) parse(texts []string) ([]Rule, error) {
-	rules, seen := make([]Rule, len(texts)), make(map[string]bool, len(texts))
-	for i, text := range texts {
-		rule, err := ParseRule(text)
+	var rules []Rule
+	for _, text := range texts {
+		more, err := ParseRules(text)
 		if err != nil {
 			return nil, err
 		}
+		rules = append(rules, more...)
+	}
+	seen := make(map[string]bool, len(rules))
+	for i, rule := range rules {
 		if seen[rule.Text] {
 			return nil, fmt.Errorf("%s is given twice", rule.Text)
 		}
@@ -145,7 +149,7 @@ func (r *ruleEditor) parse(texts []string) ([]Rule, error) {
 		if r.json != (rule.Format == JSONRule) {
 			return nil, fmt.Errorf("%s is not in the format of the policy's rules; see %s", rule.Text, keyRuleFormat)
 		}
-		rules[i], seen[rule.Text], r.touched[rule.Format] = rule, true, true
+		seen[rule.Text], r.touched[rule.Format] = true, true
 	}
 	return rules, nil
 }

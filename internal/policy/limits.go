@@ -98,6 +98,12 @@ func (s scope) readCapacities(q *Queue, partition string, l *Limits) {
 	before := len(s.Problems())
 	l.Capacity = inherit(s, labelled(partition, keyCapacity), unwritten(fallback), parsed(s.loader, s.parseGuarantee))
 	l.unreadable = len(s.Problems()) > before
+	if _, absolute := l.Capacity.Value.largest(Absolute); absolute && q.Auto == NoCreation {
+		if q.Parent.absoluteChild == nil {
+			q.Parent.absoluteChild = map[string]bool{}
+		}
+		q.Parent.absoluteChild[partition] = true
+	}
 	l.Maximum = inherit(s, labelled(partition, keyMaximum), unwritten(Capacity{}), parsed(s.loader, func(text string) (Capacity, error) {
 		return s.parseMaximum(text, partition)
 	}))

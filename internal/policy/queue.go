@@ -94,7 +94,8 @@ type Settings struct {
 	maxApplications Setting[int] // negative: derived from the guarantee
 	priorityACL     Setting[[]priorityGrant]
 	creation        creationSettings
-	lifetimeSet     bool // some ancestor, or this queue, sets a default lifetime
+	lifetimeSet     bool            // some ancestor, or this queue, sets a default lifetime
+	absoluteChild   map[string]bool // the partitions in which a written child has an absolute guarantee
 	allowZeroSum    bool
 	noIntraQueue    Setting[bool] // as written or inherited, whatever is off for the cluster
 	listed          Source        // the queues key that lists this queue

@@ -81,22 +81,35 @@ const (
 
 var variables = []string{varUser, varPrimary, varSecondary, varName, varSpecified, varDefault}
 
-// ParseRule reads one rule, and tells its format by its shape.
-func ParseRule(text string) (Rule, error) {
-	text = strings.TrimSpace(text)
-	switch {
-	case strings.HasPrefix(text, "{"):
-		var r jsonRule
-		if err := decodeJSON(text, &r); err != nil {
-			return Rule{}, err
-		}
-		return r.rule()
-	case strings.ContainsAny(text, ",\n"):
-		return Rule{}, fmt.Errorf("%.200q is more than one rule; give each on its own", text)
-	case strings.Count(text, ":") == 1:
-		return parseNameRule(text)
+// ParseRules reads one rule or a list of them, and tells the format by the shape:
+// a JSON object or array, or legacy rules between commas.
+func ParseRules(text string) ([]Rule, error) {
+	if text = strings.TrimSpace(text); strings.HasPrefix(text, "{") {
+		text = "[" + text + "]"
 	}
-	return parseUserRule(text)
+	var objects []jsonRule
+	var entries []string
+	if !strings.HasPrefix(text, "[") {
+		entries = strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == '\n' })
+	} else if err := decodeJSON(text, &objects); err != nil {
+		return nil, err
+	}
+	rules := make([]Rule, len(objects)+len(entries))
+	for i := range rules {
+		var err error
+		switch {
+		case objects != nil:
+			rules[i], err = objects[i].rule()
+		case strings.Count(entries[i], ":") == 1:
+			rules[i], err = parseNameRule(strings.TrimSpace(entries[i]))
+		default:
+			rules[i], err = parseUserRule(strings.TrimSpace(entries[i]))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rules, nil
 }
 
 func cutField(text string) (field, rest string) {

@@ -33,12 +33,21 @@ func (p *Policy) Shares(partition string, total resource.Vector, rank func(*Queu
 		shares[i] = Share{Guaranteed: d.guaranteed[i].floor(), Maximum: d.maximum[i].floor(), Withheld: d.withheld[i].floor()}
 	}
 	if total.IsZero() {
-		d = p.divide(partition, resource.Of(resource.MaxAmount, resource.MaxAmount), rank)
+		d = p.divide(partition, p.nominalTotal(), rank)
 	}
 	for i, q := range p.Queues {
 		d.fractions(q, &shares[i])
 	}
 	return shares
+}
+
+// nominalTotal stands in for a partition with no nodes. It is so large that
+// rounding and absolute amounts vanish, which leaves percentages and weights.
+func (g *Globals) nominalTotal() (total resource.Vector) {
+	for r := range g.Types {
+		total[r] = resource.MaxAmount
+	}
+	return total
 }
 
 // amounts is a Vector before rounding.
@@ -61,11 +70,20 @@ type division struct {
 	limits              []*Limits
 	guaranteed, maximum []amounts
 	withheld            map[int]amounts
+	shortfalls          []shortfall
+}
+
+// shortfall is a guarantee that came out below what its capacity asks for.
+type shortfall struct {
+	queue           *Queue
+	resource        int
+	wanted, given   float64
+	cappedByMaximum bool // or else the parent had too little
 }
 
 func (p *Policy) divide(partition string, total resource.Vector, rank func(*Queue) int64) *division {
 	n := len(p.Queues)
-	d := &division{p, make([]*Limits, n), make([]amounts, n), make([]amounts, n), map[int]amounts{}}
+	d := &division{p, make([]*Limits, n), make([]amounts, n), make([]amounts, n), map[int]amounts{}, nil}
 	for i, q := range p.Queues {
 		d.limits[i] = q.In(partition)
 	}
@@ -129,10 +147,18 @@ func (d *division) serve(parent *Queue, r int, kind Kind, pool float64) float64 
 		if a.Kind != kind || r != resource.Memory && d.guaranteed[q.Index][resource.Memory] == 0 {
 			continue // nothing runs without memory
 		}
-		given := min(d.round(a.Value*rate, kind), d.maximum[q.Index][r])
+		wanted, most := d.round(a.Value*rate, kind), d.maximum[q.Index][r]
+		given := min(wanted, most)
 		// Legacy validation has bounded written queues, and ration bounds v1 leaves.
 		if q.Auto == CreationV2 || q.Auto == NoCreation && !d.Legacy.Value {
 			given = min(given, left)
+		}
+		if kind == Absolute {
+			wanted = a.Value
+		}
+		// A weight asks for nothing in particular.
+		if capped := given == most; floor(wanted) > floor(given) && (capped || kind != Weight) {
+			d.shortfalls = append(d.shortfalls, shortfall{q, r, wanted, given, capped})
 		}
 		d.guaranteed[q.Index][r] = given
 		left = max(left-given, 0)

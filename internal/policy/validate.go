@@ -35,6 +35,11 @@ func (l *loader) checkTree(p *Policy) {
 			l.checkLegacyChildren(q)
 		}
 	}
+	if !l.Problems().HasErrors() {
+		for _, partition := range l.Partitions {
+			l.Report(p.divide(partition, p.nominalTotal(), nil).warnings(partition, true)...)
+		}
+	}
 }
 
 // samples returns a queue of each sort that a written queue can create.

@@ -39,6 +39,10 @@ var fractionalAmount = regexp.MustCompile(`\.\d*[1-9]\d*\s*[A-VX-Za-vx-z]`)
 
 func (l *loader) warnOfSyntax(value Setting[Capacity]) {
 	c := value.Value
+	for _, name := range c.undeclared {
+		l.Report(value.Source.warnf("%q has no effect, since the cluster has only %s; correct it, or declare it in resource-types.xml",
+			name, strings.Join(l.Types.Names(), ", ")))
+	}
 	switch {
 	case c.perResource() && !strings.HasPrefix(c.Text, "["):
 		l.Report(value.Source.warnf("heddle reads a list of resources without brackets, while Hadoop refuses it"))
