@@ -3,7 +3,6 @@ package site
 import (
 	"cmp"
 	"net"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -38,7 +37,7 @@ func readSecurity(s *Site, r *conf.Reader) security.Settings {
 			Connections: r.IntIn("ipc.server.max.connections", 0, 0, 1<<30),
 			Calls:       r.IntIn("heddle.rpc.max-calls", ipc.DefaultCallLimit, 4, 1<<20),
 		},
-		Access:     security.Access{Services: s.readServiceACLs(r), Proxies: readProxies(r)},
+		Access:     security.Access{Services: s.readServiceACLs(r), Proxies: readProxies(r), Groups: auth.NewGroups(auth.ReadGroupOptions(r)).Of},
 		Web:        s.readWebSecurity(r),
 		Unhonoured: s.unhonouredSecurity(r),
 	}
@@ -109,12 +108,7 @@ func (s *Site) readServiceACLs(site *conf.Reader) map[string]security.Service {
 	if !site.Bool("hadoop.security.authorization", false) {
 		return nil
 	}
-	merged := s.Config.Clone()
-	if path := filepath.Join(s.ConfDir, ServicePolicyFile); exists(path) {
-		file, problems := conf.Load(path)
-		site.Report(append(problems, merged.Merge(file)...)...)
-	}
-	r := conf.NewReader(merged)
+	r := s.withFile(ServicePolicyFile)
 	acl := func(key, fallback string) string {
 		if property, set := r.Untrimmed(key); set {
 			return property.Value

@@ -1,0 +1,60 @@
+package site
+
+import (
+	"net/url"
+	"path/filepath"
+	"slices"
+
+	"heddle/internal/auth/security"
+	"heddle/internal/hadoop/conf"
+	"heddle/internal/hadoop/dfs"
+	"heddle/internal/hadoop/sasl"
+)
+
+// HDFSFile is the name of the file that describes HDFS.
+const HDFSFile = "hdfs-site.xml"
+
+// DFS returns the way to the site's HDFS for the process that sec authenticates.
+func (s *Site) DFS(sec *security.Provider) (*dfs.Connector, conf.Problems) {
+	r := s.withFile(HDFSFile)
+	c := &dfs.Connector{
+		Default:         *conf.Get(r, "fs.defaultFS", &url.URL{}, url.Parse),
+		NameNodes:       readNameServices(r),
+		DataNodesByName: r.Bool("dfs.client.use.datanode.hostname", false),
+		Login:           sec.LoginTo(security.ReadServer(r, "dfs.namenode.kerberos.principal")),
+		Transport:       sec.Transport(),
+		PlainTransport:  sec.PlainTransport(),
+	}
+	if key := "dfs.data.transfer.protection"; r.String(key, "") != "" {
+		c.DataProtection = slices.Max(conf.Get(r, key, nil, sasl.ParseProtections).Levels()).String()
+	}
+	return c, r.Problems().Sorted()
+}
+
+func readNameServices(r *conf.Reader) map[string][]string {
+	nameNodes := map[string][]string{}
+	for _, service := range r.Strings("dfs.nameservices") {
+		for _, id := range r.Strings("dfs.ha.namenodes." + service) {
+			for scheme, kind := range map[string]string{"hdfs": "rpc", "webhdfs": "http", "swebhdfs": "https"} {
+				if address := r.String("dfs.namenode."+kind+"-address."+service+"."+id, ""); address != "" {
+					nameNodes[scheme+"://"+service] = append(nameNodes[scheme+"://"+service], address)
+				}
+			}
+		}
+	}
+	return nameNodes
+}
+
+// withFile returns a reader of the site's settings with one more file, if it
+// exists, laid over them.
+func (s *Site) withFile(name string) *conf.Reader {
+	merged := s.Config.Clone()
+	var problems conf.Problems
+	if path := filepath.Join(s.ConfDir, name); !s.Builtin() && exists(path) {
+		file, found := conf.Load(path)
+		problems = append(found, merged.Merge(file)...)
+	}
+	r := conf.NewReader(merged)
+	r.Report(problems...)
+	return r
+}
