@@ -3,6 +3,7 @@ package security
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/netip"
 	"slices"
@@ -21,7 +22,7 @@ type Access struct {
 	// Proxies has hadoop.proxyuser.NAME.* by name.
 	Proxies map[string]Proxy
 	// Groups returns a user's groups, for the lists that name some.
-	Groups func(ctx context.Context, user string) []string
+	Groups func(ctx context.Context, user string) ([]string, error)
 }
 
 // Service says who may use one protocol.
@@ -54,7 +55,7 @@ func (p *Provider) authorize(caller *ipc.Caller, protocol string) error {
 	service, limited := rules.Services[protocol]
 	switch {
 	case !limited:
-	case !rules.allows(service.Allowed, caller.User) || rules.allows(service.Blocked, caller.User):
+	case !rules.admits(caller.User, service.Allowed, service.Blocked):
 		return fmt.Errorf("User %s is not authorized for protocol %s: see %s in hadoop-policy.xml", caller.User, protocol, service.Key)
 	case !service.Hosts.contain(caller.Address) || service.BlockedHosts.contain(caller.Address):
 		return fmt.Errorf("Host %s is not authorized for protocol %s: see its hosts in hadoop-policy.xml", caller.Address, protocol)
@@ -76,7 +77,7 @@ func (a *Access) checkProxy(caller *ipc.Caller) error {
 		return nil
 	}
 	proxy := a.Proxies[caller.RealUser]
-	if !a.allows(proxy.For, caller.User) {
+	if !a.admits(caller.User, proxy.For, auth.ACL{}) {
 		return fmt.Errorf("User: %s is not allowed to impersonate %s: see hadoop.proxyuser.%[1]s.users and .groups", caller.RealUser, caller.User)
 	}
 	if !proxy.From.contain(caller.Address) {
@@ -85,9 +86,17 @@ func (a *Access) checkProxy(caller *ipc.Caller) error {
 	return nil
 }
 
-// allows looks up groups only if the list names some.
-func (a *Access) allows(acl auth.ACL, user string) bool {
-	return acl.Allows(user, nil) || len(acl.Groups) > 0 && a.Groups != nil && acl.Allows(user, a.Groups(context.Background(), user))
+// admits looks up groups only if a list names some, and refuses if it cannot.
+func (a *Access) admits(user string, allowed, blocked auth.ACL) bool {
+	var groups []string
+	if len(blocked.Groups) > 0 || len(allowed.Groups) > 0 && !allowed.Allows(user, nil) {
+		var err error
+		if groups, err = a.Groups(context.Background(), user); err != nil {
+			slog.Warn("refusing a user whose groups cannot be looked up", "user", user, "error", err)
+			return false
+		}
+	}
+	return allowed.Allows(user, groups) && !blocked.Allows(user, groups)
 }
 
 func (hs Hosts) contain(address net.Addr) bool {
