@@ -213,3 +213,23 @@ func (ds *Delegations) drop(ctx context.Context, seqs ...int32) error {
 	}
 	return nil
 }
+
+// OwnRenewer renews and cancels, as the manager's own user, the delegation
+// tokens that applications bring.
+type OwnRenewer struct {
+	delegations *Delegations
+	user        string
+}
+
+// RenewerFor returns the renewer of a manager that runs as user.
+func (ds *Delegations) RenewerFor(user string) OwnRenewer { return OwnRenewer{ds, user} }
+
+// Renew is Delegations.Renew.
+func (r OwnRenewer) Renew(ctx context.Context, t token.Token) (time.Time, error) {
+	return r.delegations.Renew(ctx, r.user, t)
+}
+
+// Cancel is Delegations.Cancel.
+func (r OwnRenewer) Cancel(ctx context.Context, t token.Token) error {
+	return r.delegations.Cancel(ctx, r.user, t)
+}
