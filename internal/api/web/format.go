@@ -1,0 +1,166 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"math"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/view"
+	"heddle/internal/policy"
+	"heddle/internal/resource"
+)
+
+var functions = template.FuncMap{
+	"amount": amount, "vector": vector, "number": number, "percent": percent, "ratio": func(r float64) string { return percent(100 * r) },
+	"when": when, "since": func(t time.Time) string { return span(t, time.Time{}) }, "span": span, "seconds": seconds, "bar": newBar,
+	"resourceName": resourceName, "partitionName": partitionName, "reasonName": reasonName, "outcome": outcome,
+	"appPath": appPath, "logsPath": logsPath, "keyPath": keyPath, "keyHint": keyHint, "shortKey": shortKey,
+	"lower": func(v any) string { return strings.ToLower(fmt.Sprint(v)) },
+}
+
+func appPath(id yarnid.App) string { return "/cluster/app/" + id.String() }
+
+func logsPath(id yarnid.Container) string { return appPath(id.Attempt.App) + "/logs/" + id.String() }
+
+func keyPath(s view.Setting) string { return "/cluster/policy?q=" + url.QueryEscape(shortKey(s.Key)) }
+
+func shortKey(key string) string { return strings.TrimPrefix(key, policy.Prefix) }
+
+// keyHint says which key set a limit, and where.
+func keyHint(s view.Setting) string {
+	where := cmp.Or(s.File, "not set")
+	if s.Line > 0 {
+		where += ":" + strconv.Itoa(s.Line)
+	}
+	return fmt.Sprintf("%s = %s (%s)", shortKey(s.Key), cmp.Or(s.Value, "default"), where)
+}
+
+func partitionName(name string) string { return cmp.Or(name, "default") }
+
+func resourceName(t resource.Type) string {
+	names := map[string]string{resource.MemoryName: "Memory", resource.VCoresName: "vCores", resource.GPUName: "GPUs"}
+	return cmp.Or(names[t.Name], t.Name)
+}
+
+// reasonName turns a code such as "am-limit" into "AM limit".
+func reasonName(code string) string {
+	name := strings.TrimSpace(strings.ReplaceAll(" "+strings.ReplaceAll(code, "-", " "), " am ", " AM "))
+	if name == "" {
+		return ""
+	}
+	return strings.ToUpper(name[:1]) + name[1:]
+}
+
+// outcome is the state, or for a finished application its own verdict.
+func outcome(app *view.App) string {
+	if app.State == view.AppFinished && app.FinalStatus != view.StatusUndefined {
+		return strings.ToLower(string(app.FinalStatus))
+	}
+	return strings.ToLower(string(app.State))
+}
+
+// amount shows one type of a vector. The element keeps the exact value.
+func amount(r view.Resources, i int) template.HTML {
+	if i >= len(r.Types) || r.Vector[i] == 0 {
+		return `<data value="0" class="zero">0</data>`
+	}
+	n, t := r.Vector[i], r.Types[i]
+	if i == resource.Memory {
+		return template.HTML(fmt.Sprintf(`<data value="%d" title="%s MiB">%s</data>`, n, number(n), brief(t, n)))
+	}
+	return template.HTML(fmt.Sprintf(`<data value="%d">%s</data>`, n, template.HTMLEscapeString(brief(t, n))))
+}
+
+// brief rounds memory to three or four digits.
+func brief(t resource.Type, n int64) string {
+	if n >= resource.Unlimited {
+		return "no limit"
+	}
+	if t.Name != resource.MemoryName {
+		return strings.TrimSpace(number(n) + " " + string(t.Unit))
+	}
+	size, units := float64(n), []string{"MiB", "GiB", "TiB", "PiB"}
+	for ; size >= 1024 && len(units) > 1; units = units[1:] {
+		size /= 1024
+	}
+	if size < 10 {
+		return trimmed(size, 2) + " " + units[0]
+	}
+	return trimmed(size, 1) + " " + units[0]
+}
+
+// vector shows every type that is not zero: "4 GiB, 2 vcores, 1 GPU".
+func vector(r view.Resources) string {
+	var parts []string
+	for i, t := range r.Types {
+		switch n := r.Vector[i]; {
+		case n == 0 || n >= resource.Unlimited:
+		case i == resource.Memory:
+			parts = append(parts, brief(t, n))
+		default:
+			parts = append(parts, t.Format(n))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "nothing")
+}
+
+// number groups the digits of a count.
+func number(n any) string {
+	digits := fmt.Sprint(n)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func percent(p float64) string {
+	if p > 0 && p < 0.05 {
+		return "<0.1%"
+	}
+	return trimmed(p, 1) + "%"
+}
+
+func trimmed(v float64, decimals int) string {
+	scale := math.Pow10(decimals)
+	return strconv.FormatFloat(math.Round(v*scale)/scale, 'f', -1, 64)
+}
+
+// when shows how long ago, or how soon, with the exact time on hover.
+func when(t time.Time) template.HTML {
+	if t.IsZero() {
+		return ""
+	}
+	text := span(t, time.Time{}) + " ago"
+	if wait := time.Until(t); wait > time.Second {
+		text = "in " + seconds(wait.Seconds())
+	}
+	return template.HTML(fmt.Sprintf(`<time datetime="%s" title="%s">%s</time>`,
+		t.UTC().Format(time.RFC3339), t.Format("2006-01-02 15:04:05 MST"), text))
+}
+
+// span shows the time from start to end, or to now if there is no end yet.
+func span(start, end time.Time) string {
+	if end.IsZero() {
+		end = time.Now()
+	}
+	return seconds(end.Sub(start).Seconds())
+}
+
+func seconds(s float64) string {
+	switch n := int64(max(s, 0)); {
+	case n < 60:
+		return fmt.Sprintf("%ds", n)
+	case n < 3600:
+		return fmt.Sprintf("%dm %02ds", n/60, n%60)
+	case n < 86400:
+		return fmt.Sprintf("%dh %02dm", n/3600, n%3600/60)
+	default:
+		return fmt.Sprintf("%dd %02dh", n/86400, n%86400/3600)
+	}
+}

@@ -1,0 +1,126 @@
+package web
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"heddle/internal/api/call"
+	"heddle/internal/manager/view"
+	"heddle/internal/resource"
+)
+
+type overview struct {
+	*view.Cluster
+	Usage                   view.Usage
+	Healthy, Troubled, Late int
+	Reasons                 []*waitingGroup
+	Panels                  []partitionPanel
+}
+
+// A waitingGroup is the applications that wait for one reason.
+type waitingGroup struct {
+	Reason string
+	Count  int
+	Oldest *view.App
+	// Message explains the oldest, if the caller may view it.
+	Message string
+}
+
+type partitionPanel struct {
+	*view.Partition
+	// Shown are the indexes of the resource types that matter here.
+	Shown                 []int
+	Free, AMUsed, AMLimit view.Resources
+	// MaxAMPercent is the range over the partition's leaves.
+	MaxAMPercent string
+	Charts       []chart
+}
+
+func (ui *UI) overview(c *call.Call) error {
+	cluster, err := c.Loop.Cluster()
+	if err != nil {
+		return err
+	}
+	queues, err := c.Loop.Queues()
+	if err != nil {
+		return err
+	}
+	page := overview{
+		Cluster: cluster, Healthy: cluster.Nodes[view.NodeRunning],
+		Troubled: cluster.Nodes[view.NodeUnhealthy] + cluster.Nodes[view.NodeLost],
+	}
+	_, page.Usage = cluster.Totals()
+	if page.Reasons, err = waitingGroups(c); err != nil {
+		return err
+	}
+	for _, group := range page.Reasons {
+		page.Late += group.Count
+	}
+	samples := ui.History.upTo(time.Now(), cluster)
+	for i := range cluster.Partitions {
+		page.Panels = append(page.Panels, newPartitionPanel(&cluster.Partitions[i], queues, samples))
+	}
+	return render(c, frame{Template: "overview", Tab: "overview", Title: "Overview", Page: page})
+}
+
+// waitingGroups returns the commonest reason first.
+func waitingGroups(c *call.Call) ([]*waitingGroup, error) {
+	apps, err := c.Apps()
+	groups := map[string]*waitingGroup{}
+	for _, app := range apps {
+		if app.Waiting == "" {
+			continue
+		}
+		if groups[app.Waiting] == nil {
+			groups[app.Waiting] = &waitingGroup{Reason: app.Waiting, Oldest: app, Message: app.Diagnostics}
+		}
+		groups[app.Waiting].Count++
+	}
+	return slices.SortedFunc(maps.Values(groups), func(a, b *waitingGroup) int {
+		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Reason, b.Reason))
+	}), err
+}
+
+func newPartitionPanel(p *view.Partition, queues []*view.Queue, samples []sample) partitionPanel {
+	panel := partitionPanel{
+		Partition: p, Shown: typesIn(p.Total, p.Allocated, p.Pending), MaxAMPercent: maxAMRange(queues, p.Name),
+		Free: view.Resources{Types: p.Total.Types, Vector: p.Total.Vector.Beyond(p.Used().Vector)},
+	}
+	if root := queues[0].In(p.Name); root != nil {
+		panel.AMUsed, panel.AMLimit = root.AMUsed, root.AMLimit
+	}
+	for _, i := range panel.Shown {
+		panel.Charts = append(panel.Charts, newChart(samples, p.Name, p.Total.Types, i))
+	}
+	return panel
+}
+
+// typesIn returns memory, vcores, and each other type of which some vector has any.
+func typesIn(vectors ...view.Resources) []int {
+	shown := []int{resource.Memory, resource.VCores}
+	for i := resource.VCores + 1; i < resource.MaxTypes; i++ {
+		if slices.ContainsFunc(vectors, func(r view.Resources) bool { return r.Vector[i] != 0 }) {
+			shown = append(shown, i)
+		}
+	}
+	return shown
+}
+
+func maxAMRange(queues []*view.Queue, partition string) string {
+	var ratios []float64
+	for _, q := range queues {
+		if p := q.In(partition); p != nil && q.Leaf && !p.Maximum.Vector.IsZero() {
+			ratios = append(ratios, p.MaxAMRatio)
+		}
+	}
+	if len(ratios) == 0 {
+		return ""
+	}
+	least, most := slices.Min(ratios), slices.Max(ratios)
+	if least == most {
+		return percent(100 * most)
+	}
+	return percent(100*least) + " to " + percent(100*most)
+}

@@ -1,0 +1,165 @@
+// Every page works without this script. It adds refreshing in place, the theme
+// switch, keyboard shortcuts and logs that follow.
+"use strict";
+
+const root = document.documentElement;
+const $ = (selector) => document.querySelector(selector);
+const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
+
+// This runs before the first paint, so a chosen theme never flashes.
+if (localStorage.theme) root.dataset.theme = localStorage.theme;
+
+function switchTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const next = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+  root.dataset.theme = next;
+  if (next === system) localStorage.removeItem("theme");
+  else localStorage.theme = next;
+}
+
+// patch changes only what differs, so focus, scrolling and selection survive.
+// What the reader types, opens or follows is theirs, and is left alone.
+function patch(old, fresh) {
+  if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeType !== Node.ELEMENT_NODE) return void (old.nodeValue = fresh.nodeValue);
+  if (old.matches("[data-keep]") && old.id === fresh.id) return;
+  for (const name of old.getAttributeNames()) {
+    if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (name !== "open" && old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  patchChildren(old, fresh);
+}
+
+// Children with an id are matched by it, so a row stays itself when others come and go.
+function patchChildren(old, fresh) {
+  const wanted = new Set([...fresh.children].map((child) => child.id));
+  const known = new Map();
+  for (const child of [...old.children]) {
+    if (child.id && wanted.has(child.id)) known.set(child.id, child);
+    else if (child.id) child.remove();
+  }
+  let at = old.firstChild;
+  for (const child of [...fresh.childNodes]) {
+    while (child.id && at && !at.id) at = drop(at);
+    const match = child.id ? known.get(child.id) : at?.id ? null : at;
+    if (match && match === at) at = at.nextSibling;
+    else old.insertBefore(match ?? child, at);
+    if (match) patch(match, child);
+  }
+  while (at) at = drop(at);
+}
+
+function drop(node) {
+  const next = node.nextSibling;
+  node.remove();
+  return next;
+}
+
+const paused = () => $("#pulse").ariaPressed === "true";
+
+function showPulse(text, trouble = false) {
+  $("#pulse").textContent = text;
+  $("#pulse").classList.toggle("bad", trouble);
+}
+
+function togglePause() {
+  $("#pulse").ariaPressed = !paused();
+  showPulse(paused() ? "Paused" : "Live");
+}
+
+let lastHeard = new Date();
+
+async function refresh() {
+  try {
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(20000) });
+    if (!response.ok) throw new Error(response.statusText);
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (paused()) return;
+    const focused = document.activeElement;
+    patch($("main"), fresh.querySelector("main"));
+    if (focused !== document.activeElement) focused.focus({ preventScroll: true });
+    lastHeard = new Date();
+    showPulse("Live");
+  } catch {
+    showPulse(`Stale since ${lastHeard.toLocaleTimeString()}`, true);
+  }
+}
+
+async function keepFresh() {
+  document.addEventListener("visibilitychange", () => document.hidden || paused() || refresh());
+  for (;;) {
+    await sleep(3000);
+    if (!document.hidden && !paused()) await refresh();
+  }
+}
+
+// follow appends a log as it grows, and keeps to its end unless the reader has scrolled away.
+async function follow(pane) {
+  const keep = 2_000_000;
+  const decoder = new TextDecoder();
+  const state = $("#log-state");
+  const text = pane.appendChild(document.createTextNode(""));
+  for (let offset = -65536; ; ) {
+    try {
+      const response = await fetch(`${pane.dataset.source}?offset=${offset}`);
+      if (!response.ok) throw new Error((await response.json()).error);
+      const bytes = await response.arrayBuffer();
+      offset = Number(response.headers.get("Heddle-Log-Offset")) + bytes.byteLength;
+      const atEnd = pane.scrollTop + pane.clientHeight >= pane.scrollHeight - 20;
+      text.appendData(decoder.decode(bytes, { stream: true }));
+      if (text.length > keep) text.deleteData(0, text.length - keep);
+      if (atEnd) pane.scrollTop = pane.scrollHeight;
+      const running = response.headers.get("Heddle-Container-Running") === "true";
+      state.textContent = running ? "Following" : "The container has ended";
+      if (!running && bytes.byteLength === 0) return;
+      if (running) await sleep(1000);
+    } catch (error) {
+      state.textContent = error.message;
+      await sleep(5000);
+    }
+  }
+}
+
+// moveRow walks the first links of table rows.
+function moveRow(step) {
+  const links = [...document.querySelectorAll("tbody tr")].map((row) => row.querySelector("a")).filter(Boolean);
+  const at = links.findIndex((link) => link.closest("tr").contains(document.activeElement));
+  links[Math.max(at + step, 0)]?.focus();
+}
+
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("input, textarea, select")) {
+    if (event.key === "Escape") event.target.blur();
+    return;
+  }
+  const action = {
+    "/": () => $("input[type=search]")?.focus(),
+    j: () => moveRow(1),
+    k: () => moveRow(-1),
+    p: () => $("#pulse")?.click(),
+    t: switchTheme,
+  }[event.key];
+  const tab = /^[1-9]$/.test(event.key) && $(".top nav").children[event.key - 1];
+  if (action) action();
+  else if (tab) tab.click();
+  else return;
+  event.preventDefault();
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  document.addEventListener("keydown", onKey);
+  document.addEventListener("submit", (event) => {
+    const question = event.submitter?.dataset.confirm;
+    if (question && !confirm(question)) event.preventDefault();
+  });
+  $("#theme").addEventListener("click", switchTheme);
+  if ($("#log")) follow($("#log"));
+  if ($("#pulse")) {
+    $("#pulse").addEventListener("click", togglePause);
+    keepFresh();
+  }
+});

@@ -1,0 +1,141 @@
+// Package web renders the manager's pages. They are made on the server from the
+// manager's views, keep their filters in the URL, and load nothing from elsewhere.
+package web
+
+import (
+	"bytes"
+	"embed"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+
+	"heddle/internal/api/call"
+	"heddle/internal/api/door"
+	"heddle/internal/hadoop/yarnid"
+)
+
+//go:embed static templates
+var files embed.FS
+
+// contentPolicy allows no inline script or style, so text can never become either.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// UI holds what the pages need besides the manager.
+type UI struct {
+	// Agents carries requests to agents, for logs and GPUs.
+	Agents  http.RoundTripper
+	History History
+}
+
+// Routes lists the pages. Their paths are Hadoop's wherever it has one.
+func (ui *UI) Routes() []call.Route {
+	return []call.Route{
+		call.Get("/cluster", ui.overview),
+		call.Get("/cluster/scheduler", queuesPage),
+		call.Get("/cluster/queue/{queue}", queuePage),
+		call.Get("/cluster/apps", appsPage),
+		call.Get("/cluster/app/{app}", appPage),
+		call.Post("/cluster/app/{app}/kill", kill),
+		call.Get("/cluster/app/{app}/logs/{container}", ui.logsPage),
+		call.Get("/api/v1/apps/{app}/logs/{container}/{file...}", ui.relayLog),
+		call.Get("/cluster/nodes", nodesPage),
+		call.Get("/cluster/node/{node}", ui.nodePage),
+		call.Get("/static/{file}", static).AlsoOnStandby(),
+
+		call.Get("/{$}", redirect("/cluster")),
+		call.Get("/cluster/{$}", redirect("/cluster")),
+		call.Get("/cluster/cluster", redirect("/cluster")),
+		call.Get("/cluster/nodelabels", redirect("/cluster")),
+		call.Get("/cluster/apps/{state}", redirect("/cluster/apps")),
+		call.Get("/cluster/nodes/{state}", redirect("/cluster/nodes")),
+		call.Get("/cluster/appattempt/{id}", toApp(yarnid.ParseAttempt, func(a yarnid.Attempt) yarnid.App { return a.App })),
+		call.Get("/cluster/container/{id}", toApp(yarnid.ParseContainer, func(c yarnid.Container) yarnid.App { return c.Attempt.App })),
+	}
+}
+
+// redirect keeps the query, and moves a {state} of the path into it.
+func redirect(to string) func(*call.Call) error {
+	return func(c *call.Call) error {
+		query := c.R.URL.Query()
+		if state := c.R.PathValue("state"); state != "" {
+			query.Set("state", strings.ToLower(state))
+		}
+		return seeOther(c, strings.TrimSuffix(to+"?"+query.Encode(), "?"))
+	}
+}
+
+// toApp leads to the row of an attempt or container on its application's page.
+func toApp[ID any](parse func(string) (ID, error), app func(ID) yarnid.App) func(*call.Call) error {
+	return func(c *call.Call) error {
+		id, err := parse(c.R.PathValue("id"))
+		if err != nil {
+			return door.BadRequest(err)
+		}
+		return seeOther(c, appPath(app(id))+"#"+c.R.PathValue("id"))
+	}
+}
+
+func seeOther(c *call.Call, to string) error {
+	http.Redirect(c.W, c.R, to, http.StatusSeeOther)
+	return nil
+}
+
+func static(c *call.Call) error {
+	c.W.Header().Set("Cache-Control", "max-age=300")
+	http.ServeFileFS(c.W, c.R, files, "static/"+c.R.PathValue("file"))
+	return nil
+}
+
+// A frame is what surrounds every page.
+type frame struct {
+	// Template names the page's file, and Tab its place in the navigation.
+	Template, Tab, Title string
+	// Still pages do not refresh themselves.
+	Still bool
+	User  string
+	Page  any
+
+	status int
+}
+
+// templates are parsed at first use, which spares the binary's other commands.
+var templates = sync.OnceValue(func() map[string]*template.Template {
+	shared := template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/frame.html", "templates/parts.html"))
+	names, _ := fs.Glob(files, "templates/*.html") // The pattern is sound.
+	pages := map[string]*template.Template{}
+	for _, name := range names {
+		pages[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+	}
+	return pages
+})
+
+func render(c *call.Call, f frame) error {
+	f.User = c.Caller.User
+	return f.write(c.W)
+}
+
+func (f frame) write(w http.ResponseWriter) error {
+	var page bytes.Buffer
+	if err := templates()[f.Template].ExecuteTemplate(&page, "frame", f); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	if f.status != 0 {
+		w.WriteHeader(f.status)
+	}
+	_, _ = page.WriteTo(w) // It fails only if the caller has gone.
+	return nil
+}
+
+// Fail reports an error as a page.
+func Fail(w http.ResponseWriter, status int, cause error) {
+	f := frame{Template: "error", Title: http.StatusText(status), Still: true, Page: cause.Error(), status: status}
+	if f.write(w) != nil {
+		http.Error(w, cause.Error(), status)
+	}
+}
