@@ -87,12 +87,14 @@ const (
 type Partition struct {
 	Name      string `json:"name"`
 	Exclusive bool   `json:"exclusive"`
+	// Nodes, as in AssignNodes, go into the partition if this declaration creates it.
+	Nodes []string `json:"nodes,omitempty"`
 }
 
 // HostList holds the contents of the include and exclude files.
 type HostList struct {
-	// Include is empty to admit every host. Entries are names or addresses.
-	Include []string
+	// Include is empty to admit every host. Entries are addresses, or names in lower case.
+	Include map[string]bool
 	// Exclude maps a host to its own decommissioning timeout, or to nil.
 	Exclude map[string]*time.Duration
 }

@@ -31,6 +31,8 @@ type Settings struct {
 
 	// Pack fills one node before the next, instead of spreading containers.
 	Pack bool
+	// PushIncreases tells nodes of grown containers, instead of leaving that to masters.
+	PushIncreases bool
 
 	// ReadOnlyPolicy refuses changes that do not come from the file.
 	ReadOnlyPolicy bool

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"time"
@@ -86,18 +87,35 @@ func (l *Loop) await(line chan<- *call, f func(*manager.Manager, manager.Reply))
 
 // change runs a client's change, and records it in the audit log.
 func (l *Loop) change(caller manager.Caller, action string, target any, f func(*manager.Manager, manager.Caller, manager.Reply)) error {
-	caller = l.withGroups(caller)
-	err := l.await(l.requests, func(m *manager.Manager, reply manager.Reply) { f(m, caller, reply) })
+	lookupErr := l.findGroups(&caller)
+	err := l.await(l.requests, func(m *manager.Manager, reply manager.Reply) {
+		if lookupErr != nil && m.NeedsGroups() {
+			reply(lookupErr)
+			return
+		}
+		f(m, caller, reply)
+	})
 	l.audit(caller, action, target, err)
 	return err
 }
 
-func (l *Loop) withGroups(caller manager.Caller) manager.Caller {
-	if caller.Groups == nil {
-		caller.Groups = l.config.Groups(caller.User)
+// findGroups fills in a caller's groups. Its error matters only if some rule
+// depends on groups: going on would then misplace or misjudge the caller.
+func (l *Loop) findGroups(caller *manager.Caller) (err error) {
+	if caller.Groups != nil {
+		return nil
 	}
-	return caller
+	if caller.Groups, err = l.config.Groups(context.Background(), caller.User); err != nil {
+		return refusal{manager.ErrBusy, err}
+	}
+	return nil
 }
+
+// refusal gives one of the manager's kinds to an error, without changing its text.
+type refusal struct{ kind, cause error }
+
+func (r refusal) Error() string   { return r.cause.Error() }
+func (r refusal) Unwrap() []error { return []error{r.kind, r.cause} }
 
 func (l *Loop) audit(caller manager.Caller, action string, target any, err error) {
 	fields := []any{"user", caller.User, "from", caller.Address, "action", action, "target", fmt.Sprint(target)}

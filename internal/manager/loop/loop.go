@@ -52,7 +52,7 @@ type Config struct {
 	// ReadHosts reads the include and exclude files afresh.
 	ReadHosts func() (manager.HostList, error)
 	// Groups and Rack may block: they run on the caller's goroutine.
-	Groups func(user string) []string
+	Groups func(ctx context.Context, user string) ([]string, error)
 	Rack   func(host string) string
 	// Partitions are declared at the start unless they exist.
 	Partitions []manager.Partition
@@ -123,7 +123,7 @@ func (c *Config) fillDefaults() {
 		c.ReadHosts = func() (manager.HostList, error) { return manager.HostList{}, nil }
 	}
 	if c.Groups == nil {
-		c.Groups = func(string) []string { return nil }
+		c.Groups = func(context.Context, string) ([]string, error) { return nil, nil }
 	}
 	if c.Rack == nil {
 		c.Rack = func(string) string { return manager.DefaultRack }

@@ -1,8 +1,6 @@
 package loop
 
 import (
-	"fmt"
-
 	"heddle/internal/manager"
 	"heddle/internal/resource"
 )
@@ -34,7 +32,7 @@ func (l *Loop) RefreshNodes(caller manager.Caller, how manager.Decommission) err
 	}
 	hosts, err := l.config.ReadHosts()
 	if err != nil {
-		return fmt.Errorf("%w: %w", manager.ErrInvalid, err)
+		return refusal{manager.ErrInvalid, err}
 	}
 	return l.change(caller, "refresh", "nodes", func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
 		reply(m.SetHosts(c, hosts, how))

@@ -75,11 +75,25 @@ func (l *Loop) NodeContainers(id string) ([]view.Container, error) {
 	return ask(l, l.requests, func(m *manager.Manager) ([]view.Container, error) { return m.NodeContainers(id) })
 }
 
+// Trace returns the latest work of this term, for the simulator.
+func (l *Loop) Trace() (*view.Trace, error) {
+	arrange, err := read(l, (*manager.Manager).Trace)
+	if err != nil {
+		return nil, err
+	}
+	return arrange(), nil
+}
+
 // Access returns what a caller may do. Reads check nothing themselves: as in
 // Hadoop, a door leaves out what its caller may not view.
 func (l *Loop) Access(caller manager.Caller) (manager.Access, error) {
-	caller = l.withGroups(caller)
-	return read(l, func(m *manager.Manager) manager.Access { return m.Access(caller) })
+	lookupErr := l.findGroups(&caller)
+	return ask(l, l.requests, func(m *manager.Manager) (manager.Access, error) {
+		if lookupErr != nil && m.NeedsGroups() {
+			return manager.Access{}, lookupErr
+		}
+		return m.Access(caller), nil
+	})
 }
 
 // CheckAdmin refuses, and audits, an action by anybody but an administrator. It

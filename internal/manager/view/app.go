@@ -143,14 +143,15 @@ type Attempt struct {
 	TrackingURL string `json:"trackingUrl,omitempty"`
 }
 
-// ContainerState says how far a live container has come.
+// ContainerState says how far a container has come.
 type ContainerState string
 
-// The states of a live container, in order.
+// The states of a container, in order.
 const (
 	ContainerAllocated ContainerState = "ALLOCATED" // its master has not been told
 	ContainerAcquired  ContainerState = "ACQUIRED"  // its node has not reported it
 	ContainerRunning   ContainerState = "RUNNING"
+	ContainerComplete  ContainerState = "COMPLETE"
 )
 
 // Container is one live container.

@@ -8,7 +8,6 @@ import (
 
 // The reasons for waiting that arise outside the scheduler, which has its own.
 const (
-	WaitRecovery        = "recovery"         // scheduling pauses while nodes report back
 	WaitStore           = "store"            // the attempt cannot be stored
 	WaitMasterLaunch    = "master-launch"    // the master's node does not answer
 	WaitMasterLocalize  = "master-localize"  // its node is fetching the master's files

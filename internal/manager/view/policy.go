@@ -24,6 +24,8 @@ type KeyChange struct {
 	// value they hold only the part that changed, and "..." for the rest.
 	Before *string `json:"before"`
 	After  *string `json:"after"`
+	// Text says the same for people, with a line for each changed item of a long list.
+	Text string `json:"text"`
 }
 
 // Plan is what a change of policy would do, or did, to the live cluster.

@@ -1,0 +1,82 @@
+package manager
+
+import (
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/view"
+	"heddle/internal/sched"
+)
+
+// inherited reports whether an earlier term granted a container to an attempt
+// that still has a claim on it.
+func (m *Manager) inherited(id yarnid.Container) bool {
+	a := m.apps[id.Attempt.App]
+	if a == nil || a.attempt == nil || id.Epoch() >= m.epoch || a.containers[id] != nil {
+		return false
+	}
+	if id.Attempt.Seq == a.attempt.Seq {
+		return a.attempt.State != view.AttemptScheduled
+	}
+	if id.Attempt.Seq > a.attempt.Seq || !a.Submission.KeepContainers {
+		return false
+	}
+	for _, earlier := range a.Attempts {
+		if earlier.Master == id {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *Manager) adoptable(r RunningContainer) bool {
+	return m.inherited(r.ID) && validAmounts(r.Size)
+}
+
+// adopt takes on a container that has run through a restart.
+func (m *Manager) adopt(n *node, r RunningContainer) {
+	a := m.apps[r.ID.Attempt.App]
+	t := a.attempt
+	if r.Created.IsZero() || r.Created.After(m.now) {
+		r.Created = m.now
+	}
+	c := m.addContainer(m.sched.Adopt(sched.Container{
+		ID: r.ID, App: a.scheduled, Node: n.scheduled, Size: r.Size, Priority: r.Priority, RequestID: r.RequestID, Master: r.ID == t.Master,
+	}), view.ContainerRunning, r.Created)
+	c.version = r.Version
+	a.Meter.Seconds.add(&r.Size, max(min(m.now.Sub(r.Created), m.now.Sub(a.meteredUntil)), 0))
+
+	_, released := a.earlyReleases[r.ID]
+	delete(a.earlyReleases, r.ID)
+	switch {
+	case c.Master:
+		t.master = c
+	case released:
+		m.release(a, r.ID)
+	case r.ID.Attempt.Seq < t.Seq && t.registered:
+		t.kept = append(t.kept, c)
+	}
+}
+
+// adoptExit takes the end of a container that no master may have heard of.
+func (m *Manager) adoptExit(n *node, reported ContainerExit) {
+	a := m.apps[reported.ID.Attempt.App]
+	reported.Diagnostics = cut(reported.Diagnostics, m.exitTextLimit(reported.ID))
+	n.unacked[reported.ID] = struct{}{}
+	a.visit(n)
+	if e := (exit{reported, n}); e.ID == a.attempt.Master {
+		m.masterContainerEnded(a, e)
+	} else {
+		a.exits = append(a.exits, e)
+	}
+}
+
+// settleAwaited replaces the masters that a node should have brought back, but
+// did not. The restart may have come between their grant and their launch, and
+// their tokens are void now.
+func (m *Manager) settleAwaited(n *node) {
+	for _, t := range m.awaited[n.id] {
+		if t.app.attempt == t && t.master == nil {
+			m.masterExited(t, ExitAborted, "The master was not running on "+n.id+" after the manager restarted.")
+		}
+	}
+	delete(m.awaited, n.id)
+}

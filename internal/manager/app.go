@@ -1,0 +1,210 @@
+package manager
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/view"
+	"heddle/internal/sched"
+)
+
+// app is an application. It is hidden until it is stored, then open until it is
+// closed. Its End may be set a while before it closes: a master that has
+// unregistered keeps its containers until it exits.
+type app struct {
+	appRecord
+	id yarnid.App
+
+	stored    bool    // its submission is
+	endStored bool    // its End is, and readers may see it
+	waiters   []Reply // for whichever of the two is under way
+
+	// These are set while it is open.
+	scheduled  *sched.App
+	attempt    *attempt
+	containers map[yarnid.Container]*container
+	nodes      map[*node]nodeToken // where it has had containers
+	tally      *tally
+	running    bool
+	lifetime   timer
+	// exits wait for the master to fetch them, and unacked for its next call.
+	exits, unacked []exit
+	// earlyReleases came after a restart, before the container's node did.
+	earlyReleases map[yarnid.Container]struct{}
+	// meteredUntil is how far an earlier term had counted its use.
+	meteredUntil time.Time
+
+	ended       endedContainers
+	preemptions []view.Preemption
+	traced      *tracedApp
+	view        appView
+}
+
+func appOf(a *sched.App) *app {
+	owner, _ := a.Owner.(*app)
+	return owner
+}
+
+func (a *app) open() bool { return a.scheduled != nil }
+
+// touch marks the application's view as stale.
+func (a *app) touch() { a.view.App = nil }
+
+func (a *app) answerWaiters(err error) {
+	for _, reply := range a.waiters {
+		reply(err)
+	}
+	a.waiters = nil
+}
+
+func (m *Manager) findApp(id yarnid.App) (*app, error) {
+	if a := m.apps[id]; a != nil && a.stored {
+		return a, nil
+	}
+	return nil, refuse(ErrAppNotFound, "application %s is not known: it was never submitted, or is older than the last %d that ended",
+		id, m.settings.MaxFinishedApps)
+}
+
+// admit gives the application to the scheduler, which may refuse it.
+func (m *Manager) admit(a *app, recovered bool) error {
+	s := &a.Submission
+	spec := sched.AppSpec{ID: a.id, User: a.User, Queue: a.Queue, Priority: a.Priority, Recovered: recovered}
+	if s.Partition != nil {
+		spec.Partition = *s.Partition
+	}
+	if !s.Unmanaged {
+		spec.Master = schedAsks(s.MasterAsks)
+	}
+	scheduled, err := m.sched.AddApp(spec)
+	if err != nil {
+		return err
+	}
+	a.scheduled, scheduled.Owner = scheduled, a
+	a.MasterPartition, a.MasterSize = scheduled.MasterAsk()
+	return nil
+}
+
+// accept opens an application that has been admitted and stored.
+func (m *Manager) accept(a *app) {
+	a.containers, a.nodes = map[yarnid.Container]*container{}, map[*node]nodeToken{}
+	a.tally = m.tallyOf(a.Queue)
+	a.tally.count(func(c *view.Counts) { c.AppsSubmitted++ })
+	a.countOpen(1)
+	a.traced = m.traceApp(a)
+	m.rememberQueue(a.Queue)
+	if !a.Deadline.IsZero() {
+		m.setTimer(&a.lifetime, a.Deadline, a)
+	}
+	m.effects.Accepted = append(m.effects.Accepted, Accepted{a.id, a.User, a.Submission.Launch})
+}
+
+// expire ends an application's lifetime.
+func (a *app) expire(m *Manager) {
+	m.endApp(a, view.AppKilled, "Application is killed by the manager, as its lifetime ended at "+a.Deadline.UTC().Format(time.RFC3339)+".")
+}
+
+// endApp fails or kills an open application, unless its outcome is already decided.
+func (m *Manager) endApp(a *app, state view.AppState, diagnostics string) {
+	if a.End != nil {
+		return
+	}
+	m.setEnd(a, state, view.FinalStatus(state), diagnostics)
+	if a.attempt != nil {
+		m.endAttempt(a.attempt, view.AttemptState(state), diagnostics, false)
+	}
+	m.close(a)
+}
+
+func (m *Manager) setEnd(a *app, state view.AppState, status view.FinalStatus, diagnostics string) {
+	a.End = &ending{state, status, cut(diagnostics, m.settings.MaxDiagnostics), m.now}
+	m.stopTimer(&a.lifetime)
+}
+
+// saveEnd stores the application's outcome, which only then shows.
+func (m *Manager) saveEnd(a *app, stored func()) {
+	m.save(a, func(err error) {
+		if err == nil {
+			if !a.endStored {
+				m.note("application ended", "app", a.id, "state", a.End.State, "status", a.End.Status)
+			}
+			a.endStored = true
+			a.touch()
+			stored()
+		}
+		a.answerWaiters(err)
+	})
+}
+
+// awaitEnd answers once the application's outcome is stored.
+func (m *Manager) awaitEnd(a *app, reply Reply) {
+	if a.endStored {
+		reply(nil)
+		return
+	}
+	a.waiters = append(a.waiters, reply)
+}
+
+// close takes back all that an ended application holds.
+func (m *Manager) close(a *app) {
+	a.Waited = m.waited(a)
+	for _, c := range m.sched.RemoveApp(a.scheduled) {
+		m.takeBack(containerOf(c), ExitAborted, "Container of a completed application")
+	}
+	a.countOpen(-1)
+	a.tally.count(a.End.count)
+	m.trace.close(a, m.now)
+	nodes := slices.SortedFunc(maps.Keys(a.nodes), compareNodes)
+	a.Nodes = nodeAddresses(nodes)
+	unheard := slices.Concat(a.unacked, a.exits)
+	m.launchBytes -= len(a.Submission.Launch)
+	a.scheduled, a.containers, a.nodes, a.tally, a.exits, a.unacked, a.earlyReleases = nil, nil, nil, nil, nil, nil, nil
+	a.forgetSecrets()
+
+	// Nodes keep the application's files until a restart could no longer revive it.
+	m.saveEnd(a, func() {
+		acknowledge(unheard)
+		for _, n := range nodes {
+			n.apps--
+			n.cleanUp(a.id)
+		}
+		m.effects.Finished = append(m.effects.Finished, a.id)
+		m.retain(a)
+	})
+}
+
+func (a *app) forgetSecrets() {
+	s := &a.Submission
+	s.Launch, s.Secret, s.LogContext, s.MasterAsks = nil, nil, nil, nil
+}
+
+func (e *ending) count(c *view.Counts) {
+	switch e.State {
+	case view.AppFailed:
+		c.AppsFailed++
+	case view.AppKilled:
+		c.AppsKilled++
+	default:
+		c.AppsCompleted++
+	}
+}
+
+func nodeAddresses(nodes []*node) map[string]string {
+	addresses := make(map[string]string, min(len(nodes), keptAppNodes))
+	for _, n := range nodes[:min(len(nodes), keptAppNodes)] {
+		addresses[n.id] = n.httpAddress
+	}
+	return addresses
+}
+
+// retain keeps a closed application, at the cost of the oldest.
+func (m *Manager) retain(a *app) {
+	m.closed = append(m.closed, a)
+	for len(m.closed) > m.settings.MaxFinishedApps {
+		oldest := m.closed[0].id
+		m.closed[0], m.closed = nil, m.closed[1:]
+		delete(m.apps, oldest)
+		m.remember(func() []Record { return []Record{{Kind: kindApp, Key: oldest.String()}} }, func(error) {})
+	}
+}

@@ -1,0 +1,155 @@
+package manager
+
+import (
+	"fmt"
+	"slices"
+
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/view"
+	"heddle/internal/sched"
+)
+
+// Heartbeat takes a node's news, and returns its orders.
+func (m *Manager) Heartbeat(h *Heartbeat) NodeOrders {
+	n := m.nodes[h.Node]
+	switch {
+	case n != nil && n.state == view.NodeDecommissioned && !m.hosts.admits(n.host, n.address):
+		return NodeOrders{Action: NodeShutdown, Message: disallowed(n.host)}
+	case n == nil || !n.state.Active():
+		return NodeOrders{Action: NodeResync, Message: "this manager does not know the node, or has given it up"}
+	}
+	n.liveness.heard = m.now
+	repeated := nextResponseID(h.ResponseID) == n.last.ResponseID
+	if !repeated && h.ResponseID != n.last.ResponseID {
+		return NodeOrders{Action: NodeResync, Message: fmt.Sprintf("the response id is %d, and should be %d", h.ResponseID, n.last.ResponseID)}
+	}
+	for _, started := range h.Started {
+		m.reportedStarted(n, started)
+	}
+	for _, e := range h.Finished {
+		m.reportedFinished(n, e)
+	}
+	m.takeHealth(n, h)
+	if h.Partition != nil {
+		n.orders.PartitionError = m.takeOwnPartition(n, h.Partition)
+		m.place(n)
+	}
+	if n.state == view.NodeDecommissioning && n.apps == 0 {
+		m.withdraw(n, view.NodeDecommissioned, "was decommissioned")
+	}
+	if !n.state.Active() {
+		return NodeOrders{Action: NodeShutdown, Message: disallowed(n.host)}
+	}
+	if !repeated {
+		n.last, n.orders = n.orders, NodeOrders{}
+		n.last.ResponseID, n.last.Interval = nextResponseID(h.ResponseID), m.settings.HeartbeatInterval
+	}
+	return n.last
+}
+
+func (m *Manager) takeHealth(n *node, h *Heartbeat) {
+	report := cut(h.HealthReport, maxTextBytes)
+	if report != n.healthReport || h.Utilization != n.utilization || !h.HealthTime.IsZero() && !h.HealthTime.Equal(n.healthTime) {
+		n.healthReport, n.utilization, n.view = report, h.Utilization, nil
+		if !h.HealthTime.IsZero() {
+			n.healthTime = h.HealthTime
+		}
+	}
+	switch {
+	case h.Unhealthy && n.state == view.NodeRunning:
+		m.withdraw(n, view.NodeUnhealthy, "is unhealthy: "+report)
+	case !h.Unhealthy && n.state == view.NodeUnhealthy:
+		m.note("node is healthy again", "node", n.id)
+		m.setNodeState(n, view.NodeRunning)
+		m.place(n)
+	}
+}
+
+// containerOn returns a live container only if it was given to this node and its master knows of it.
+func (m *Manager) containerOn(n *node, id yarnid.Container) *container {
+	if c := m.findContainer(id); c != nil && c.node == n && c.state != view.ContainerAllocated {
+		return c
+	}
+	return nil
+}
+
+func (m *Manager) reportedStarted(n *node, started StartedContainer) {
+	if c := m.containerOn(n, started.ID); c != nil {
+		m.containerStarted(c, started.Localizing)
+		return
+	}
+	n.kill(started.ID)
+	m.reportedApp(n, started.ID.Attempt.App)
+}
+
+func (m *Manager) reportedFinished(n *node, e ContainerExit) {
+	e.Diagnostics = cut(e.Diagnostics, m.exitTextLimit(e.ID))
+	if c := m.containerOn(n, e.ID); c != nil {
+		n.unacked[e.ID] = struct{}{}
+		m.endContainer(c, exit{e, n})
+	} else if _, waiting := n.unacked[e.ID]; !waiting {
+		n.forget(e.ID)
+		m.reportedApp(n, e.ID.Attempt.App)
+	}
+}
+
+// exitTextLimit is generous for a master, whose last words become its application's.
+func (m *Manager) exitTextLimit(id yarnid.Container) int {
+	if id.Seq() == 1 {
+		return m.settings.MaxDiagnostics
+	}
+	return maxTextBytes
+}
+
+// reportedApp makes sure that a node with an application's files is told when to drop them.
+func (m *Manager) reportedApp(n *node, id yarnid.App) {
+	switch a := m.apps[id]; {
+	case a != nil && a.stored && a.open():
+		a.visit(n)
+	case a == nil || a.endStored:
+		if !slices.Contains(n.orders.CleanUpApps, id) {
+			n.cleanUp(id)
+		}
+	default:
+		m.awaitEnd(a, func(err error) {
+			if err == nil && a.endStored {
+				n.cleanUp(id)
+			}
+		})
+	}
+}
+
+// reconcile compares a registration with what the manager believes. Only a
+// node's first registration of a term can bring containers of earlier terms:
+// after that, their masters may have been told that they are gone.
+func (m *Manager) reconcile(n *node, r *NodeRegistration, first bool) {
+	listed := make(map[yarnid.Container]bool, len(r.Running))
+	for _, running := range r.Running {
+		listed[running.ID] = true
+		if first && m.adoptable(running) {
+			m.adopt(n, running)
+		} else {
+			m.reportedStarted(n, StartedContainer{ID: running.ID})
+		}
+	}
+	for _, e := range r.Finished {
+		if _, seen := n.unacked[e.ID]; first && !seen && m.inherited(e.ID) {
+			m.adoptExit(n, e)
+		} else {
+			m.reportedFinished(n, e)
+		}
+	}
+	for _, id := range r.Apps {
+		m.reportedApp(n, id)
+	}
+	var held []*sched.Container
+	if n.scheduled != nil {
+		held = n.scheduled.Containers()
+	}
+	for _, c := range sortedContainers(held) {
+		if c.state == view.ContainerRunning && !listed[c.ID] {
+			m.takeBack(c, ExitAborted, "Container was lost when its node restarted")
+		}
+	}
+	m.settleAwaited(n)
+}

@@ -1,0 +1,228 @@
+package manager
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/view"
+	"heddle/internal/resource"
+	"heddle/internal/sched"
+)
+
+// DefaultRack holds the nodes that no topology places.
+const DefaultRack = "/default-rack"
+
+// node is an agent. It outlives its registrations, so that applications can keep referring to it.
+type node struct {
+	id, host, address, httpAddress string
+	port                           int32
+	rack, version                  string
+	total                          resource.Vector
+	// ownPartition is what the agent's configuration says, and partition what holds.
+	ownPartition, partition string
+
+	state view.NodeState
+	// scheduled is nil unless the node is running or decommissioning.
+	scheduled    *sched.Node
+	registration nodeToken // counts them
+	apps         int       // open ones that have had containers here
+
+	liveness liveness
+	// orders gather for the next heartbeat; last is the answer to the previous one.
+	orders, last NodeOrders
+	unacked      map[yarnid.Container]struct{}
+
+	healthReport string
+	healthTime   time.Time
+	utilization  view.Utilization
+
+	decommission                  timer
+	drainingSince, decommissionBy time.Time
+
+	view *view.Node
+}
+
+func nodeOf(n *sched.Node) *node {
+	owner, _ := n.Owner.(*node)
+	return owner
+}
+
+func compareNodes(a, b *node) int { return cmp.Compare(a.id, b.id) }
+
+func (m *Manager) findNode(id string) (*node, error) {
+	if n := m.nodes[id]; n != nil {
+		return n, nil
+	}
+	return nil, refuse(ErrNotFound, "node %q is not known; a node's id is host:port", id)
+}
+
+// A node that has gone needs no orders: it reports everything when it registers again.
+
+func (n *node) kill(id yarnid.Container) {
+	if n.state.Active() {
+		n.orders.Kill = append(n.orders.Kill, id)
+	}
+}
+
+func (n *node) forget(id yarnid.Container) {
+	if n.state.Active() {
+		n.orders.Forget = append(n.orders.Forget, id)
+	}
+}
+
+func (n *node) cleanUp(id yarnid.App) {
+	if n.state.Active() {
+		n.orders.CleanUpApps = append(n.orders.CleanUpApps, id)
+	}
+}
+
+// RegisterNode admits a node, and reconciles its containers with the manager's.
+func (m *Manager) RegisterNode(r *NodeRegistration) NodeOrders {
+	id := fmt.Sprintf("%s:%d", r.Host, r.Port)
+	n := m.nodes[id]
+	if refusal := m.checkNode(r, n); refusal != "" {
+		m.warn("node refused", "node", cut(id, maxTextBytes), "reason", refusal)
+		return NodeOrders{Action: NodeShutdown, Message: refusal}
+	}
+	first := n == nil
+	if first {
+		n = &node{id: id, host: r.Host, port: r.Port, unacked: map[yarnid.Container]struct{}{}}
+		m.nodes[id], m.roster.sorted = n, nil
+	}
+	n.address, n.httpAddress = r.Address, fmt.Sprintf("%s:%d", r.Host, r.HTTPPort)
+	n.rack, n.version, n.total = cmp.Or(r.Rack, DefaultRack), cut(r.Version, maxTextBytes), r.Total
+	n.healthTime, n.last, n.orders.Total, n.ownPartition = m.now, NodeOrders{}, nil, ""
+	n.registration++
+	answer := NodeOrders{Interval: m.settings.HeartbeatInterval, PartitionError: m.takeOwnPartition(n, r.Partition)}
+	if !n.state.Active() {
+		m.setNodeState(n, view.NodeRunning)
+	}
+	m.place(n)
+	m.watch(&n.liveness, m.settings.NodeExpiry, n)
+	m.reconcile(n, r, first)
+	if n.state == view.NodeRunning && !m.hosts.admits(n.host, n.address) {
+		m.startDecommission(n, Decommission{Graceful: true})
+	}
+	m.note("node registered", "node", id, "resources", m.resources(n.total).String(), "partition", n.partition)
+	return answer
+}
+
+// checkNode returns why a node may not register, if it may not.
+func (m *Manager) checkNode(r *NodeRegistration, known *node) string {
+	p := m.sched.Policy()
+	// A restart of the manager must not cut a graceful decommissioning short.
+	draining := known != nil && known.state == view.NodeDecommissioning || known == nil && slices.ContainsFunc(r.Running, m.adoptable)
+	switch {
+	case r.Host == "" || len(r.Host) > 255 || r.Port < 0 || r.Port > 0xffff || r.HTTPPort < 0 || r.HTTPPort > 0xffff:
+		return "a node needs a host name of 1 to 255 bytes, and ports from 0 to 65535"
+	case !m.hosts.admits(r.Host, r.Address) && !draining:
+		return disallowed(r.Host)
+	case !validAmounts(r.Total):
+		return fmt.Sprintf("a node's resources must lie between 0 and %d", resource.MaxAmount)
+	case r.Total[resource.Memory] < p.MinAllocation[resource.Memory] || r.Total[resource.VCores] < p.MinAllocation[resource.VCores]:
+		return fmt.Sprintf("the node offers %s, less than the smallest container of %s; raise yarn.nodemanager.resource.memory-mb "+
+			"or .cpu-vcores, or lower yarn.scheduler.minimum-allocation-mb or -vcores", m.resources(r.Total), m.resources(p.MinAllocation))
+	case known == nil && len(m.nodes) >= maxNodes:
+		return fmt.Sprintf("the cluster has %d nodes, which is the limit", maxNodes)
+	}
+	return ""
+}
+
+func validAmounts(v resource.Vector) bool {
+	return slices.Min(v[:]) >= 0 && slices.Max(v[:]) <= resource.MaxAmount
+}
+
+// place brings the scheduler's idea of a node into line with its state.
+func (m *Manager) place(n *node) {
+	n.partition, n.view = m.labels.partitionOf(n), nil
+	if n.state != view.NodeRunning && n.state != view.NodeDecommissioning {
+		return
+	}
+	spec := sched.NodeSpec{ID: n.id, Host: n.host, Rack: n.rack, Partition: n.partition, Total: n.total, Unusable: n.state != view.NodeRunning}
+	switch {
+	case n.scheduled == nil:
+		scheduled, err := m.sched.AddNode(spec)
+		if err != nil {
+			panic(fmt.Sprintf("the scheduler refuses node %s, which the manager has checked: %v", n.id, err))
+		}
+		n.scheduled, scheduled.Owner = scheduled, n
+	case spec != n.scheduled.NodeSpec:
+		m.sched.UpdateNode(n.scheduled, spec)
+	}
+}
+
+// withdraw takes a node out of the scheduler, and ends its containers.
+func (m *Manager) withdraw(n *node, state view.NodeState, why string) {
+	m.warn("node withdrawn", "node", n.id, "state", state, "reason", why)
+	m.setNodeState(n, state)
+	m.stopTimer(&n.decommission)
+	n.decommissionBy = time.Time{}
+	if !state.Active() {
+		m.stopTimer(&n.liveness.timer)
+		n.orders, n.last, n.utilization = NodeOrders{}, NodeOrders{}, view.Utilization{}
+	}
+	if n.scheduled == nil {
+		return
+	}
+	// A master's end takes other containers with it, so the node goes last.
+	for _, c := range sortedContainers(n.scheduled.Containers()) {
+		m.takeBack(c, ExitAborted, fmt.Sprintf("Container released on a *lost* node: %s %s", n.id, why))
+	}
+	m.sched.RemoveNode(n.scheduled)
+	n.scheduled = nil
+}
+
+func sortedContainers(list []*sched.Container) []*container {
+	containers := make([]*container, len(list))
+	for i, c := range list {
+		containers[i] = containerOf(c)
+	}
+	slices.SortFunc(containers, func(a, b *container) int { return a.ID.Compare(b.ID) })
+	return containers
+}
+
+// expire gives up on a silent node.
+func (n *node) expire(m *Manager) {
+	if m.silent(&n.liveness, m.settings.NodeExpiry) {
+		m.withdraw(n, view.NodeLost, fmt.Sprintf("was silent for %v", m.settings.NodeExpiry))
+	}
+}
+
+// UnregisterNode takes a node's farewell.
+func (m *Manager) UnregisterNode(id string) {
+	switch n := m.nodes[id]; {
+	case n == nil || !n.state.Active():
+	case n.state == view.NodeDecommissioning:
+		m.withdraw(n, view.NodeDecommissioned, "was decommissioned")
+	default:
+		m.withdraw(n, view.NodeShutdown, "was shut down")
+	}
+}
+
+// ResizeNodes sets what nodes offer, all or none, until they register again.
+func (m *Manager) ResizeNodes(caller Caller, totals map[string]resource.Vector) error {
+	if err := m.Access(caller).CheckAdmin("resize nodes"); err != nil {
+		return err
+	}
+	ids := sortedKeys(totals)
+	for _, id := range ids {
+		switch n, err := m.findNode(id); {
+		case err != nil:
+			return err
+		case !n.state.Active():
+			return refuse(ErrConflict, "node %s is %s, and cannot be resized", id, n.state)
+		case !validAmounts(totals[id]):
+			return refuse(ErrInvalidResource, "the resources of node %s must lie between 0 and %d", id, resource.MaxAmount)
+		}
+	}
+	for _, id := range ids {
+		n, total := m.nodes[id], totals[id]
+		n.total, n.orders.Total = total, &total
+		m.place(n)
+		m.roster.announce(n)
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package manager
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"heddle/internal/manager/view"
+	"heddle/internal/resource"
+	"heddle/internal/sched"
+)
+
+// PlanPolicy copies the scheduler, and returns the function that tries a
+// proposal on the copy. That may run on any goroutine.
+func (m *Manager) PlanPolicy(p *Proposal) (func() (*view.Plan, error), error) {
+	if err := m.CheckPolicy(p); err != nil {
+		return nil, err
+	}
+	trial := &trial{m.sched.Clone(), m.types, m.now}
+	return func() (*view.Plan, error) { return trial.run(p) }, nil
+}
+
+// trial is a scheduler on which nothing is carried out.
+type trial struct {
+	*sched.Scheduler
+	types resource.Types
+	now   time.Time
+}
+
+func (t *trial) resources(v resource.Vector) view.Resources {
+	return view.Resources{Types: t.types, Vector: v}
+}
+
+func (t *trial) run(p *Proposal) (*view.Plan, error) {
+	t.settle() // what is due anyway is not the change's doing
+	before := t.shares()
+	if err := t.SetPolicy(p.Policy); err != nil {
+		return nil, refuse(ErrInvalid, "%w", err)
+	}
+	plan := p.Summary()
+	plan.Starts = t.settle()
+	plan.Queues = t.compare(before, t.shares())
+	return plan, nil
+}
+
+// settle schedules until nothing more happens at this moment, and returns who got something.
+func (t *trial) settle() []view.Start {
+	starts := map[*sched.App]*view.Start{}
+	startOf := func(a *sched.App) *view.Start {
+		if starts[a] == nil {
+			// The name never changes, so it can be read beside the loop.
+			starts[a] = &view.Start{App: a.ID, Name: appOf(a).Submission.Name, User: a.User, Queue: a.Queue, Resources: t.resources(resource.Vector{})}
+		}
+		return starts[a]
+	}
+	for {
+		for _, c := range t.Schedule().Granted {
+			start := startOf(c.App)
+			start.Master = start.Master || c.Master
+			start.Containers++
+			start.Resources.Vector.Grow(&c.Size)
+		}
+		if at, ok := t.NextWake(); !ok || at.After(t.now) {
+			break
+		}
+	}
+	var list []view.Start
+	for _, start := range starts {
+		list = append(list, *start)
+	}
+	slices.SortFunc(list, func(a, b view.Start) int { return a.App.Compare(b.App) })
+	return list
+}
+
+type shareKey struct{ path, partition string }
+
+func (t *trial) shares() map[shareKey]*sched.ShareInfo {
+	shares := map[shareKey]*sched.ShareInfo{}
+	for _, q := range t.Queues() {
+		for i := range q.Partitions {
+			shares[shareKey{q.Path, q.Partitions[i].Partition}] = &q.Partitions[i]
+		}
+	}
+	return shares
+}
+
+func (t *trial) compare(before, after map[shareKey]*sched.ShareInfo) []view.QueueChange {
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	var changes []view.QueueChange
+	for key := range all {
+		old, next := before[key], after[key]
+		if old != nil && next != nil && old.Guaranteed == next.Guaranteed && old.Maximum == next.Maximum && old.AMLimit == next.AMLimit {
+			continue
+		}
+		var used resource.Vector
+		if old != nil {
+			used = old.Allocated.Add(old.Reserved)
+		}
+		changes = append(changes, view.QueueChange{
+			Path: key.path, Partition: key.partition, Before: t.limits(old), After: t.limits(next),
+			Used: t.resources(used), OverMaximum: next != nil && t.exceeds(used, next.Maximum),
+		})
+	}
+	slices.SortFunc(changes, func(a, b view.QueueChange) int {
+		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Path, b.Path))
+	})
+	return changes
+}
+
+func (t *trial) limits(s *sched.ShareInfo) *view.QueueLimits {
+	if s == nil {
+		return nil
+	}
+	return &view.QueueLimits{Guaranteed: t.resources(s.Guaranteed), Maximum: t.resources(s.Maximum), AMLimit: t.resources(s.AMLimit)}
+}
+
+func (t *trial) exceeds(used, maximum resource.Vector) bool {
+	if t.Policy().Dominant.Value {
+		return !used.Fits(maximum)
+	}
+	return used[resource.Memory] > maximum[resource.Memory]
+}

@@ -1,0 +1,106 @@
+package manager
+
+import (
+	"fmt"
+
+	"heddle/internal/hadoop/conf"
+	"heddle/internal/policy"
+)
+
+// CheckPolicy refuses a proposal that the live cluster cannot take.
+func (m *Manager) CheckPolicy(p *Proposal) error {
+	if now := m.history.current().Version; now != p.base {
+		return refuse(ErrConflict, "the policy went from version %d to %d while the change was being prepared; try again", p.base, now)
+	}
+	if err := m.sched.CheckPolicy(p.Policy); err != nil {
+		return refuse(ErrInvalid, "%w", err)
+	}
+	return nil
+}
+
+// ApplyPolicy stores a proposal and then puts it in force, or does neither.
+func (m *Manager) ApplyPolicy(caller Caller, p *Proposal, reply Reply) {
+	m.throughGate(func() {
+		if err := m.CheckPolicy(p); err != nil {
+			reply(err)
+			return
+		}
+		if p.version == nil {
+			m.setPolicy(p.Policy)
+			reply(nil)
+			return
+		}
+		next, records := m.nextHistory(p, caller.User)
+		m.proposeAlone(records, func(err error) {
+			if err == nil {
+				m.history = next
+				m.setPolicy(p.Policy)
+				m.note("policy changed", "version", p.Version(), "author", caller.User, "route", p.version.Route)
+			}
+			reply(err)
+		})
+	})
+}
+
+// Version is the number of the policy in force once the proposal is applied.
+func (p *Proposal) Version() int64 {
+	if p.version == nil {
+		return p.base
+	}
+	return p.version.Version
+}
+
+func (m *Manager) nextHistory(p *Proposal, author string) (history, []Record) {
+	v := *p.version
+	v.Time, v.Author = m.now, author
+	return m.history.with(&v, m.settings.MaxVersions)
+}
+
+func (m *Manager) setPolicy(p *policy.Policy) {
+	if err := m.sched.SetPolicy(p); err != nil {
+		panic(fmt.Sprintf("the scheduler refuses a policy that it had accepted, though the gate was shut: %v", err))
+	}
+	m.forgetQueues()
+	m.views.queues = nil
+}
+
+// recoverPolicy chooses between the file and the stored policy.
+func (m *Manager) recoverPolicy(versions history, file PolicyFile) (*policy.Policy, []Record, error) {
+	m.history = versions
+	p, err := m.startingPolicy(file)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, warning := range p.Warnings {
+		m.warn(warning.String())
+	}
+	var records []Record
+	if p.version != nil {
+		m.history, records = m.nextHistory(p, m.settings.User)
+	}
+	return p.Policy, records, nil
+}
+
+func (m *Manager) startingPolicy(file PolicyFile) (*Proposal, error) {
+	h := m.history
+	if len(h) == 0 {
+		return h.proposeFile(conf.New(), file)
+	}
+	live, err := h.document(h.current().Version)
+	if err != nil {
+		return nil, err
+	}
+	edited, changed := h.divergence(live, file.Document)
+	if !edited || m.settings.ReadOnlyPolicy {
+		return h.proposeFile(live, file)
+	}
+	if changed {
+		m.warn(fmt.Sprintf("the stored version %d stays in force: %s", h.current().Version, h.describeConflict(live, file.Document)))
+	}
+	p, err := h.proposeStored(live, file.Site)
+	if err != nil {
+		return nil, fmt.Errorf("the stored policy, version %d, does not suit the site's present settings:\n%w\n"+
+			"Undo that change, or start once with yarn.scheduler.configuration.store.class=file to take the policy file instead", h.current().Version, err)
+	}
+	return p, nil
+}

@@ -1,0 +1,225 @@
+package manager
+
+import (
+	"fmt"
+	"slices"
+
+	"heddle/internal/hadoop/conf"
+	"heddle/internal/manager/view"
+	"heddle/internal/policy"
+)
+
+// PolicyFile is the policy file, as policy.ReadFile returns it, with the site's
+// settings as they were when it was read.
+type PolicyFile struct {
+	Document *conf.Config
+	Site     policy.Site
+}
+
+// PolicyChange asks for a new version of the policy, in one of three ways.
+type PolicyChange struct {
+	// Base, unless it is 0, is the version that must still be in force.
+	Base    int64
+	Comment string
+
+	Replace  *conf.Config
+	Edit     *policy.Change
+	Rollback int64
+}
+
+// Policies is the policy in force and its history at one moment. It is
+// immutable, so that the slow part of a change can run on any goroutine.
+type Policies struct {
+	// Policy has the queues auto-created so far.
+	Policy *policy.Policy
+
+	history  history
+	settings Settings
+}
+
+// Policies returns the policy in force and its history.
+func (m *Manager) Policies() Policies { return Policies{m.sched.Policy(), m.history, m.settings} }
+
+// Version is the number of the policy in force.
+func (ps Policies) Version() int64 { return ps.history.current().Version }
+
+// History returns the kept versions, newest first.
+func (ps Policies) History() []view.Version {
+	versions := make([]view.Version, 0, len(ps.history))
+	for _, v := range slices.Backward(ps.history) {
+		versions = append(versions, view.Version{
+			Version: v.Version, Time: v.Time, Author: v.Author, Route: v.Route, Comment: v.Comment, Changes: changeViews(v.Diff),
+		})
+	}
+	return versions
+}
+
+// Document returns the properties of a kept version.
+func (ps Policies) Document(version int64) (*conf.Config, error) { return ps.history.document(version) }
+
+// Proposal is a valid policy that has yet to be stored and applied.
+type Proposal struct {
+	Policy   *policy.Policy
+	Warnings conf.Problems
+
+	base int64
+	// version lacks its time and author. It is nil if no key of the policy
+	// changes, though the site's settings may.
+	version *version
+}
+
+// Summary describes the proposal, without its effect on the cluster.
+func (p *Proposal) Summary() *view.Plan {
+	plan := &view.Plan{Base: p.base, Changes: []view.KeyChange{}}
+	if p.version != nil {
+		plan.Changes = changeViews(p.version.Diff)
+	}
+	for _, warning := range p.Warnings {
+		plan.Warnings = append(plan.Warnings, warning.String())
+	}
+	return plan
+}
+
+// Propose validates a change that the caller may make. An invalid one is
+// refused with its conf.Problems, which errors.As finds. file may be nil; if it
+// is the same as the new policy, it counts as read.
+func (ps Policies) Propose(access Access, change PolicyChange, file *conf.Config) (*Proposal, error) {
+	if err := ps.authorize(access, change.Edit); err != nil {
+		return nil, err
+	}
+	if change.Base != 0 && change.Base != ps.Version() {
+		return nil, refuse(ErrConflict, "the policy is at version %d, and the change was planned against version %d; plan it again", ps.Version(), change.Base)
+	}
+	v := &version{Comment: cut(change.Comment, maxTextBytes), FileSum: ps.history.current().FileSum}
+	var next *policy.Policy
+	var problems conf.Problems
+	switch replace, edit, rollback := change.Replace != nil, change.Edit != nil, change.Rollback != 0; {
+	case replace && !edit && !rollback:
+		v.Route = routeApply
+		next, problems = policy.Load(change.Replace, ps.Policy.Site())
+		if file != nil && fingerprint(file) == fingerprint(change.Replace) {
+			v.FileSum = fingerprint(file)
+		}
+	case edit && !replace && !rollback:
+		v.Route = routeEdit
+		next, problems = ps.Policy.Edit(*change.Edit)
+	case rollback && !replace && !edit:
+		document, err := ps.Document(change.Rollback)
+		if err != nil {
+			return nil, err
+		}
+		if v.Route = routeRollback; v.Comment == "" {
+			v.Comment = fmt.Sprintf("back to version %d", change.Rollback)
+		}
+		next, problems = policy.Load(document, ps.Policy.Site())
+	default:
+		return nil, refuse(ErrInvalid, "a change of policy is one of: a whole policy, an edit, or a version to go back to")
+	}
+	return ps.history.propose(ps.Policy.Document(), v, next, problems)
+}
+
+// CheckEditable refuses a change through the API where the file is the only way.
+func (ps Policies) CheckEditable() error {
+	if ps.settings.ReadOnlyPolicy {
+		return refuse(ErrInvalid, "the policy cannot be changed through the API, since yarn.scheduler.configuration.store.class is file; "+
+			"edit capacity-scheduler.xml and run yarn rmadmin -refreshQueues, or unset that key")
+	}
+	return nil
+}
+
+func (ps Policies) authorize(access Access, edit *policy.Change) error {
+	if access.Admin() || edit == nil || !ps.settings.QueueAdminsEdit || !ps.Policy.ACLsEnabled {
+		return access.CheckAdmin("change the policy")
+	}
+	paths, global := edit.Queues()
+	if global {
+		return access.CheckAdmin("change global keys or mappings")
+	}
+	for _, path := range paths {
+		if !access.MayAdminister(path) {
+			return refuse(ErrDenied, "user %s may not change queue %s; see acl_administer_queue of that queue and its ancestors", access.user.Name, path)
+		}
+	}
+	return nil
+}
+
+// propose completes v as the step from the document in force to next.
+func (h history) propose(live *conf.Config, v *version, next *policy.Policy, problems conf.Problems) (*Proposal, error) {
+	if problems.HasErrors() {
+		return nil, refuse(ErrInvalid, "%w", problems.Only(conf.Error))
+	}
+	p := &Proposal{Policy: next, Warnings: problems}
+	if len(h) > 0 {
+		p.base, v.Diff = h.current().Version, policy.Compare(live, next.Document())
+		if len(v.Diff) == 0 && v.FileSum == h.current().FileSum {
+			return p, nil
+		}
+	}
+	// A diff would not carry the line numbers of unchanged keys.
+	if v.Route != routeEdit || h.checkpointDue() {
+		v.Document = slices.Collect(next.Document().All())
+	}
+	v.Version, p.version = p.base+1, v
+	return p, nil
+}
+
+// ProposeFile validates a refresh. A file that has changed is taken, unless that
+// would undo edits made through the API and overwrite is false. One that has not
+// leaves those edits in force. Either way the site's settings are read again.
+func (ps Policies) ProposeFile(access Access, file PolicyFile, overwrite bool) (*Proposal, error) {
+	if err := access.CheckAdmin("refresh the queues"); err != nil {
+		return nil, err
+	}
+	if file.Site.Types != nil && !slices.Equal(file.Site.Types, ps.Policy.Types) {
+		return nil, refuse(ErrInvalid, "the resource types have changed from %v to %v, which takes a restart of the manager",
+			ps.Policy.Types.Names(), file.Site.Types.Names())
+	}
+	live := ps.Policy.Document()
+	if overwrite || ps.settings.ReadOnlyPolicy {
+		return ps.history.proposeFile(live, file)
+	}
+	switch edited, changed := ps.history.divergence(live, file.Document); {
+	case edited && changed:
+		return nil, refuse(ErrConflict, "%s", ps.history.describeConflict(live, file.Document))
+	case edited:
+		return ps.history.proposeStored(live, file.Site)
+	}
+	return ps.history.proposeFile(live, file)
+}
+
+// divergence says which sides have moved since the file was last taken. If they
+// are the same again, neither has.
+func (h history) divergence(live, file *conf.Config) (edited, changed bool) {
+	liveSum, fileSum := fingerprint(live), fingerprint(file)
+	if liveSum == fileSum {
+		return false, false
+	}
+	return liveSum != h.current().FileSum, fileSum != h.current().FileSum
+}
+
+func (h history) proposeFile(live *conf.Config, file PolicyFile) (*Proposal, error) {
+	next, problems := policy.Load(file.Document, file.Site)
+	return h.propose(live, &version{Route: routeFile, FileSum: fingerprint(file.Document)}, next, problems)
+}
+
+func (h history) proposeStored(live *conf.Config, site policy.Site) (*Proposal, error) {
+	next, problems := policy.Load(live, site)
+	return h.propose(live, &version{FileSum: h.current().FileSum}, next, problems)
+}
+
+func (h history) describeConflict(live, file *conf.Config) string {
+	const advice = "To keep the edits, merge them into the file (heddle export prints the policy in force). Then, or to drop them, run heddle apply on the file."
+	since := slices.IndexFunc(h, func(v *version) bool { return v.FileSum == h.current().FileSum })
+	for i, v := range h {
+		if i > since && v.Route == routeFile {
+			since = i
+		}
+	}
+	base, err := h.document(h[since].Version)
+	if err != nil || fingerprint(base) != h.current().FileSum {
+		return fmt.Sprintf("the policy file has changed, and so has the policy, through the API, since the file was last read.\n"+
+			"From the policy in force to the file:\n%s\n%s", policy.Compare(live, file), advice)
+	}
+	return fmt.Sprintf("the policy file has changed, and so has the policy, through the API, since the file was last read (version %d).\n"+
+		"Changed in the file:\n%s\nChanged through the API:\n%s\n%s", h[since].Version, policy.Compare(base, file), policy.Compare(base, live), advice)
+}

@@ -1,0 +1,233 @@
+package manager
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"heddle/internal/auth"
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/view"
+	"heddle/internal/resource"
+	"heddle/internal/sched"
+)
+
+// Start is all that a term begins with.
+type Start struct {
+	Settings Settings
+	Now      time.Time
+	// Records are the store's, ordered by kind and key. Other kinds than the manager's are ignored.
+	Records []Record
+	File    PolicyFile
+	Hosts   HostList
+	// Partitions are declared unless they exist.
+	Partitions []Partition
+}
+
+// stored is the decoded store.
+type stored struct {
+	term     *termRecord
+	labels   labels
+	versions []*version
+	queues   []queueRecord
+	apps     []*app
+	launches map[string][]byte
+}
+
+// Recover begins a term. The caller must commit the records that it returns
+// before using the Manager, since they keep this term's ids apart from the next's.
+func Recover(start Start) (*Manager, []Record, error) {
+	s, err := decodeStore(start.Records)
+	if err != nil {
+		return nil, nil, err
+	}
+	m := &Manager{
+		settings: start.Settings, adminACL: auth.ParseACL(start.Settings.AdminACL), hosts: start.Hosts,
+		started: start.Now, now: start.Now, clusterID: start.Now.UnixMilli(),
+		apps: make(map[yarnid.App]*app, len(s.apps)), tallies: map[string]*tally{}, autoQueues: map[string]bool{}, stages: map[string]int{},
+		nodes: map[string]*node{}, roster: roster{counts: map[view.NodeState]int{}}, awaited: map[string][]*attempt{},
+	}
+	if s.term != nil {
+		m.clusterID, m.epoch = max(m.clusterID, s.term.ClusterID+1), s.term.Epoch+1
+	}
+	p, records, err := m.recoverPolicy(s.versions, start.File)
+	if err != nil {
+		return nil, nil, err
+	}
+	m.types = p.Types
+	m.sched = sched.New(p.Restore(m.recoverQueues(s.queues)...),
+		sched.Options{Pack: m.settings.Pack, Heartbeat: m.settings.HeartbeatInterval, Epoch: m.epoch}, m.now)
+	m.forgetQueues()
+	if err := s.labels.add(slices.DeleteFunc(slices.Clone(start.Partitions), func(p Partition) bool { return s.labels.has(p.Name) })); err != nil {
+		return nil, nil, err
+	}
+	m.applyLabels(s.labels)
+	if err := m.recoverApps(s); err != nil {
+		return nil, nil, err
+	}
+	return m, append(records, m.termRecord(), encode(kindLabels, onlyKey, m.labels)), nil
+}
+
+func decodeStore(records []Record) (*stored, error) {
+	s := &stored{labels: labels{map[string]bool{}, map[string]string{}}, launches: map[string][]byte{}}
+	for _, r := range records {
+		var err error
+		switch r.Kind {
+		case kindTerm:
+			err = r.decode(&s.term)
+		case kindLabels:
+			err = r.decode(&s.labels)
+		case kindPolicy:
+			v := &version{bytes: len(r.Value)}
+			s.versions, err = append(s.versions, v), r.decode(v)
+		case kindQueue:
+			s.queues = append(s.queues, queueRecord{})
+			err = r.decode(&s.queues[len(s.queues)-1])
+		case kindApp:
+			a := &app{stored: true}
+			s.apps, err = append(s.apps, a), r.decode(&a.appRecord)
+			if a.id = a.Submission.ID; err == nil && (a.id.String() != r.Key || slices.Contains(a.Attempts, nil)) {
+				err = r.damaged("it does not hold that application")
+			}
+		case kindLaunch:
+			s.launches[r.Key], err = r.content()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if s.term == nil && len(s.apps)+len(s.versions) > 0 || s.labels.Exclusive == nil || s.labels.Nodes == nil {
+		return nil, Record{Kind: kindTerm, Key: onlyKey}.damaged("it, or the record of partitions, is missing or empty")
+	}
+	return s, nil
+}
+
+// recoverQueues returns the auto-created leaves in the order of their creation.
+func (m *Manager) recoverQueues(queues []queueRecord) []string {
+	slices.SortFunc(queues, func(a, b queueRecord) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Path, b.Path)) })
+	paths := make([]string, len(queues))
+	for i, q := range queues {
+		paths[i], m.autoQueues[q.Path] = q.Path, true
+	}
+	return paths
+}
+
+func (m *Manager) recoverApps(s *stored) error {
+	slices.SortFunc(s.apps, func(a, b *app) int { return a.id.Compare(b.id) })
+	var closed []*app
+	running := false
+	for _, a := range s.apps {
+		m.apps[a.id] = a
+		lost := a.retype(m.types)
+		if a.End != nil {
+			a.endStored = true
+			a.closeRecovered(view.AttemptFinished)
+			closed = append(closed, a)
+			continue
+		}
+		a.Submission.Launch = s.launches[a.id.String()]
+		if err := m.reopen(a, lost); err != nil {
+			return err
+		}
+		// Attempts that were never launched have left nothing on the nodes.
+		running = running || a.open() && (a.attempt.State != view.AttemptScheduled || len(a.Attempts) > 1)
+	}
+	slices.SortStableFunc(closed, func(a, b *app) int { return a.End.Time.Compare(b.End.Time) })
+	for _, a := range closed {
+		m.retain(a)
+	}
+	if running {
+		m.sched.PauseUntil(m.now.Add(m.settings.RecoveryWait))
+	}
+	m.note("manager started", "epoch", m.epoch, "policy", m.history.current().Version, "open", len(s.apps)-len(closed), "ended", len(closed))
+	return nil
+}
+
+// closeRecovered closes an application that the scheduler will not know.
+func (a *app) closeRecovered(state view.AttemptState) {
+	a.forgetSecrets()
+	if n := len(a.Attempts); n > 0 && !a.Attempts[n-1].State.Final() {
+		a.Attempts[n-1].State, a.Attempts[n-1].Finished = state, a.End.Time
+	}
+}
+
+// reopen resumes an application, or fails it alone if it has no place any more.
+func (m *Manager) reopen(a *app, problem error) error {
+	if problem == nil {
+		problem = m.admit(a, true)
+	}
+	if problem != nil {
+		if failFast := m.sched.Policy().FailFast; failFast.Value {
+			return fmt.Errorf("application %s cannot be recovered: %w. Mend that, or unset %s to fail the application instead",
+				a.id, problem, failFast.Source.Key)
+		}
+		m.setEnd(a, view.AppFailed, view.StatusFailed, fmt.Sprintf("Application %s of queue %s could not be recovered after a restart: %v", a.id, a.Queue, problem))
+		m.warn("application not recovered", "app", a.id, "reason", problem.Error())
+		a.closeRecovered(view.AttemptFailed)
+		m.saveEnd(a, func() { m.retain(a) })
+		return nil
+	}
+	m.launchBytes += len(a.Submission.Launch)
+	a.meteredUntil = cmp.Or(a.Meter.Until, a.Submitted)
+	m.accept(a)
+	n := len(a.Attempts)
+	if n > 0 && a.Attempts[n-1].State == view.AttemptScheduled {
+		a.attempt = &attempt{attemptRecord: a.Attempts[n-1], app: a}
+		m.sched.StartAttempt(a.scheduled, a.attempt.Seq)
+	} else if n > 0 {
+		m.resume(a, a.Attempts[n-1])
+	} else {
+		m.startAttempt(a)
+	}
+	return nil
+}
+
+// resume waits for the master of an attempt that may have been launched.
+func (m *Manager) resume(a *app, record *attemptRecord) {
+	t := &attempt{attemptRecord: record, app: a}
+	a.attempt, t.State, a.Launched = t, view.AttemptLaunched, cmp.Or(a.Launched, a.meteredUntil)
+	m.sched.ResumeAttempt(a.scheduled, t.Seq)
+	a.traced.start(m.now)
+	m.setStage(t, view.WaitMasterRegisters)
+	m.watch(&t.liveness, m.settings.MasterExpiry, t)
+	if t.Node != "" {
+		m.awaited[t.Node] = append(m.awaited[t.Node], t)
+	}
+}
+
+// retype restates a record's vectors in this term's resource types. The error
+// is for a master that needs a type which is gone.
+func (r *appRecord) retype(types resource.Types) error {
+	names := types.Names()
+	if slices.Equal(r.Types, names) {
+		return nil
+	}
+	var lost error
+	for i := range r.Submission.MasterAsks {
+		size := &r.Submission.MasterAsks[i].Size
+		if name := reorder(size[:], r.Types, types); name != "" {
+			lost = fmt.Errorf("its master needs %s, which is no longer a resource type", name)
+		}
+	}
+	reorder(r.MasterSize[:], r.Types, types)
+	reorder(r.Meter.Preempted[:], r.Types, types)
+	reorder(r.Meter.Seconds[:], r.Types, types)
+	reorder(r.Meter.PreemptedSeconds[:], r.Types, types)
+	r.Types = names
+	return lost
+}
+
+// reorder moves amounts to their types' new places, and names one that has none.
+func reorder[N int64 | float64](amounts []N, from []string, to resource.Types) (lost string) {
+	before := slices.Clone(amounts)
+	clear(amounts)
+	for i, name := range from[:min(len(from), len(before))] {
+		if place, ok := to.Index(name); ok {
+			amounts[place] = before[i]
+		} else if before[i] != 0 {
+			lost = name
+		}
+	}
+	return lost
+}

@@ -1,0 +1,73 @@
+package manager
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"heddle/internal/manager/view"
+)
+
+// roster keeps what is known of the nodes as a whole.
+type roster struct {
+	counts map[view.NodeState]int
+	sorted []*node // nil when a node has been added or dropped
+	gone   []*node // oldest first
+
+	// updates is the tail of a log that each master reads at its own pace, so
+	// that a change costs the same however many masters there are.
+	updates []*node
+	dropped int
+}
+
+func (m *Manager) setNodeState(n *node, state view.NodeState) {
+	r := &m.roster
+	if n.state != "" {
+		r.counts[n.state]--
+		r.announce(n)
+		if !n.state.Active() {
+			r.gone = slices.DeleteFunc(r.gone, func(other *node) bool { return other == n })
+		}
+	}
+	r.counts[state]++
+	n.state, n.view = state, nil
+	if state.Active() {
+		return
+	}
+	if r.gone = append(r.gone, n); len(r.gone) > keptGoneNodes {
+		oldest := r.gone[0]
+		r.gone, r.sorted = r.gone[1:], nil
+		r.counts[oldest.state]--
+		delete(m.nodes, oldest.id)
+	}
+}
+
+func (r *roster) announce(n *node) {
+	if len(r.updates) == keptNodeUpdates {
+		r.dropped++
+	}
+	r.updates = keepLast(r.updates, n, keptNodeUpdates)
+}
+
+func (r *roster) cursor() int { return r.dropped + len(r.updates) }
+
+// nodeUpdates returns the nodes that changed since cursor, and advances it.
+func (m *Manager) nodeUpdates(cursor *int) []*view.Node {
+	r := &m.roster
+	if *cursor == r.cursor() {
+		return nil
+	}
+	changed := slices.Clone(r.updates[max(*cursor-r.dropped, 0):])
+	*cursor = r.cursor()
+	slices.SortFunc(changed, compareNodes)
+	return m.nodeViews(slices.Compact(changed))
+}
+
+func (m *Manager) sortedNodes() []*node {
+	if m.roster.sorted == nil {
+		m.roster.sorted = slices.SortedFunc(maps.Values(m.nodes), compareNodes)
+	}
+	return m.roster.sorted
+}
+
+func sortedKeys[K cmp.Ordered, V any](table map[K]V) []K { return slices.Sorted(maps.Keys(table)) }

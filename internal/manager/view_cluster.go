@@ -1,0 +1,136 @@
+package manager
+
+import (
+	"maps"
+
+	"heddle/internal/manager/view"
+	"heddle/internal/policy"
+	"heddle/internal/resource"
+	"heddle/internal/sched"
+)
+
+// views holds what lets a read reuse the work of the last one.
+type views struct {
+	// revision counts the reads that found the queues' figures changed, and
+	// limits is the last revision at which a guarantee had.
+	revision, limits uint64
+	queues           []*view.Queue // nil when stale
+	queueCounts      view.Counts   // the root's, when queues was built
+}
+
+// noteChanges drops the views that the scheduler's work has made stale.
+func (m *Manager) noteChanges() {
+	changes := m.sched.TakeChanges()
+	if changes.Queues || changes.Limits {
+		m.views.revision++
+		m.views.queues = nil
+	}
+	if changes.Limits {
+		m.views.limits = m.views.revision
+	}
+	for _, a := range changes.Apps {
+		appOf(a).touch()
+	}
+	for _, n := range changes.Nodes {
+		nodeOf(n).view = nil
+	}
+}
+
+func (m *Manager) resources(v resource.Vector) view.Resources {
+	return view.Resources{Types: m.types, Vector: v}
+}
+
+var noUsage sched.Usage
+
+func (m *Manager) usage(u *sched.Usage) view.Usage { return usageView(m.types, u) }
+
+func usageView(types resource.Types, u *sched.Usage) view.Usage {
+	return view.Usage{
+		Allocated:           view.Resources{Types: types, Vector: u.Allocated},
+		Reserved:            view.Resources{Types: types, Vector: u.Reserved},
+		Pending:             view.Resources{Types: types, Vector: u.Pending},
+		AllocatedContainers: u.AllocatedContainers, ReservedContainers: u.ReservedContainers, PendingContainers: u.PendingContainers,
+	}
+}
+
+// Cluster returns the cluster's totals.
+func (m *Manager) Cluster() *view.Cluster {
+	p := m.sched.Policy()
+	v := &view.Cluster{
+		ID: m.clusterID, Started: m.started, PolicyVersion: m.history.current().Version, Types: m.types, Dominant: p.Dominant.Value,
+		MinAllocation: m.resources(p.MinAllocation), MaxAllocation: m.resources(m.sched.MaxAllocation("")),
+		MaxPriority: p.MaxPriority.Value, MaxAMRatio: p.MaxAMPercent.Value,
+		Counts: m.tallyOf(policy.RootPath).Counts, Nodes: maps.Clone(m.roster.counts), Partitions: m.partitionViews(), Waiting: m.waitCounts(),
+		GrantLatency: m.grantLatency, MasterLaunchDelay: m.launchDelay, MasterRegisterDelay: m.registerDelay,
+	}
+	if m.journal.failure != nil {
+		v.StoreError = m.journal.failure.Error()
+	}
+	return v
+}
+
+func (m *Manager) partitionViews() []view.Partition {
+	var views []view.Partition
+	for _, p := range m.sched.Partitions() {
+		views = append(views, view.Partition{Name: p.Name, Exclusive: p.Exclusive, Nodes: p.Nodes, Total: m.resources(p.Total), Usage: m.usage(&p.Usage)})
+	}
+	return views
+}
+
+// Labels returns the partitions and their nodes.
+func (m *Manager) Labels() *view.Labels {
+	nodes := maps.Clone(m.labels.Nodes)
+	for _, n := range m.nodes {
+		if n.state.Active() {
+			nodes[n.id] = n.partition
+		}
+	}
+	maps.DeleteFunc(nodes, func(_, partition string) bool { return partition == "" })
+	return &view.Labels{Partitions: m.partitionViews(), Nodes: nodes}
+}
+
+// Nodes returns every node, sorted by id.
+func (m *Manager) Nodes() []*view.Node { return m.nodeViews(m.sortedNodes()) }
+
+// Node returns one node.
+func (m *Manager) Node(id string) (*view.Node, error) {
+	n, err := m.findNode(id)
+	if err != nil {
+		return nil, err
+	}
+	return m.nodeViews([]*node{n})[0], nil
+}
+
+// NodeContainers returns a node's live containers.
+func (m *Manager) NodeContainers(id string) ([]view.Container, error) {
+	n, err := m.findNode(id)
+	if err != nil || n.scheduled == nil {
+		return nil, err
+	}
+	return m.containerViews(sortedContainers(n.scheduled.Containers())), nil
+}
+
+func (m *Manager) nodeViews(nodes []*node) []*view.Node {
+	m.noteChanges()
+	views := make([]*view.Node, len(nodes))
+	for i, n := range nodes {
+		if n.view == nil {
+			n.view = m.buildNode(n)
+		}
+		views[i] = n.view
+	}
+	return views
+}
+
+func (m *Manager) buildNode(n *node) *view.Node {
+	var usage sched.Usage
+	if n.scheduled != nil {
+		usage = n.scheduled.Usage()
+	}
+	return &view.Node{
+		ID: n.id, Host: n.host, Port: n.port, HTTPAddress: n.httpAddress, Rack: n.rack, Partition: n.partition, Version: n.version, State: n.state,
+		HealthReport: n.healthReport, LastHealthUpdate: n.healthTime, DecommissionBy: n.decommissionBy,
+		Total: m.resources(n.total), Allocated: m.resources(usage.Allocated), Reserved: m.resources(usage.Reserved),
+		Containers: usage.AllocatedContainers, Utilization: n.utilization,
+	}
+}
