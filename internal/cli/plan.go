@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -123,23 +124,8 @@ func showPreview(w io.Writer, plan view.Plan) error {
 
 func showChanges(w io.Writer, changes []view.KeyChange) {
 	for _, c := range changes {
-		switch key := plain(shortKey(c.Key)); {
-		case c.Before == nil:
-			fmt.Fprintf(w, "  + %s = %s\n", key, value(c.After))
-		case c.After == nil:
-			fmt.Fprintf(w, "  - %s = %s\n", key, value(c.Before))
-		default:
-			fmt.Fprintf(w, "  ~ %s = %s -> %s\n", key, value(c.Before), value(c.After))
-		}
+		fmt.Fprintf(w, "  %s\n", strings.ReplaceAll(paragraph(c.Text), "\n", "\n  "))
 	}
-}
-
-// value shows a property's value, quoted if its edges or line ends would not show.
-func value(text *string) string {
-	if *text == "" || paragraph(*text) != *text || plain(*text) != *text {
-		return fmt.Sprintf("%q", *text)
-	}
-	return *text
 }
 
 func showQueueChanges(w io.Writer, queues []view.QueueChange) error {

@@ -29,6 +29,7 @@ func sections() []section {
 	type commands = []func(*globals) *cobra.Command
 	return []section{
 		{"Run a cluster:", commands{
+			newManager,
 			newBackup,
 			newRestore,
 			newVersion,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/xml"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -114,9 +115,18 @@ func (c *Client) hadoopPartitions(ctx context.Context, server string) ([]site.Pa
 	}
 	var partitions []site.Partition
 	for _, label := range labels.Labels {
-		slices.Sort(nodes[label.Name])
-		partitions = append(partitions, site.Partition{Name: label.Name, Exclusive: label.Exclusive, Nodes: nodes[label.Name]})
+		partitions = append(partitions, site.Partition{Name: label.Name, Exclusive: label.Exclusive, Nodes: withoutImplied(nodes[label.Name])})
 	}
 	slices.SortFunc(partitions, func(a, b site.Partition) int { return cmp.Compare(a.Name, b.Name) })
 	return partitions, nil
+}
+
+// withoutImplied sorts nodes, and leaves out each host:port whose host is listed too.
+func withoutImplied(nodes []string) []string {
+	slices.Sort(nodes)
+	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool {
+		host, _, err := net.SplitHostPort(node)
+		_, listed := slices.BinarySearch(nodes, host)
+		return err == nil && listed
+	})
 }

@@ -1,4 +1,3 @@
-// Package daemon wires the parts of heddle into a running manager or agent.
 package daemon
 
 import (

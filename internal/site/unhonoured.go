@@ -40,6 +40,9 @@ func (s *Site) Unhonoured() conf.Problems {
 	readStore(s, r)
 	readPartitions(s, r)
 	readSecurity(s, r)
+	readManager(s, r)
+	readTokens(s, r)
+	readDoors(s, r)
 	var problems conf.Problems
 	for _, p := range r.Unread() {
 		if p.File != "" && hasPrefix(p.Key, ourPrefixes) && !hasPrefix(p.Key, othersPrefixes) && !policy.Reads(p.Key) {

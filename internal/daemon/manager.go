@@ -1,0 +1,223 @@
+// Package daemon wires the parts of heddle into a running manager or agent.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"heddle/internal/api/front"
+	"heddle/internal/api/rpc"
+	"heddle/internal/auth"
+	"heddle/internal/auth/security"
+	"heddle/internal/hadoop/conf"
+	"heddle/internal/hadoop/dfs"
+	"heddle/internal/hadoop/ipc"
+	"heddle/internal/manager/loop"
+	"heddle/internal/manager/store"
+	"heddle/internal/site"
+)
+
+// Logs are where a daemon writes: Audit gets who changed what.
+type Logs struct{ Log, Audit *slog.Logger }
+
+func (l Logs) warn(problems conf.Problems) {
+	for _, problem := range problems.Only(conf.Warning).Sorted() {
+		problem.Severity = ""
+		l.Log.Warn(problem.String())
+	}
+}
+
+// Manager is one manager process. Its ports stay open while it leads and
+// stands by in turn.
+type Manager struct {
+	// Addresses are those in use: a port given as 0 has been chosen.
+	Addresses site.ManagerAddresses
+
+	Logs
+	site     *site.Site
+	settings managerSettings
+	security *security.Provider
+	groups   *auth.Groups
+	hdfs     *dfs.Connector
+
+	listeners []net.Listener // in the order of site.ManagerAddresses.Doors
+	doors     *rpc.Doors
+	front     *front.Front
+	etcd      *store.Etcd // nil without high availability
+
+	term  atomic.Pointer[term]
+	ready chan struct{}
+}
+
+type managerSettings struct {
+	site.Manager
+	site.Doors
+	tokens     site.Tokens
+	store      site.Store
+	security   security.Settings
+	partitions []site.Partition
+}
+
+// readManagerSettings reports every problem of the site's files at once.
+func readManagerSettings(s *site.Site) (managerSettings, conf.Problems) {
+	var (
+		m     managerSettings
+		found [6]conf.Problems
+	)
+	m.Manager, found[0] = s.Manager()
+	m.Doors, found[1] = s.Doors()
+	m.store, found[2] = s.Store()
+	m.security, found[3] = s.Security()
+	m.partitions, found[4] = s.DeclaredPartitions()
+	m.tokens, found[5] = s.Tokens()
+	return m, slices.Concat(found[:]...).Sorted()
+}
+
+// NewManager checks the settings and opens the ports. Run must follow.
+func NewManager(s *site.Site, logs Logs) (*Manager, error) {
+	if err := checkDataDir(s); err != nil {
+		return nil, err
+	}
+	settings, problems := readManagerSettings(s)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	logs.warn(slices.Concat(s.Warnings, problems, s.Unhonoured()))
+	m := &Manager{Logs: logs, site: s, settings: settings, groups: auth.NewGroups(settings.Groups), ready: make(chan struct{})}
+	if err := m.open(); err != nil {
+		m.close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func checkDataDir(s *site.Site) error {
+	if s.DataDir == "" {
+		return errors.New("there is no home folder to keep state in; name a folder with --data")
+	}
+	return nil
+}
+
+func (m *Manager) open() (err error) {
+	if m.security, err = security.New(m.settings.security, security.Manager); err != nil {
+		return err
+	}
+	var problems conf.Problems
+	if m.hdfs, problems = m.site.DFS(m.security); problems.HasErrors() {
+		return problems.Err()
+	}
+	if err := m.listen(); err != nil {
+		return err
+	}
+	if m.site.HA {
+		if m.etcd, err = dialEtcd(m.settings.store); err != nil {
+			return err
+		}
+	}
+	m.doors = rpc.New(m.rpcConfig())
+	m.security.AcceptTokens(m.doors.DelegationHolder)
+	m.front = front.New(front.Config{
+		Active: m.activeLoop, Leader: m.leaderURL, Security: m.security,
+		Address: m.Addresses.Web, Hosts: m.settings.AllowedHosts, Settings: m.site.Config,
+	})
+	return nil
+}
+
+func (m *Manager) listen() (err error) {
+	if m.Addresses, err = m.site.Self(); err != nil {
+		return err
+	}
+	for _, door := range m.Addresses.Doors(m.site.HTTPS) {
+		l, err := m.site.Listen(door.Key, *door.Address, m.site.ManagerBindHost())
+		if err != nil {
+			return err
+		}
+		m.listeners = append(m.listeners, l)
+		host, _, _ := net.SplitHostPort(*door.Address)
+		_, port, _ := net.SplitHostPort(l.Addr().String())
+		*door.Address = net.JoinHostPort(host, port)
+	}
+	return nil
+}
+
+func (m *Manager) rpcConfig() rpc.Config {
+	config := rpc.Config{
+		Types: m.site.Types, Guard: m.security.Guard(), Limits: m.security.Limits(), Kerberos: m.security.Kerberos(),
+		WebURL: m.URL(), Groups: m.groupsOf, Reload: m.reload(), Log: m.Log, Audit: m.Audit,
+		Observe: func(method *ipc.Method, took time.Duration, err error) { m.front.ObserveRPC(method, took, err) },
+	}
+	if m.site.HA {
+		config.StepDown = m.stepDown
+	}
+	return config
+}
+
+// URL is the address of the manager's web UI.
+func (m *Manager) URL() string { return m.site.WebURL(m.Addresses.Web) }
+
+// Ready is closed once the manager serves, as the leader or as a standby.
+func (m *Manager) Ready() <-chan struct{} { return m.ready }
+
+// Run serves until ctx ends, and then stops cleanly. Containers keep running.
+func (m *Manager) Run(ctx context.Context) error {
+	defer m.close()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var err error
+	if m.site.HA {
+		err = m.runWithOthers(ctx, func() { m.serve(ctx, fail) })
+	} else {
+		err = m.runAlone(ctx, func() { m.serve(ctx, fail) })
+	}
+	if failure, ok := errors.AsType[portFailure](context.Cause(ctx)); ok {
+		return failure
+	}
+	return err
+}
+
+// portFailure is why a listener stopped by itself.
+type portFailure struct{ error }
+
+// serve starts answering on every port, until ctx ends.
+func (m *Manager) serve(ctx context.Context, fail func(error)) {
+	web := newWebServer(m.front, m.security.TLS(), m.Log)
+	context.AfterFunc(ctx, func() { web.Close() })
+	servers := []func(net.Listener) error{
+		m.doors.Client.Serve, m.doors.Scheduler.Serve, m.doors.Tracker.Serve, m.doors.Admin.Serve, web.serve,
+	}
+	for i, l := range m.listeners {
+		go func() { fail(portFailure{fmt.Errorf("serving %s: %w", l.Addr(), servers[i](l))}) }()
+	}
+	go m.front.Run(ctx)
+	close(m.ready)
+}
+
+func (m *Manager) close() {
+	if m.doors != nil {
+		for _, server := range []*ipc.Server{m.doors.Client, m.doors.Scheduler, m.doors.Tracker, m.doors.Admin} {
+			server.Close()
+		}
+	}
+	for _, l := range m.listeners {
+		l.Close()
+	}
+	if m.etcd != nil {
+		m.etcd.Close()
+	}
+	if m.security != nil {
+		m.security.Close()
+	}
+}
+
+func (m *Manager) activeLoop() *loop.Loop {
+	if t := m.term.Load(); t != nil {
+		return t.loop
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"heddle/internal/api/rpc"
+	"heddle/internal/manager"
+	"heddle/internal/manager/loop"
+	"heddle/internal/policy"
+)
+
+// readPolicy reads the files as they are now.
+func (m *Manager) readPolicy() (loop.PolicyFile, error) {
+	s, err := m.site.Reload()
+	if err != nil {
+		return loop.PolicyFile{}, err
+	}
+	if !slices.Equal(s.Types, m.site.Types) {
+		return loop.PolicyFile{}, fmt.Errorf("the resource types have changed from %v to %v, which takes a restart of the manager",
+			m.site.Types.Names(), s.Types.Names())
+	}
+	document, problems := s.Policy()
+	if err := problems.Err(); err != nil {
+		return loop.PolicyFile{}, err
+	}
+	m.warn(problems)
+	return loop.PolicyFile{Document: document, Site: s.PolicySite()}, nil
+}
+
+func (m *Manager) checkPolicy() error {
+	file, err := m.readPolicy()
+	if err != nil {
+		return err
+	}
+	_, problems := policy.Load(file.Document, file.Site)
+	return problems.Err()
+}
+
+// Refresh reads the policy file again, and logs the outcome.
+func (m *Manager) Refresh() {
+	err := loop.ErrStopped
+	if l := m.activeLoop(); l != nil {
+		err = l.RefreshQueues(manager.Caller{User: m.security.User(), Address: "SIGHUP"})
+	}
+	if err != nil {
+		m.Log.Error("the policy was not refreshed", "reason", err)
+	}
+}
+
+// freshSettings reads the files as they are now.
+func (m *Manager) freshSettings() (managerSettings, error) {
+	s, err := m.site.Reload()
+	if err != nil {
+		return managerSettings{}, err
+	}
+	settings, problems := readManagerSettings(s)
+	return settings, problems.Err()
+}
+
+func (m *Manager) reload() rpc.Reload {
+	with := func(use func(managerSettings)) func() error {
+		return func() error {
+			settings, err := m.freshSettings()
+			if err == nil {
+				use(settings)
+			}
+			return err
+		}
+	}
+	access := with(func(s managerSettings) { m.security.SetAccess(s.security.Access) })
+	return rpc.Reload{
+		ProxyUsers: access, ServiceACLs: access,
+		Groups: with(func(s managerSettings) { m.groups.Reset(s.Groups) }),
+		AdminACL: func() (string, error) {
+			settings, err := m.freshSettings()
+			return settings.Settings.AdminACL, err
+		},
+	}
+}
+
+// groupsOf is for reports only, where a failed lookup may show as no groups.
+func (m *Manager) groupsOf(user string) []string {
+	groups, err := m.groups.Of(context.Background(), user)
+	if err != nil {
+		m.Log.Warn("cannot look up groups", "user", user, "reason", err)
+	}
+	return groups
+}

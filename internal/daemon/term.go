@@ -1,0 +1,156 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"heddle/internal/hadoop/dfs"
+	"heddle/internal/hadoop/token"
+	"heddle/internal/manager"
+	"heddle/internal/manager/loop"
+	"heddle/internal/manager/masters"
+	"heddle/internal/manager/store"
+	"heddle/internal/manager/tokens"
+)
+
+// stepAside gives the other managers time to take the lead from one that gave it up.
+const stepAside = time.Second
+
+// term is what exists only while a manager leads.
+type term struct {
+	loop *loop.Loop
+	end  context.CancelFunc
+}
+
+// runAlone recovers before it serves, so that whoever connects early waits for
+// an answer instead of being told to try another manager.
+func (m *Manager) runAlone(ctx context.Context, serve func()) error {
+	bolt, err := openBolt(m.settings.store)
+	if err != nil {
+		return err
+	}
+	defer bolt.Close()
+	return m.lead(ctx, bolt, serve)
+}
+
+// runWithOthers leads whenever it is elected. It returns only when ctx ends, or
+// on a fault that another term would meet again.
+func (m *Manager) runWithOthers(ctx context.Context, serve func()) error {
+	// A standby that could never lead is better found now than at a failover.
+	if err := m.checkPolicy(); err != nil {
+		return err
+	}
+	serve()
+	for {
+		m.Log.Info("standing by", "id", m.Addresses.ID, "etcd", m.etcd.String())
+		elected, err := m.etcd.Campaign(ctx, store.Member{ID: m.Addresses.ID, URL: m.URL()}, m.Log)
+		if err == nil {
+			err = m.leadWhileElected(ctx, elected)
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(stepAside):
+		}
+	}
+}
+
+func (m *Manager) leadWhileElected(ctx context.Context, elected *store.Term) error {
+	defer elected.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		<-elected.Done()
+		cancel()
+	}()
+	err := m.lead(ctx, elected, func() {})
+	if ctx.Err() != nil || !elected.Held() || errors.Is(err, store.ErrDeposed) {
+		m.Log.Info("no longer the leader")
+		return nil
+	}
+	return err
+}
+
+// lead runs one term on a store, until ctx ends or the term does.
+func (m *Manager) lead(ctx context.Context, st store.Store, started func()) error {
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+
+	issuer, err := tokens.Open(ctx, tokens.Config{
+		Settings: m.settings.tokens.Issuer, Store: st, Types: m.site.Types, Service: m.security.TokenService, Now: time.Now, Log: m.Log,
+	})
+	if err != nil {
+		return err
+	}
+	launcher := masters.New(masters.Config{
+		Settings: m.settings.tokens.Masters, Tokens: issuer, Login: m.security.TokenLogin, Renewers: m.renewers(issuer), Log: m.Log,
+	})
+	defer launcher.Close()
+	l, err := loop.Start(ctx, m.loopConfig(st, launcher))
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	launcher.Attach(l)
+	background.Go(func() { issuer.Run(ctx) })
+
+	m.term.Store(&term{l, end})
+	m.doors.Lead(l, issuer)
+	defer m.term.Store(nil)
+	defer m.doors.StandBy()
+	started()
+	m.Log.Info("the manager is active", "clients", m.Addresses.Client, "web", m.URL())
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-l.Done():
+		return l.Err()
+	}
+}
+
+func (m *Manager) renewers(issuer *tokens.Issuer) map[string]masters.Renewer {
+	renewers := map[string]masters.Renewer{token.KindDelegation: issuer.Delegations.RenewerFor(m.security.User())}
+	for _, kind := range dfs.TokenKinds() {
+		renewers[kind] = m.hdfs
+	}
+	return renewers
+}
+
+func (m *Manager) loopConfig(st store.Store, launcher *masters.Masters) loop.Config {
+	config := loop.Config{
+		Settings: m.settings.Settings, Store: st, Masters: launcher,
+		ReadPolicy: m.readPolicy, ReadHosts: m.site.ReadHosts, Groups: m.groups.Of, Rack: m.settings.Topology.Resolver(m.Log),
+		Log: m.Log, Audit: m.Audit,
+	}
+	config.Settings.User = m.security.User()
+	for _, p := range m.settings.partitions {
+		config.Partitions = append(config.Partitions, manager.Partition(p))
+	}
+	return config
+}
+
+func (m *Manager) stepDown() {
+	if t := m.term.Load(); t != nil {
+		t.end()
+	}
+}
+
+// leaderURL is where a standby sends browsers, or "" if nobody leads.
+func (m *Manager) leaderURL() string {
+	if m.etcd == nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	leader, _, _ := m.etcd.Leader(ctx)
+	return leader.URL
+}
