@@ -4,6 +4,7 @@ package front
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -17,6 +18,7 @@ import (
 	"heddle/internal/api/metrics"
 	"heddle/internal/api/proxy"
 	"heddle/internal/api/rest"
+	"heddle/internal/api/rpc"
 	"heddle/internal/api/web"
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/conf"
@@ -33,6 +35,8 @@ type Config struct {
 	// Leader returns the active manager's base URL, or "" if none is known. It may be nil.
 	Leader   func() string
 	Security *security.Provider
+	// Delegations issues delegation tokens.
+	Delegations *rpc.Doors
 	// Address is the host:port at which clients and masters know this server.
 	Address string
 	// Hosts are further names to answer to: heddle.http.allowed-hosts.
@@ -47,7 +51,9 @@ type Front struct {
 	config  Config
 	metrics *metrics.Metrics
 	ui      *web.UI
-	routes  []door.Route
+	// trust is whom the proxy believes of masters' certificates.
+	trust  *tls.Config
+	routes []door.Route
 }
 
 // New returns a Front.
@@ -59,7 +65,8 @@ func New(config Config) *Front {
 		config.Settings = conf.New()
 	}
 	f := &Front{config: config, metrics: metrics.New(), ui: &web.UI{Agents: config.Security.Transport()}}
-	api := &rest.API{Started: time.Now()}
+	f.trust = config.Security.PlainTransport().TLSClientConfig
+	api := &rest.API{Started: time.Now(), Tokens: config.Delegations}
 	f.routes = f.probes()
 	for _, route := range slices.Concat(api.Routes(), f.metrics.Routes(), f.ui.Routes(), f.ownRoutes()) {
 		f.routes = append(f.routes, door.Route{Method: route.Method, Path: route.Path, MaxBody: route.MaxBody, Handle: f.handle(route)})

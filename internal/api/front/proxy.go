@@ -24,7 +24,7 @@ func (f *Front) proxy(c *call.Call) error {
 	if err != nil {
 		return err
 	}
-	return proxy.Visit{User: c.Caller.User, App: app, Nodes: nodes, Source: f.ownAddress(c.R)}.Serve(c.W, c.R)
+	return proxy.Visit{User: c.Caller.User, App: app, Nodes: nodes, Source: f.ownAddress(c.R), TLS: f.trust}.Serve(c.W, c.R)
 }
 
 func toProxyRoot(c *call.Call) error {

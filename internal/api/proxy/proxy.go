@@ -7,6 +7,7 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
@@ -35,6 +36,8 @@ type Visit struct {
 	Nodes []*view.Node
 	// Source is the address from which masters expect the proxy, if there is one.
 	Source netip.Addr
+	// TLS is for masters that serve https. It may be nil.
+	TLS *tls.Config
 }
 
 // Path returns where an application's pages start.
@@ -129,6 +132,7 @@ func (v Visit) transport(addresses []netip.Addr) http.RoundTripper {
 	}
 	return &http.Transport{
 		DialContext:           dial,
+		TLSClientConfig:       v.TLS,
 		DisableKeepAlives:     true,
 		TLSHandshakeTimeout:   10 * time.Second,
 		ResponseHeaderTimeout: 2 * time.Minute,

@@ -29,7 +29,9 @@ func labelInfo(p view.Partition) object {
 	return object{"name": cmp.Or(p.Name, "<DEFAULT_PARTITION>"), "exclusivity": p.Exclusive}
 }
 
-func partitionInfo(p view.Partition) object { return object{"resourceAvailable": resourceInfo(p.Total)} }
+func partitionInfo(p view.Partition) object {
+	return object{"resourceAvailable": resourceInfo(p.Total)}
+}
 
 func clusterLabels(_ *call.Call, labels *view.Labels) object {
 	return object{"nodeLabelInfo": jaxb.Each(labels.Partitions[1:], func(p view.Partition) object {

@@ -9,6 +9,7 @@ import (
 
 	"heddle/internal/api/call"
 	"heddle/internal/api/door"
+	"heddle/internal/api/rpc"
 )
 
 const hadoopRoot = "/ws/v1/cluster"
@@ -17,6 +18,8 @@ const hadoopRoot = "/ws/v1/cluster"
 type API struct {
 	// Started is when this process began.
 	Started time.Time
+	// Tokens issues delegation tokens, for this door as for its own.
+	Tokens *rpc.Doors
 }
 
 // Routes lists every route of both APIs.
@@ -41,6 +44,8 @@ func (a *API) hadoopRoutes() []call.Route {
 		call.Get("/scheduler-overview", schedulerOverview),
 
 		call.Get("/apps", listApps),
+		call.Post("/apps/new-application", newApplication),
+		call.Post("/apps", submit).Limit(maxSubmissionBytes),
 		call.Get("/appstatistics", appStatistics),
 		call.Get(app, getApp),
 		call.Get(app+"/state", appState.get), call.Put(app+"/state", appState.put),
@@ -67,6 +72,10 @@ func (a *API) hadoopRoutes() []call.Route {
 		call.Post("/remove-node-labels", removeLabels),
 		call.Post("/replace-node-to-labels", replaceLabelsOnNodes).Limit(maxAssignmentBytes),
 		call.Post("/nodes/{node}/replace-labels", replaceLabelsOnNode),
+
+		call.Post("/delegation-token", a.issueToken),
+		call.Post("/delegation-token/expiration", a.renewToken),
+		call.Delete("/delegation-token", a.cancelToken),
 
 		call.Get("/scheduler/{activities...}", noActivities),
 		call.Post("/scheduler/logs", noActivities),

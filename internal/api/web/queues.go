@@ -138,7 +138,9 @@ type queuePanel struct {
 }
 
 // Bar draws type i.
-func (p queuePanel) Bar(i int) template.HTML { return queueBar(p.QueuePartition, i, p.Maximum.Vector[i]) }
+func (p queuePanel) Bar(i int) template.HTML {
+	return queueBar(p.QueuePartition, i, p.Maximum.Vector[i])
+}
 
 // OfGuarantee is the use of type i as a share of its guarantee.
 func (p queuePanel) OfGuarantee(i int) string { return ofGuarantee(p.QueuePartition, i) }
