@@ -11,9 +11,10 @@ import (
 	"heddle/internal/manager/view"
 )
 
+const v1 = "/api/v1"
+
 // ownRoutes are those of /api/v1, whose bodies are the manager's views.
 func ownRoutes() []call.Route {
-	const v1 = "/api/v1"
 	return []call.Route{
 		call.Get(v1+"/cluster", asJSON(func(c *call.Call) (*view.Cluster, error) { return c.Loop.Cluster() })),
 		call.Get(v1+"/queues", asJSON(func(c *call.Call) ([]*view.Queue, error) { return c.Loop.Queues() })),

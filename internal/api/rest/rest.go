@@ -5,6 +5,7 @@ package rest
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"heddle/internal/api/call"
@@ -24,11 +25,11 @@ type API struct {
 
 // Routes lists every route of both APIs.
 func (a *API) Routes() []call.Route {
-	routes := a.hadoopRoutes()
+	routes := append(a.hadoopRoutes(), schedulerConfRoutes()...)
 	for i := range routes {
 		routes[i].Path = hadoopRoot + routes[i].Path
 	}
-	return append(routes, ownRoutes()...)
+	return slices.Concat(routes, ownRoutes(), policyRoutes())
 }
 
 func (a *API) hadoopRoutes() []call.Route {
@@ -42,6 +43,7 @@ func (a *API) hadoopRoutes() []call.Route {
 		call.Get("/metrics", clusterMetrics),
 		call.Get("/scheduler", scheduler),
 		call.Get("/scheduler-overview", schedulerOverview),
+		call.Get("/queues/{queue}/access", queueAccess),
 
 		call.Get("/apps", listApps),
 		call.Post("/apps/new-application", newApplication),

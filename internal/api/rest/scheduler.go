@@ -12,7 +12,8 @@ import (
 
 // A tree holds the queues by path, for writing Hadoop's nested form.
 type tree struct {
-	queues map[string]*view.Queue
+	queues    map[string]*view.Queue
+	templates map[templateOf][]object
 }
 
 // rootFields are all that Hadoop's root has of a queue's fields.
@@ -28,13 +29,17 @@ func scheduler(c *call.Call) error {
 	if err != nil {
 		return err
 	}
-	t := tree{queues: make(map[string]*view.Queue, len(queues))}
+	p, _, err := c.Loop.Policy()
+	if err != nil {
+		return err
+	}
+	t := tree{make(map[string]*view.Queue, len(queues)), templates(p)}
 	for _, q := range queues {
 		t.queues[q.Path] = q
 	}
 	info := t.queueInfo(queues[0].Path)
 	maps.DeleteFunc(info, func(name string, _ any) bool { return !slices.Contains(rootFields, name) })
-	info[jaxb.Type] = "capacityScheduler"
+	info[jaxb.Type], info["queueCapacityVectorInfo"] = "capacityScheduler", capacityVector(queues[0].In(""))
 	return respond(c, jaxb.Wrapped, "scheduler", object{"schedulerInfo": info})
 }
 
@@ -64,13 +69,16 @@ func (t tree) queueInfo(path string) object {
 		"pendingContainers": p.PendingContainers,
 
 		"capacities": object{"queueCapacitiesByPartition": jaxb.Each(q.Partitions, func(p view.QueuePartition) object {
-			return t.partitionCapacities(q, &p)
+			return partitionCapacities(q, &p)
 		})},
 		"resources": object{"resourceUsagesByPartition": jaxb.Each(q.Partitions, func(p view.QueuePartition) object {
 			return partitionUsage(q, &p)
 		})},
 	}
-	maps.Copy(info, t.shares(q, p))
+	maps.Copy(info, shares(p))
+	for _, field := range templateFields {
+		info[field] = object{"property": t.templates[templateOf{path, field}]}
+	}
 	if q.Leaf {
 		maps.Copy(info, leafInfo(q, p))
 	} else {
@@ -99,7 +107,7 @@ func queueACLs(q *view.Queue) object {
 	}}
 }
 
-func (t tree) shares(_ *view.Queue, p *view.QueuePartition) object {
+func shares(p *view.QueuePartition) object {
 	normalized := 0.0
 	if p.Weight >= 0 {
 		normalized = p.CapacityPercent / 100
@@ -112,15 +120,16 @@ func (t tree) shares(_ *view.Queue, p *view.QueuePartition) object {
 	}
 }
 
-func (t tree) partitionCapacities(q *view.Queue, p *view.QueuePartition) object {
+func partitionCapacities(q *view.Queue, p *view.QueuePartition) object {
 	info := object{
-		"partitionName": p.Partition, "maxAMLimitPercentage": 0.0,
+		"partitionName": p.Partition, "maxAMLimitPercentage": 0.0, "queueCapacityVectorInfo": capacityVector(p),
+		"configuredMinResource": configured(p, p.Settings.Capacity), "configuredMaxResource": configured(p, p.Settings.Maximum),
 		"effectiveMinResource": resourceInfo(p.Guaranteed), "effectiveMaxResource": resourceInfo(p.Maximum),
 	}
 	if q.Leaf {
 		info["maxAMLimitPercentage"] = float32(100 * p.MaxAMRatio)
 	}
-	maps.Copy(info, t.shares(q, p))
+	maps.Copy(info, shares(p))
 	return info
 }
 

@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"math"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +22,7 @@ var functions = template.FuncMap{
 	"when": when, "since": func(t time.Time) string { return span(t, time.Time{}) }, "span": span, "seconds": seconds, "bar": newBar,
 	"resourceName": resourceName, "partitionName": partitionName, "reasonName": reasonName, "outcome": outcome,
 	"appPath": appPath, "logsPath": logsPath, "keyPath": keyPath, "keyHint": keyHint, "shortKey": shortKey,
+	"place": place, "firstChanges": firstChanges,
 	"lower": func(v any) string { return strings.ToLower(fmt.Sprint(v)) },
 }
 
@@ -34,11 +36,17 @@ func shortKey(key string) string { return strings.TrimPrefix(key, policy.Prefix)
 
 // keyHint says which key set a limit, and where.
 func keyHint(s view.Setting) string {
-	where := cmp.Or(s.File, "not set")
-	if s.Line > 0 {
-		where += ":" + strconv.Itoa(s.Line)
+	return fmt.Sprintf("%s = %s (%s)", shortKey(s.Key), s.Value, place(s.File, s.Line))
+}
+
+func place(file string, line int) string {
+	switch {
+	case file == "":
+		return "the default"
+	case line == 0:
+		return file
 	}
-	return fmt.Sprintf("%s = %s (%s)", shortKey(s.Key), cmp.Or(s.Value, "default"), where)
+	return path.Base(file) + ":" + strconv.Itoa(line)
 }
 
 func partitionName(name string) string { return cmp.Or(name, "default") }

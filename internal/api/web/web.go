@@ -44,6 +44,10 @@ func (ui *UI) Routes() []call.Route {
 		call.Get("/api/v1/apps/{app}/logs/{container}/{file...}", ui.relayLog),
 		call.Get("/cluster/nodes", nodesPage),
 		call.Get("/cluster/node/{node}", ui.nodePage),
+		call.Get("/cluster/policy", policyPage),
+		call.Get("/cluster/policy/history", historyPage),
+		call.Get("/cluster/policy/edit", editPage),
+		call.Post("/cluster/policy/edit", submitEdit).Limit(call.MaxPolicyBytes),
 		call.Get("/static/{file}", static).AlsoOnStandby(),
 
 		call.Get("/{$}", redirect("/cluster")),
