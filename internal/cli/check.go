@@ -32,7 +32,7 @@ The exit status is 1 if the policy has an error.`,
 		Args: cobra.ExactArgs(1),
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.Flags().StringArrayVar(&g.Nodes, "nodes", nil, "nodes to divide, such as '4x memory=256Gi,vcores=32,partition=gpu' (repeatable)")
+	nodesFlag(cmd, g)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		result, err := checkPolicy(g.Options, args[0])
 		if err != nil {
@@ -51,6 +51,26 @@ The exit status is 1 if the policy has an error.`,
 	return cmd
 }
 
+func nodesFlag(cmd *cobra.Command, g *globals) {
+	cmd.Flags().StringArrayVar(&g.Nodes, "nodes", nil, "the cluster's `nodes`, such as '4x memory=256Gi,vcores=32,partition=gpu' (repeatable)")
+}
+
+// siteBeside loads the configuration folder, or else the folder that holds file.
+func siteBeside(options site.Options, file string) (*site.Site, error) {
+	if _, err := os.Stat(filepath.Dir(file)); err == nil {
+		options.ConfDir = cmp.Or(options.ConfDir, filepath.Dir(file))
+	}
+	return site.Load(options)
+}
+
+func partitionTotals(s *site.Site) map[string]resource.Vector {
+	totals := map[string]resource.Vector{}
+	for _, group := range s.Groups {
+		totals[group.Partition] = totals[group.Partition].Add(group.Size.Times(int64(group.Count)))
+	}
+	return totals
+}
+
 // checkResult is all that check finds. It has no rows if there is an error.
 type checkResult struct {
 	problems conf.Problems
@@ -64,19 +84,13 @@ func checkPolicy(options site.Options, file string) (*checkResult, error) {
 	if info, err := os.Stat(file); err == nil && info.IsDir() {
 		file = filepath.Join(file, site.PolicyFile)
 	}
-	if _, err := os.Stat(filepath.Dir(file)); err == nil {
-		options.ConfDir = cmp.Or(options.ConfDir, filepath.Dir(file))
-	}
-	s, err := site.Load(options)
+	s, err := siteBeside(options, file)
 	if problems, ok := errors.AsType[conf.Problems](err); ok {
 		return &checkResult{problems: problems}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	result := &checkResult{types: s.Types, totals: map[string]resource.Vector{}}
-	for _, group := range s.Groups {
-		result.totals[group.Partition] = result.totals[group.Partition].Add(group.Size.Times(int64(group.Count)))
-	}
+	result := &checkResult{types: s.Types, totals: partitionTotals(s)}
 	p, problems := policy.LoadFile(file, s.PolicySite())
 	if p != nil {
 		result.dominant = p.Dominant.Value

@@ -56,6 +56,7 @@ func sections() []section {
 		}},
 		{"Try a policy offline:", commands{
 			newCheck,
+			newConvert,
 		}},
 	}
 }

@@ -106,6 +106,9 @@ func (p *Policy) creator(path string) (*Queue, []string, error) {
 // the limits that depend on its siblings.
 func (p *Policy) checkCreatable(path string) error {
 	_, names, err := p.creator(path)
+	if err == nil && strings.HasPrefix(path+".", RootPath+"."+RootPath+".") {
+		return fmt.Errorf("cannot create %.300s: a path has %s only once", path, RootPath)
+	}
 	for _, name := range names {
 		if err := checkName(name); err != nil {
 			return fmt.Errorf("cannot create %.300q: %w", path, err)

@@ -20,13 +20,18 @@ const (
 	Absolute
 	Percent
 	Weight
+	// OfPartition is a percentage of the whole partition. Only a maximum has it.
+	OfPartition
 	// Mixed is the Kind of a Capacity whose resources differ in kind.
 	Mixed
 )
 
 func (k Kind) String() string {
-	return [...]string{"unset", "an absolute amount", "a percentage", "a weight", "a mix of kinds"}[k]
+	return [...]string{"unset", "an absolute amount", "a percentage", "a weight", "a percentage of the partition", "a mix of kinds"}[k]
 }
+
+// PartitionSuffix follows a percentage of the kind OfPartition: "memory-mb=50% of partition".
+const PartitionSuffix = " of partition"
 
 // MaxWeight is the largest weight of a queue.
 const MaxWeight = 10000
@@ -136,6 +141,10 @@ func parseResources(text string, types resource.Types, visit func(r int, value s
 }
 
 func parseAmount(text string, t resource.Type) (Amount, error) {
+	if percent, ok := strings.CutSuffix(text, PartitionSuffix); ok && strings.HasSuffix(percent, "%") {
+		a, err := parseRelative(percent)
+		return Amount{OfPartition, a.Value}, err
+	}
 	if strings.HasSuffix(text, "%") || strings.HasSuffix(strings.ToLower(text), "w") {
 		return parseRelative(text)
 	}

@@ -111,6 +111,9 @@ func (s scope) readCapacities(q *Queue, partition string, l *Limits) {
 
 func (l *loader) parseGuarantee(text string) (Capacity, error) {
 	c, err := l.parseCapacity(text)
+	if _, found := c.largest(OfPartition); found {
+		return c, errors.New("only a maximum can be a percentage of the partition; write a percentage of the parent")
+	}
 	if percent, _ := c.largest(Percent); percent > 100 {
 		return c, fmt.Errorf("%s%% is above 100; capacities are percentages of the parent", number(percent))
 	}

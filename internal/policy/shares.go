@@ -128,10 +128,13 @@ func (d *division) capChildren(parent *Queue, r int) {
 			continue
 		}
 		most := ceiling
-		if a := l.Maximum.Value.Of(r); a.Kind == Absolute {
+		switch a := l.Maximum.Value.Of(r); a.Kind {
+		case Absolute:
 			most = a.Value
-		} else if a.Kind == Percent {
+		case Percent:
 			most = d.round(ceiling*a.Value/100, Percent)
+		case OfPartition:
+			most = d.round(d.maximum[0][r]*a.Value/100, Percent)
 		}
 		d.maximum[q.Index][r] = min(most, ceiling)
 	}

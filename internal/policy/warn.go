@@ -43,7 +43,9 @@ func (l *loader) warnOfSyntax(value Setting[Capacity]) {
 		l.Report(value.Source.warnf("%q has no effect, since the cluster has only %s; correct it, or declare it in resource-types.xml",
 			name, strings.Join(l.Types.Names(), ", ")))
 	}
-	switch {
+	switch _, ofPartition := c.largest(OfPartition); {
+	case ofPartition:
+		l.Report(value.Source.warnf("heddle reads a percentage of the partition, while Hadoop has no such form"))
 	case c.perResource() && !strings.HasPrefix(c.Text, "["):
 		l.Report(value.Source.warnf("heddle reads a list of resources without brackets, while Hadoop refuses it"))
 	case c.perResource() && l.Legacy.Value && (c.Kind == Percent || c.Kind == Weight):
