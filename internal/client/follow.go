@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -39,6 +40,7 @@ type follower struct {
 	// news is poked when a container ends, since the job may then end too.
 	news     chan struct{}
 	followed map[yarnid.Attempt]bool
+	blind    bool // the submitter knows that no output will come
 
 	waiting          string // the current reason
 	since, explained time.Time
@@ -72,7 +74,7 @@ func (c *Client) Follow(ctx context.Context, id yarnid.App, viewer Viewer) (view
 
 func (f *follower) poll(ctx context.Context, id yarnid.App) (view.App, error) {
 	for began, told := time.Now(), false; ; told = true {
-		app, err := f.App(ctx, id)
+		app, err := f.read(ctx, id)
 		if !errors.Is(err, ErrUnreachable) || time.Since(began) > outagePatience {
 			return app, err
 		}
@@ -83,6 +85,24 @@ func (f *follower) poll(ctx context.Context, id yarnid.App) (view.App, error) {
 			return app, ctx.Err()
 		}
 	}
+}
+
+// read falls back on the report that any manager gives, Hadoop's included. It
+// does not say where the master is, so there is no output.
+func (f *follower) read(ctx context.Context, id yarnid.App) (view.App, error) {
+	app, err := f.App(ctx, id)
+	if !hasStatus(err, http.StatusNotFound) {
+		return app, err
+	}
+	report, err := f.report(ctx, id)
+	if err == nil && !f.blind {
+		f.blind = true
+		f.viewer.Notice("The manager is not heddle's, so output is not streamed. Read it with: yarn logs -applicationId " + id.String())
+	}
+	return view.App{
+		ID: id, State: view.AppState(report.GetYarnApplicationState().String()), Diagnostics: report.GetDiagnostics(),
+		FinalStatus: view.FinalStatus(strings.TrimPrefix(report.GetFinalApplicationStatus().String(), "APP_")),
+	}, err
 }
 
 func (f *follower) explain(app view.App) {

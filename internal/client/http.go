@@ -107,7 +107,7 @@ func (c *Client) manager(ctx context.Context, r request) ([]byte, error) {
 		for _, address := range addresses {
 			var answer []byte
 			if answer, err = c.read(ctx, c.site.WebURL(address), r); !mayRepeat(r, err) || ctx.Err() != nil {
-				return answer, err
+				return answer, inDoubt(r, err)
 			}
 		}
 		if time.Now().After(deadline) || !sleep(ctx, 200*time.Millisecond) {
@@ -126,6 +126,14 @@ func mayRepeat(r request, err error) bool {
 		return op.Op == "dial" || r.method == http.MethodGet
 	}
 	return r.method == http.MethodGet && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF))
+}
+
+// inDoubt says so if a change was sent and no answer came.
+func inDoubt(r request, err error) error {
+	if _, answered := errors.AsType[*Refusal](err); err == nil || answered || r.method == http.MethodGet {
+		return err
+	}
+	return fmt.Errorf("no answer came, so the change may or may not have been made; look before repeating it: %w", err)
 }
 
 // fetch sends r to the manager, and decodes the answer.

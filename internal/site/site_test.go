@@ -98,3 +98,19 @@ func TestParseNodes(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlySettingsThatNobodyReadsAreReported(t *testing.T) {
+	s, err := loadKeys(t, map[string]string{
+		"yarn.resourcemanager.am.max-attempts": "3",     // the manager's
+		"yarn.scheduler.minimum-allocation-mb": "512",   // the policy's
+		"yarn.application.classpath":           "a.jar", // a client's
+		"fs.s3a.endpoint":                      "x",     // not YARN's
+		"yarn.resourcemanager.zk-address":      "zk:2181",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := s.Unhonoured(); len(got) != 1 || !strings.Contains(got.Error(), "zk-address: has no effect: heddle keeps its state") {
+		t.Errorf("got %v", got)
+	}
+}
