@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -115,4 +116,21 @@ func ParseList(text string) ([]Device, error) {
 		devices = append(devices, device)
 	}
 	return devices, nil
+}
+
+// Minors returns the minor numbers of the given devices, and of any other GPU
+// that has a file in /dev.
+func Minors(devices []Device) []int {
+	var minors []int
+	for _, device := range devices {
+		minors = append(minors, device.Minor)
+	}
+	files, _ := filepath.Glob("/dev/nvidia[0-9]*")
+	for _, file := range files {
+		if minor, err := strconv.Atoi(strings.TrimPrefix(file, "/dev/nvidia")); err == nil {
+			minors = append(minors, minor)
+		}
+	}
+	slices.Sort(minors)
+	return slices.Compact(minors)
 }

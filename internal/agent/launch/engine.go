@@ -124,15 +124,31 @@ func (e Engine) limits(c *Container) []string {
 		}
 		return args
 	}
-	memory, vcores := c.Resources[resource.MemoryName], c.Resources[resource.VCoresName]
+	if len(devices) == 0 { // CUDA's images ask for every device
+		return append(e.size(c.Resources), "--env=NVIDIA_VISIBLE_DEVICES=void")
+	}
+	return append(e.size(c.Resources), `--gpus="device=`+strings.Join(devices, ",")+`"`) // Docker reads this value as CSV
+}
+
+func (e Engine) size(resources map[string]int64) []string {
+	memory, vcores := resources[resource.MemoryName], resources[resource.VCoresName]
 	args := []string{fmt.Sprintf("--memory=%dm", memory), fmt.Sprintf("--memory-swap=%dm", memory), fmt.Sprintf("--cpu-shares=%d", 1024*vcores)}
 	if e.CPUsPerVCore > 0 {
 		args = append(args, "--cpus="+strconv.FormatFloat(e.CPUsPerVCore*float64(vcores), 'f', 2, 64))
 	}
-	if len(devices) > 0 {
-		args = append(args, `--gpus="device=`+strings.Join(devices, ",")+`"`) // Docker reads this value as CSV
-	}
 	return args
+}
+
+// Resize tells Docker a running container's new limits.
+func (e Engine) Resize(ctx context.Context, id string, resources map[string]int64) error {
+	if e.isPodman() {
+		return nil
+	}
+	args := slices.Concat([]string{"update"}, e.size(resources), []string{id})
+	if out, err := exec.CommandContext(ctx, e.Path, args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s update %s: %w: %s", e.Path, id, err, bytes.TrimSpace(out))
+	}
+	return nil
 }
 
 // Finish implements Launcher.

@@ -104,6 +104,10 @@ func (c *Container) addOpens() string {
 			home = cmp.Or(home, v.Value)
 		}
 	}
+	if home == "" { // the command then runs /bin/java
+		java, _ := filepath.EvalSymlinks("/bin/java")
+		home = filepath.Dir(filepath.Dir(java))
+	}
 	home = strings.NewReplacer("{{PWD}}", c.WorkDir, "${PWD}", c.WorkDir, "$PWD", c.WorkDir).Replace(home)
 	if !filepath.IsAbs(home) {
 		home = filepath.Join(c.WorkDir, home)

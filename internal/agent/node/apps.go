@@ -1,0 +1,290 @@
+package node
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"heddle/internal/agent/account"
+	"heddle/internal/hadoop/token"
+	"heddle/internal/hadoop/yarnid"
+)
+
+// App is what a node knows of an application. It stays after the application has
+// finished, for as long as its logs may be asked for. Its maps are replaced and
+// never changed.
+type App struct {
+	ID         yarnid.App       `json:"id"`
+	User       string           `json:"user"`
+	Account    *account.Account `json:"account,omitempty"`
+	ViewACL    string           `json:"viewAcl"`
+	ModifyACL  string           `json:"modifyAcl"`
+	LogInclude string           `json:"logInclude,omitempty"`
+	LogExclude string           `json:"logExclude,omitempty"`
+
+	Tokens      []byte            `json:"tokens"`  // its first container's
+	Renewed     []byte            `json:"renewed"` // those that the manager has sent since
+	ServiceData map[string][]byte `json:"serviceData,omitempty"`
+	// Keys holds, by attempt, the key with which the master last started a
+	// container. It may go on using that key to stop them, however old it is.
+	Keys map[int32]token.Key `json:"keys,omitempty"`
+
+	Finished    int64       `json:"finished,omitempty"` // in Unix milliseconds
+	Aggregation Aggregation `json:"aggregation,omitzero"`
+}
+
+// Aggregation is the result of copying an application's logs off the node.
+type Aggregation struct {
+	Done  bool   `json:"done"`
+	Error string `json:"error,omitempty"`
+}
+
+// Credentials returns the application's tokens, renewed as far as they have been.
+func (a App) Credentials() []byte { return merge(a.Tokens, a.Renewed) }
+
+type app struct {
+	App               // guarded by the node's mutex
+	lookup sync.Mutex // held while its account is looked up
+}
+
+func appDir(localDir, user string, id yarnid.App) string {
+	return filepath.Join(localDir, "usercache", user, "appcache", id.String())
+}
+
+func (n *Node) appFile(id yarnid.App) string { return filepath.Join(n.appsDir(), id.String()) }
+
+// saveApp is called with the mutex held.
+func (n *Node) saveApp(a App) error {
+	text, err := json.Marshal(a)
+	if err != nil {
+		return err
+	}
+	return Replace(n.appFile(a.ID), text)
+}
+
+// Replace writes a private file whole, or not at all.
+func Replace(path string, content []byte) error {
+	if err := os.WriteFile(path+".new", content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// admitApp notes what a container's request says of its application.
+func (n *Node) admitApp(r Request) (*app, error) {
+	id, attempt := r.ID.Attempt.App, r.ID.Attempt.Seq
+	a, known := n.apps[id]
+	if !known {
+		a = &app{App: App{ID: id, User: r.User, ViewACL: r.ViewACL, ModifyACL: r.ModifyACL, LogInclude: r.LogInclude, LogExclude: r.LogExclude, Tokens: r.Tokens}}
+	}
+	if a.Finished != 0 {
+		return nil, fmt.Errorf("Container %s cannot start, because its application has finished", r.ID)
+	}
+	next := a.App
+	changed := !bytes.Equal(a.Keys[attempt].Secret, r.Key.Secret)
+	next.Keys = with(a.Keys, attempt, r.Key)
+	for name, data := range r.ServiceData {
+		if old, given := a.ServiceData[name]; given && bytes.Equal(old, data) {
+			continue
+		}
+		if err := n.Services[name].AddApp(id, data); err != nil {
+			return nil, fmt.Errorf("the data for the service %s: %w", name, err)
+		}
+		next.ServiceData, changed = with(next.ServiceData, name, data), true
+	}
+	if changed || !known {
+		if err := n.saveApp(next); err != nil {
+			n.Health.SuspectDisks()
+			return nil, fmt.Errorf("cannot record the application: %w", err)
+		}
+	}
+	a.App, n.apps[id] = next, a
+	return a, nil
+}
+
+// with returns a copy of m that has one more entry.
+func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	more := make(map[K]V, len(m)+1)
+	maps.Copy(more, m)
+	more[key] = value
+	return more
+}
+
+// account returns whom an application's containers run as.
+func (n *Node) account(a *app) (*account.Account, error) {
+	a.lookup.Lock()
+	defer a.lookup.Unlock()
+	n.mu.Lock()
+	known := a.App
+	n.mu.Unlock()
+	if known.Account != nil || !n.users.Switch {
+		return known.Account, nil
+	}
+	found, err := n.users.Resolve(known.User)
+	if err != nil {
+		return nil, err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	a.Account = found
+	return found, n.saveApp(a.App)
+}
+
+func (n *Node) appOf(c *container) App {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return c.app.App
+}
+
+// App describes one application.
+func (n *Node) App(id yarnid.App) (App, bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if a := n.apps[id]; a != nil {
+		return a.App, true
+	}
+	return App{}, false
+}
+
+// Apps describes every application, oldest first.
+func (n *Node) Apps() []App {
+	n.mu.Lock()
+	apps := make([]App, 0, len(n.apps))
+	for _, a := range n.apps {
+		apps = append(apps, a.App)
+	}
+	n.mu.Unlock()
+	slices.SortFunc(apps, func(a, b App) int { return a.ID.Compare(b.ID) })
+	return apps
+}
+
+// OpenAppFile opens a file in an application's folder on whichever disk has it,
+// with the rights of the application's user.
+func (n *Node) OpenAppFile(id yarnid.App, name string) (*os.File, error) {
+	if a, known := n.App(id); known && filepath.IsLocal(name) {
+		for _, dir := range n.Settings.LocalDirs {
+			if file, err := a.Account.Open(filepath.Join(appDir(dir, a.User, id), name)); !errors.Is(err, fs.ErrNotExist) {
+				return file, err
+			}
+		}
+	}
+	return nil, fmt.Errorf("%s of %s: %w", name, id, fs.ErrNotExist)
+}
+
+// Renew stores tokens that the manager has fetched for an application.
+func (n *Node) Renew(id yarnid.App, tokens []byte) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if a := n.apps[id]; a != nil && !a.Aggregation.Done && !bytes.Equal(a.Renewed, tokens) {
+		a.Renewed = tokens
+		n.warn(n.saveApp(a.App), "record the new tokens", id)
+	}
+}
+
+// FinishApp kills an application's containers, and then removes its files.
+func (n *Node) FinishApp(id yarnid.App) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if a := n.apps[id]; a != nil && a.Finished == 0 {
+		a.Finished = time.Now().UnixMilli()
+		n.warn(n.saveApp(a.App), "record the end", id)
+		n.finishApp(a)
+	}
+}
+
+// finishApp is called with the mutex held.
+func (n *Node) finishApp(a *app) {
+	var live []*container
+	for _, c := range n.containers {
+		switch {
+		case c.app != a:
+		case c.reported:
+			n.forget(c)
+		default:
+			n.stop(c, End{KilledAfterApp, "Container killed on application-finish event"})
+			live = append(live, c)
+		}
+	}
+	n.background(func() {
+		for _, c := range live {
+			select {
+			case <-c.done:
+			case <-n.ctx.Done():
+				return
+			}
+		}
+		n.clearApp(a)
+	})
+}
+
+func (n *Node) clearApp(a *app) {
+	n.mu.Lock()
+	known := a.App
+	n.after(n.Settings.DeleteDelay, func() { n.removeAppDirs(known) })
+	n.mu.Unlock()
+	for _, service := range n.Services {
+		service.RemoveApp(known.ID)
+	}
+	n.cache.DropApp(known.ID.String())
+	if !known.Aggregation.Done {
+		if known.Aggregation = n.aggregate(n.ctx, known); n.ctx.Err() != nil {
+			return
+		}
+	}
+
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	a.Aggregation, a.Tokens, a.Renewed, a.ServiceData = known.Aggregation, nil, nil, nil
+	n.warn(n.saveApp(a.App), "record the end", a.ID)
+	if a.Aggregation.Done {
+		n.aggregated = append(n.aggregated, a.App)
+		n.announce()
+	}
+	if a.Aggregation.Done && a.Aggregation.Error == "" {
+		n.after(n.Settings.DeleteDelay, func() { n.warn(n.Logs.Remove(known.ID), "remove the logs", known.ID) })
+	}
+	keep := max(n.Settings.Logs.Retain, n.Settings.DeleteDelay)
+	n.after(time.Until(time.UnixMilli(a.Finished).Add(keep)), func() { n.expire(known.ID) })
+}
+
+func (n *Node) removeAppDirs(a App) {
+	for _, dir := range n.Settings.LocalDirs {
+		n.warn(account.RemoveAll(appDir(dir, a.User, a.ID)), "remove the folder", a.ID)
+	}
+}
+
+func (n *Node) aggregate(ctx context.Context, a App) Aggregation {
+	if n.Aggregate == nil {
+		return Aggregation{}
+	}
+	if err := n.Aggregate(ctx, n.Logs, a); err != nil {
+		n.warn(err, "aggregate the logs", a.ID)
+		return Aggregation{Done: true, Error: err.Error()}
+	}
+	return Aggregation{Done: true}
+}
+
+// TakeAggregated returns the applications whose aggregation has ended since the last call.
+func (n *Node) TakeAggregated() (apps []App) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	apps, n.aggregated = n.aggregated, nil
+	return apps
+}
+
+// expire removes the last traces of an application.
+func (n *Node) expire(id yarnid.App) {
+	n.warn(errors.Join(n.Logs.Remove(id), os.Remove(n.appFile(id))), "remove the logs", id)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	delete(n.apps, id)
+}

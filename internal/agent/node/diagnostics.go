@@ -1,0 +1,72 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"heddle/internal/agent/launch"
+	"heddle/internal/agent/launch/shim"
+)
+
+const (
+	tailBytes = 4096
+	maxTails  = 3
+	notFound  = 127 // bash's status for a command that does not exist
+)
+
+// explain turns the status of a container's command into the container's end.
+func (n *Node) explain(c *container, status int, launcherKilled bool) End {
+	r := n.snapshot(c)
+	switch limit := r.Grant.memoryBytes(); {
+	case launcherKilled:
+		return End{OverPhysical, overLimit(*r.Grant, "physical", limit, limit)}
+	case r.Placed.Cgroup.OutOfMemory():
+		// Even if the command went on to succeed, part of its work was killed.
+		return End{OverPhysical, overLimit(*r.Grant, "physical", r.Placed.Cgroup.Usage().PeakMemory, limit)}
+	case status == 0:
+		return End{}
+	}
+	text := fmt.Sprintf("Container exited with a non-zero exit code %d. ", status)
+	switch {
+	case status == shim.Lost:
+		text += "Unless the command chose that code itself, its shim was killed or the machine restarted. "
+	case status == notFound && slices.ContainsFunc(r.Program.Commands, func(word string) bool { return strings.Contains(word, "JAVA_HOME") }):
+		text += fmt.Sprintf("The command uses JAVA_HOME, which is %q for containers on %s; unless the application sets it, it comes from the agent's environment. ",
+			cmp.Or(r.Program.Env["JAVA_HOME"], os.Getenv("JAVA_HOME")), n.ID())
+	case n.Settings.Launcher != "" && r.Placed.Engine == "":
+		text += fmt.Sprintf("That is the status of the launcher %s. ", n.Settings.Launcher)
+	}
+	return End{status, strings.ToValidUTF8(text+n.errorTails(c), "\uFFFD")}
+}
+
+// errorTails quotes the ends of the logs in which a cause is likely to be.
+func (n *Node) errorTails(c *container) string {
+	owner := n.appOf(c).Account
+	described, _ := n.Logs.Describe(c.id, owner)
+	var tails []string
+	for _, file := range described.Files {
+		if file.Size > 0 && len(tails) < maxTails && (file.Name == launch.StderrFile || strings.Contains(file.Name, "stderr")) {
+			tails = append(tails, fmt.Sprintf("\nLast %d bytes of %s :\n%s", tailBytes, file.Name, n.Logs.Tail(c.id, file.Name, owner, tailBytes)))
+		}
+	}
+	return strings.Join(tails, "")
+}
+
+// overLimit has the words that Spark looks for. kind is "physical" or "virtual".
+func overLimit(g Grant, kind string, used, limit int64) string {
+	return fmt.Sprintf("Container %s is running beyond the '%s' memory limit. Current usage: %s of %s %s memory used. Killing container.",
+		g.ID, strings.ToUpper(kind), formatBytes(used), formatBytes(limit), kind)
+}
+
+// formatBytes stops at GB, the largest unit that Spark's pattern knows.
+func formatBytes(bytes int64) string {
+	amount, unit := float64(bytes)/(1<<20), "MB"
+	if bytes >= 1<<30 {
+		amount, unit = amount/1024, "GB"
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(amount, 'f', 1, 64), ".0") + " " + unit
+}

@@ -1,0 +1,123 @@
+package node
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"heddle/internal/agent/account"
+	"heddle/internal/agent/cgroup"
+	"heddle/internal/agent/launch"
+	"heddle/internal/resource"
+)
+
+// prepareMachine checks that the machine can do what the settings ask for.
+func (n *Node) prepareMachine() (err error) {
+	n.users = account.Rules(n.Settings.Users)
+	if n.users.Switch && os.Geteuid() != 0 {
+		return errors.New("yarn.nodemanager.container-executor.class asks for containers to run as other users, so the agent must run as root")
+	}
+	if path := n.Settings.Launcher; path != "" {
+		if _, err := exec.LookPath(path); err != nil {
+			return fmt.Errorf("heddle.agent.launcher: %w", err)
+		}
+	}
+	if n.binary, err = os.Executable(); err != nil {
+		return err
+	}
+	n.inheritEnvironment()
+	if err := n.findEngine(); err != nil {
+		return err
+	}
+	return n.openCgroups()
+}
+
+func (n *Node) inheritEnvironment() {
+	for _, name := range n.Settings.EnvWhitelist {
+		value, set := os.LookupEnv(name)
+		if dir := n.Settings.Site.ConfDir; name == "HADOOP_CONF_DIR" && dir != "" {
+			value, _ = filepath.Abs(dir)
+			set = true
+		}
+		if set {
+			n.inherited = append(n.inherited, launch.Variable{Name: name, Value: value})
+		}
+	}
+}
+
+func (n *Node) findEngine() (err error) {
+	d := n.Settings.Docker
+	if !d.Allowed {
+		return nil
+	}
+	n.engine = launch.Engine{
+		Images: d.Images, DefaultImage: d.DefaultImage, Networks: d.Networks, DefaultNetwork: d.DefaultNetwork, Capabilities: d.Capabilities,
+		ReadOnlyMounts: d.ReadOnlyMounts, ReadWriteMounts: d.ReadWriteMounts, DefaultMounts: d.DefaultMounts, CPUsPerVCore: n.cpusPerVCore(),
+	}
+	if d.Engine != "" {
+		n.engine.Path, err = exec.LookPath(d.Engine)
+	} else if n.engine.Path, err = exec.LookPath("docker"); err != nil {
+		n.engine.Path, err = exec.LookPath("podman")
+	}
+	if err != nil {
+		return fmt.Errorf("yarn.nodemanager.runtime.linux.allowed-runtimes allows docker, but there is no engine; install Docker or Podman, or set heddle.agent.docker.engine: %w", err)
+	}
+	return nil
+}
+
+// cpusPerVCore is 0 unless CPU limits are strict.
+func (n *Node) cpusPerVCore() float64 {
+	if !n.Settings.Limits.StrictCPU {
+		return 0
+	}
+	return n.CPUs / float64(n.Settings.Size[resource.VCores])
+}
+
+// cgroupWarning is given once, however many agents the process has.
+var cgroupWarning sync.Once
+
+func (n *Node) openCgroups() error {
+	limits := n.Settings.Limits
+	if !limits.Cgroups {
+		return nil
+	}
+	config := cgroup.Config{
+		Hierarchy: limits.Hierarchy, MountPath: limits.MountPath, Devices: len(n.GPUs) > 0 && !n.Settings.Pretend,
+		// Agents that share a cgroup differ in their state folders.
+		Name: fmt.Sprintf("heddle-%.6x", sha256.Sum256([]byte(n.Settings.StateDir))),
+	}
+	if n.Settings.Hardware.CPUPercent < 100 {
+		config.CPUs = n.CPUs
+	}
+	var problems map[string]error
+	n.cgroups, problems = cgroup.Open(config)
+	for _, controller := range limits.Required {
+		if err := problems[controller]; err != nil {
+			n.cgroups.RemoveIfEmpty()
+			return fmt.Errorf("the settings ask for cgroups, but %w", err)
+		}
+	}
+	if controllers := slices.Sorted(maps.Keys(problems)); len(controllers) > 0 {
+		cgroupWarning.Do(func() {
+			n.Log.Warn("running without cgroups for "+strings.Join(controllers, ", ")+"; the agent watches processes to enforce memory and to clean up",
+				"reason", problems[controllers[len(controllers)-1]])
+		})
+	}
+	return nil
+}
+
+func (n *Node) limitsFor(g Grant) cgroup.Limits {
+	vcores := max(g.Size[resource.VCoresName], 1)
+	limits := cgroup.Limits{VCores: vcores, CPUs: n.cpusPerVCore() * float64(vcores)}
+	if n.Settings.Limits.KernelMemory {
+		limits.MemoryBytes = g.memoryBytes()
+	}
+	return limits
+}
