@@ -84,6 +84,7 @@ type Cache struct {
 type Logs struct {
 	Retain    time.Duration // on the node, if they are not aggregated
 	Aggregate bool
+	Compress  bool
 	RemoteDir string // a path on DefaultFS, or a URL
 	Suffix    string
 	DefaultFS string
@@ -279,6 +280,7 @@ func (a *Agent) readStorage(r *conf.Reader) {
 	a.Logs = Logs{
 		Retain:    r.Duration(agentPrefix+"log.retain-seconds", 3*time.Hour, time.Second),
 		Aggregate: r.Bool("yarn.log-aggregation-enable", false),
+		Compress:  r.Enum(agentPrefix+"log-aggregation.compression-type", "none", "none", "gz") == "gz",
 		RemoteDir: r.String(agentPrefix+"remote-app-log-dir", "/tmp/logs"),
 		Suffix:    r.String(agentPrefix+"remote-app-log-dir-suffix", "logs"),
 		DefaultFS: cmp.Or(r.String("fs.defaultFS", ""), r.String("fs.default.name", "file:///")),

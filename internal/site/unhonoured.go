@@ -41,6 +41,7 @@ func (s *Site) Unhonoured() conf.Problems {
 	readPartitions(s, r)
 	readSecurity(s, r)
 	readManager(s, r)
+	readAgent(s, r)
 	readTokens(s, r)
 	readDoors(s, r)
 	var problems conf.Problems

@@ -86,11 +86,10 @@ func (d *Doors) grant(caller holder, id *yarnpb.ContainerTokenIdentifierProto) (
 	case id.GetExecutionType() == yarnpb.ExecutionTypeProto_OPPORTUNISTIC:
 		return node.Grant{}, fmt.Errorf("Container %s is opportunistic, and heddle's agent runs only guaranteed containers", container)
 	}
-	return Grant(d.Node, id)
+	return newGrant(d.Node, id)
 }
 
-// Grant translates the content of a container's token.
-func Grant(n *node.Node, id *yarnpb.ContainerTokenIdentifierProto) (node.Grant, error) {
+func newGrant(n *node.Node, id *yarnpb.ContainerTokenIdentifierProto) (node.Grant, error) {
 	size, err := id.GetResource().Vector(n.Types())
 	if err != nil {
 		return node.Grant{}, fmt.Errorf("on node %s: %w", n.ID(), err)

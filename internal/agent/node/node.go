@@ -145,6 +145,11 @@ func (n *Node) announce() {
 	}
 }
 
+// Busy reports whether some application that has not finished has containers or files here.
+func (n *Node) Busy() bool {
+	return slices.ContainsFunc(n.Apps(), func(a App) bool { return a.Finished == 0 })
+}
+
 // Drain kills every container, refuses new ones, and saves the logs of
 // applications that the node will not see finish.
 func (n *Node) Drain(ctx context.Context, reason string) {

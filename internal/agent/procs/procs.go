@@ -1,5 +1,5 @@
-// Package procs reads the machine's table of processes, to measure and find a
-// container's processes where there is no cgroup to ask.
+// Package procs reads what the machine says of itself and of its processes, to
+// measure and find those of a container where there is no cgroup to ask.
 package procs
 
 import "time"
@@ -30,4 +30,10 @@ func (t Table) Descendants(pid int) []Process {
 		}
 	}
 	return found
+}
+
+// Machine is the whole machine at one moment.
+type Machine struct {
+	Memory, Used int64 // bytes
+	CPU          time.Duration
 }

@@ -25,3 +25,15 @@ func Read() Table {
 
 // WithVariable finds nothing here: only Linux shows processes' environments.
 func WithVariable(string) []int { return nil }
+
+// ReadMachine measures only the machine's memory.
+func ReadMachine() Machine { return Machine{Memory: sysctl("hw.memsize")} }
+
+// Cores counts the physical cores, or returns 0 if it cannot.
+func Cores() int { return int(sysctl("hw.physicalcpu")) }
+
+func sysctl(name string) (value int64) {
+	out, _ := exec.Command("/usr/sbin/sysctl", "-n", name).Output()
+	_, _ = fmt.Sscan(string(out), &value)
+	return value
+}

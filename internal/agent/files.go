@@ -1,0 +1,84 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"heddle/internal/agent/localize"
+	"heddle/internal/agent/logs"
+	"heddle/internal/agent/node"
+	"heddle/internal/hadoop/dfs"
+	"heddle/internal/hadoop/token"
+	"heddle/internal/site"
+)
+
+// uploads is how many applications' logs are aggregated at once.
+const uploads = 16
+
+// files connects a node to the file systems that resources come from and logs go to.
+type files struct {
+	dfs     *dfs.Connector
+	archive *logs.Archive // nil unless logs are aggregated
+	slots   chan struct{}
+}
+
+func newFiles(settings site.Agent, options Options) (*files, error) {
+	connector, problems := settings.Site.DFS(options.Security)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	f := &files{dfs: connector, slots: make(chan struct{}, uploads)}
+	if l := settings.Logs; l.Aggregate {
+		root, err := logs.ParseRoot(l.RemoteDir, l.DefaultFS)
+		if err != nil {
+			return nil, fmt.Errorf("yarn.nodemanager.remote-app-log-dir: %w", err)
+		}
+		f.archive = &logs.Archive{Root: root, Suffix: l.Suffix, Compress: l.Compress, DFS: connector, Kerberos: options.Security.Kerberos()}
+	}
+	return f, nil
+}
+
+// open chooses the source of a resource by its scheme.
+func (f *files) open(ctx context.Context, r localize.Resource, owner localize.Owner) (localize.Source, error) {
+	switch {
+	case r.Scheme == "file":
+		return localize.Local{Account: owner.Account}, nil
+	case dfs.Serves(r.Scheme):
+		credentials, err := token.ParseCredentials(owner.Tokens)
+		if err != nil {
+			return nil, err
+		}
+		remote, err := f.dfs.Open(ctx, &url.URL{Scheme: r.Scheme, Host: r.Host}, owner.User, credentials)
+		return dfsSource{remote}, err
+	}
+	hadoop, err := exec.LookPath("hadoop")
+	if home := os.Getenv("HADOOP_HOME"); err != nil && home != "" {
+		hadoop, err = exec.LookPath(filepath.Join(home, "bin", "hadoop"))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the scheme %s: needs the hadoop command on the agent's PATH or in $HADOOP_HOME/bin; by itself the agent reads file:, hdfs:, webhdfs: and swebhdfs:", r.Scheme)
+	}
+	return localize.OpenHadoopFS(ctx, hadoop, r, owner)
+}
+
+type dfsSource struct{ dfs.FS }
+
+func (s dfsSource) Open(path string) (io.ReadCloser, error) { return s.FS.Open(path) }
+
+func (f *files) aggregate(ctx context.Context, local logs.Local, app node.App) error {
+	select {
+	case f.slots <- struct{}{}:
+		defer func() { <-f.slots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return f.archive.Save(ctx, local, logs.Upload{
+		App:     logs.App{ID: app.ID, Owner: app.User, Account: app.Account},
+		ViewACL: app.ViewACL, ModifyACL: app.ModifyACL, Include: app.LogInclude, Exclude: app.LogExclude, Credentials: app.Credentials(),
+	})
+}
