@@ -123,7 +123,7 @@ func (m *Manager) open() (err error) {
 	m.doors = rpc.New(m.rpcConfig())
 	m.security.AcceptTokens(m.doors.DelegationHolder)
 	m.front = front.New(front.Config{
-		Active: m.activeLoop, Leader: m.leaderURL, Security: m.security,
+		Active: m.activeLoop, Leader: m.leaderURL, Security: m.security, Delegations: m.doors,
 		Address: m.Addresses.Web, Hosts: m.settings.AllowedHosts, Settings: m.site.Config,
 	})
 	return nil
