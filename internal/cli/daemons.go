@@ -61,3 +61,18 @@ again, as 'yarn rmadmin -refreshQueues' does.`,
 		return m.Run(cmd.Context())
 	})
 }
+
+func newAgent(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "agent",
+		Short: "Run this node's agent, in place of Hadoop's NodeManager",
+		Long: `Run this node's agent in the foreground, logging to stderr.
+
+SIGTERM stops it cleanly. Running containers go on, for the next agent to take
+over, unless yarn.nodemanager.recovery.supervised is false.`,
+		Args: cobra.NoArgs,
+	}
+	return serving(g, cmd, slog.LevelInfo, func(s *site.Site, logs daemon.Logs) error {
+		return daemon.RunAgent(cmd.Context(), s, logs)
+	})
+}

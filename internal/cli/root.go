@@ -29,7 +29,9 @@ func sections() []section {
 	type commands = []func(*globals) *cobra.Command
 	return []section{
 		{"Run a cluster:", commands{
+			newUp,
 			newManager,
+			newAgent,
 			newBackup,
 			newRestore,
 			newVersion,

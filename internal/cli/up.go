@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"heddle/internal/daemon"
+	"heddle/internal/resource"
+	"heddle/internal/site"
+	"heddle/internal/version"
+)
+
+func newUp(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run a whole cluster on this machine",
+		Long: `Run a manager and an agent in one process, until Ctrl-C, which also ends every
+container. It needs no configuration; with --conf it runs yours.
+
+With --nodes, agents pretend to the sizes given, so that a policy can be tried on
+one machine. The partitions and resource types named need no other declaration.`,
+		Example: `  heddle up
+  heddle up --nodes '4x memory=64Gi,vcores=16' --nodes '2x memory=256Gi,vcores=32,yarn.io/gpu=8,partition=gpu'`,
+		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
+			_, _, err := site.ParseNodes(g.Nodes, resource.Basic())
+			return err
+		}),
+	}
+	cmd.Flags().StringArrayVar(&g.Nodes, "nodes", nil, "pretend to have these nodes: `'COUNTx memory=M,vcores=N[,TYPE=N][,partition=P]'`")
+	return serving(g, cmd, slog.LevelWarn, func(s *site.Site, logs daemon.Logs) error {
+		return daemon.Up(cmd.Context(), s, logs, func(c daemon.Cluster) { greet(cmd.OutOrStdout(), s, c) })
+	})
+}
+
+func greet(w io.Writer, s *site.Site, c daemon.Cluster) {
+	run := "heddle run"
+	if !s.Builtin() && s.ConfDir != site.DefaultConfDir() || c.OwnPorts {
+		run += " --conf " + shellWord(c.ConfDir)
+	}
+	fmt.Fprintf(w, `heddle %s is up: %s with %s.
+
+  Web UI          %s
+  Run a command   %s -- echo hello
+  Run Spark       HADOOP_CONF_DIR=%s spark-submit --master yarn ...
+
+Ctrl-C stops it.
+`, version.Number, count(c.Nodes, "node"), c.Total, c.URL, run, shellWord(c.ConfDir))
+}
+
+// shellWord quotes text if a shell would not take it as it is.
+func shellWord(text string) string {
+	if !strings.ContainsAny(text, " \t\n'\"\\$`&|;<>()*?[]{}#~!") {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
