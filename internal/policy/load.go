@@ -116,10 +116,11 @@ func (l *loader) readTree(parent *Queue, name string, listed Source) *Queue {
 		}
 	}
 	s.readSettings(q)
+	before := l.queues
+	if l.queues += len(children.Value); before <= MaxQueues && l.queues > MaxQueues {
+		l.Report(children.Source.errorf("takes the policy past the limit of %d queues; remove some, or create them on demand", MaxQueues))
+	}
 	for _, child := range children.Value {
-		if l.queues++; l.queues == MaxQueues+1 {
-			l.Report(children.Source.errorf("takes the policy past the limit of %d queues; remove some, or create them on demand", MaxQueues))
-		}
 		if l.queues > MaxQueues {
 			break
 		}

@@ -97,8 +97,9 @@ type Settings struct {
 	lifetimeSet     bool            // some ancestor, or this queue, sets a default lifetime
 	absoluteChild   map[string]bool // the partitions in which a written child has an absolute guarantee
 	allowZeroSum    bool
-	noIntraQueue    Setting[bool] // as written or inherited, whatever is off for the cluster
-	listed          Source        // the queues key that lists this queue
+	// These two are as written or inherited, whatever is off for the cluster.
+	noPreemption, noIntraQueue Setting[bool]
+	listed                     Source // the queues key that lists this queue
 }
 
 // Limits are a queue's settings in one partition.

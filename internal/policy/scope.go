@@ -48,6 +48,11 @@ func inherit[T any](s scope, name string, fallback Setting[T], get func(key stri
 	return fallback
 }
 
+// parsed adapts a parser to inherit.
+func parsed[T any](l *loader, parse func(string) (T, error)) func(string, T) T {
+	return func(key string, fallback T) T { return conf.Get(l.Reader, key, fallback, parse) }
+}
+
 func unwritten[T any](value T) Setting[T] { return Setting[T]{Value: value} }
 
 func (s scope) text(name, fallback string) Setting[string] {

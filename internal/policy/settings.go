@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"heddle/internal/hadoop/conf"
 )
 
 // readSettings fills in a queue whose path, parent and Leaf are known.
@@ -167,8 +165,9 @@ func (s scope) readLifetimes(q *Queue, parent *Settings) {
 }
 
 func (s scope) readPreemptionFlags(q *Queue, parent *Settings) {
-	q.PreemptionDisabled = inherit(s, keyNoPreemption, parent.PreemptionDisabled, s.Bool)
+	q.noPreemption = inherit(s, keyNoPreemption, parent.noPreemption, s.Bool)
 	q.noIntraQueue = inherit(s, keyNoIntraPreemption, parent.noIntraQueue, s.Bool)
+	q.PreemptionDisabled = q.noPreemption
 	if on := s.Preemption.Enabled; !on.Value {
 		q.PreemptionDisabled = Setting[bool]{true, on.Source}
 	}
@@ -178,9 +177,4 @@ func (s scope) readPreemptionFlags(q *Queue, parent *Settings) {
 	} else if !on.Value {
 		q.IntraQueuePreemptionDisabled = Setting[bool]{true, on.Source}
 	}
-}
-
-// parsed adapts a parser to inherit.
-func parsed[T any](l *loader, parse func(string) (T, error)) func(string, T) T {
-	return func(key string, fallback T) T { return conf.Get(l.Reader, key, fallback, parse) }
 }

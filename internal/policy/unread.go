@@ -238,36 +238,3 @@ func (e *explainer) suggest(name string, choices []string, before string) string
 	}
 	return ""
 }
-
-// closest returns the choice that name most likely misspells, or "".
-func closest(name string, choices []string) string {
-	best, fewest := "", min(len(name)/3, 3)+1
-	for _, choice := range choices {
-		if max(len(name)-len(choice), len(choice)-len(name)) >= fewest {
-			continue
-		}
-		if edits := distance(strings.ToLower(name), strings.ToLower(choice)); edits < fewest {
-			best, fewest = choice, edits
-		}
-	}
-	return best
-}
-
-// distance counts the insertions, deletions and replacements between two words.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
-}

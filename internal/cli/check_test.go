@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"heddle/internal/hadoop/conf"
+	"heddle/internal/policy"
+)
+
+// BenchmarkCheck runs the whole command on teams of 50 leaves, each configured in 10 partitions.
+func BenchmarkCheck(b *testing.B) {
+	partitions := []string{"", "p1", "p2", "p3", "p4", "p5", "p6", "p7", "p8", "p9"}
+	for _, queues := range []int{500, 5000} {
+		file := filepath.Join(b.TempDir(), "capacity-scheduler.xml")
+		if err := os.WriteFile(file, largePolicy(queues, partitions).XML(), 0o600); err != nil {
+			b.Fatal(err)
+		}
+		args := []string{"check", file, "--conf", filepath.Dir(file)}
+		for _, partition := range partitions {
+			args = append(args, "--nodes", "1000x memory=256Gi,vcores=64,partition="+partition)
+		}
+		for _, format := range []string{"--json=false", "--json=true"} {
+			b.Run(fmt.Sprintf("queues=%d/%s", queues, format[2:]), func(b *testing.B) {
+				for b.Loop() {
+					if status := Run(b.Context(), append(args, format), io.Discard, io.Discard); status != 0 {
+						b.Fatal("exit status", status)
+					}
+				}
+			})
+		}
+	}
+}
+
+func largePolicy(queues int, partitions []string) *conf.Config {
+	c := conf.New()
+	c.Set(policy.Prefix+"resource-calculator", policy.DominantCalculator)
+	children := func(parent string, n int) []string {
+		names, paths := make([]string, n), make([]string, n)
+		for i := range n {
+			names[i] = fmt.Sprint("q", i)
+			paths[i] = parent + "." + names[i]
+			for _, partition := range partitions {
+				if partition != "" {
+					partition = ".accessible-node-labels." + partition
+				}
+				c.Set(policy.Prefix+paths[i]+partition+".capacity", fmt.Sprint(1+i, "w"))
+			}
+		}
+		c.Set(policy.Prefix+parent+".queues", strings.Join(names, ","))
+		return paths
+	}
+	for _, team := range children("root", queues/50) {
+		children(team, 49)
+	}
+	return c
+}
