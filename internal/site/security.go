@@ -51,6 +51,11 @@ func readSecurity(s *Site, r *conf.Reader) security.Settings {
 	return settings
 }
 
+// strictBool refuses a misspelt value, where the default would leave a door open.
+func strictBool(r *conf.Reader, key, fallback string) bool {
+	return r.Enum(key, fallback, "true", "false") == "true"
+}
+
 func readDaemon(r *conf.Reader, prefix string) security.Daemon {
 	web := kerberos.Principal{Service: kerberos.HTTPService, Host: kerberos.HostPlaceholder}
 	if key := "hadoop.http.authentication.kerberos.principal"; r.String(key, "") != "*" {
@@ -70,7 +75,7 @@ func (s *Site) readWebSecurity(r *conf.Reader) security.Web {
 	}
 	return security.Web{
 		StaticUser:  r.String("hadoop.http.staticuser.user", security.DefaultStaticUser),
-		NoAnonymous: !r.Bool("hadoop.http.authentication.simple.anonymous.allowed", true),
+		NoAnonymous: !strictBool(r, "hadoop.http.authentication.simple.anonymous.allowed", "true"),
 		Session:     r.Interval("hadoop.http.authentication.token.validity", security.DefaultSession, time.Second),
 		HTTPS:       s.HTTPS,
 		Certificate: r.String("heddle.tls.certificate", ""),
@@ -105,7 +110,7 @@ var serviceKeys = map[string]string{
 // readServiceACLs reads hadoop-policy.xml over the site's other files, as Hadoop does.
 func (s *Site) readServiceACLs(site *conf.Reader) map[string]security.Service {
 	site.MarkRead(site.Keys("security.")...)
-	if !site.Bool("hadoop.security.authorization", false) {
+	if !strictBool(site, "hadoop.security.authorization", "false") {
 		return nil
 	}
 	r := s.withFile(ServicePolicyFile)

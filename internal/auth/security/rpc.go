@@ -58,7 +58,7 @@ func (p *Provider) LoginTo(server Server) ipc.Login {
 			if !server.accepts(expected, announced, address) {
 				return nil, ipc.AccessControl.Errorf("the server at %s says that it is %s, and %s is %q", address, announced, server.Key, server.Principal)
 			}
-			return p.tickets.Initiate(announced, p.settings.Protection), nil
+			return p.tickets.Initiate(announced, p.settings.Protection)
 		}
 	}
 	return login

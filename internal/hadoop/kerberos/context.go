@@ -50,12 +50,8 @@ type initiation struct {
 	authenticator types.Authenticator
 }
 
-// initiate returns the token that opens a context with a service.
-func (c *Client) initiate(service Principal) (*initiation, []byte, error) {
-	t, err := c.ticket(service)
-	if err != nil {
-		return nil, nil, err
-	}
+// initiate returns the token that opens a context with the ticket's service.
+func (t ticket) initiate() (*initiation, []byte, error) {
 	authenticator, err := types.NewAuthenticator(t.realm, t.client)
 	if err == nil {
 		err = authenticator.GenerateSeqNumberAndSubKey(t.key.KeyType, len(t.key.KeyValue))

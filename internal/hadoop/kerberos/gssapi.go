@@ -80,20 +80,23 @@ func (s *gssServer) Step(in []byte) ([]byte, bool, error) {
 
 type gssClient struct {
 	agreement
-	client  *Client
-	service Principal
+	ticket  ticket
 	opening *initiation
 }
 
 // Initiate starts the client's side of an exchange with a service.
-func (c *Client) Initiate(service Principal, accepted sasl.Protections) sasl.Exchange {
-	return &gssClient{agreement: agreement{accepted: accepted}, client: c, service: service}
+func (c *Client) Initiate(service Principal, accepted sasl.Protections) (sasl.Exchange, error) {
+	t, err := c.ticket(service)
+	if err != nil {
+		return nil, err
+	}
+	return &gssClient{agreement: agreement{accepted: accepted}, ticket: t}, nil
 }
 
 func (c *gssClient) Step(in []byte) (out []byte, done bool, err error) {
 	switch {
 	case c.opening == nil:
-		c.opening, out, err = c.client.initiate(c.service)
+		c.opening, out, err = c.ticket.initiate()
 	case c.layer == nil:
 		c.layer, err = c.opening.finish(in)
 	default:

@@ -1,6 +1,7 @@
 package kerberos
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -46,19 +47,26 @@ func (a *Acceptor) Negotiate(authorization string) (client, proof string, err er
 
 // Authorize adds to a request a ticket for the web server that it goes to.
 func (c *Client) Authorize(ctx context.Context, r *http.Request) error {
-	var failures []error
+	var first error
 	for _, host := range HostNames(ctx, r.URL.Hostname()) {
-		_, token, err := c.initiate(Principal{Service: HTTPService, Host: host})
-		if err != nil {
-			failures = append(failures, err)
-			continue
+		t, err := c.ticket(Principal{Service: HTTPService, Host: host})
+		if err == nil {
+			return t.authorize(r.Header)
 		}
-		outer := spnego.SPNEGOToken{Init: true, NegTokenInit: spnego.NegTokenInit{
-			MechTypes: []asn1.ObjectIdentifier{gssapi.OIDKRB5.OID()}, MechTokenBytes: token,
-		}}
-		token, err = outer.Marshal()
-		r.Header.Set("Authorization", Scheme+" "+base64.StdEncoding.EncodeToString(token))
+		first = cmp.Or(first, err)
+	}
+	return first
+}
+
+func (t ticket) authorize(header http.Header) error {
+	_, token, err := t.initiate()
+	if err != nil {
 		return err
 	}
-	return failures[0]
+	outer := spnego.SPNEGOToken{Init: true, NegTokenInit: spnego.NegTokenInit{
+		MechTypes: []asn1.ObjectIdentifier{gssapi.OIDKRB5.OID()}, MechTokenBytes: token,
+	}}
+	token, err = outer.Marshal()
+	header.Set("Authorization", Scheme+" "+base64.StdEncoding.EncodeToString(token))
+	return err
 }
