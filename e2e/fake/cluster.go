@@ -38,6 +38,10 @@ type Cluster struct {
 	// Preempts turns off the check for overfull nodes, since a master may be granted
 	// room before its last holder has heard of the loss.
 	Preempts bool
+	// Patience is how long a call waits for a manager that is away or on standby.
+	Patience time.Duration
+	// NodesPerConnection lets nodes share connections, where descriptors are scarce.
+	NodesPerConnection int
 
 	t    harness.T
 	conf *harness.Cluster
@@ -54,7 +58,8 @@ type Cluster struct {
 // New returns a cluster with no nodes, for the manager of a conf folder.
 func New(t harness.T, conf *harness.Cluster, types resource.Types) *Cluster {
 	f := &Cluster{
-		Types: types, t: t, conf: conf, port: harness.Port(harness.FreeAddr(t)),
+		Types: types, Patience: harness.Patience, NodesPerConnection: 1,
+		t: t, conf: conf, port: harness.Port(harness.FreeAddr(t)),
 		byID: map[string]*Node{}, masters: map[yarnid.App]*Master{}, clients: map[string]*ipc.Client{},
 	}
 	t.Cleanup(f.Close)
@@ -73,11 +78,7 @@ func (f *Cluster) Close() {
 
 // dial needs f.mu.
 func (f *Cluster) dial(addressKey, protocol string, login ipc.Login) *ipc.Client {
-	addresses := []string{f.conf.Get(addressKey)}
-	if addresses[0] == "" {
-		addresses = []string{f.conf.Get(addressKey + ".rm1"), f.conf.Get(addressKey + ".rm2")}
-	}
-	client := ipc.NewClient(ipc.ClientConfig{Addresses: addresses, Protocol: protocol, Login: login, Patience: harness.Patience})
+	client := ipc.NewClient(ipc.ClientConfig{Addresses: f.conf.Addrs(addressKey), Protocol: protocol, Login: login, Patience: f.Patience})
 	f.opened = append(f.opened, client)
 	return client
 }

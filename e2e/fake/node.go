@@ -70,7 +70,11 @@ func (f *Cluster) addNodes(count int, size resource.Vector, partition string, li
 		n := &Node{
 			ID: fmt.Sprintf("127.1.%d.%d:%s", number/250, number%250+1, f.port), Total: size, Partition: partition,
 			cluster: f, running: map[yarnid.Container]*Container{},
-			client: f.dial(harness.TrackerAddress, yarnpb.TrackerProtocol, ipc.Login{User: operator()}),
+		}
+		if i%f.NodesPerConnection == 0 {
+			n.client = f.dial(harness.TrackerAddress, yarnpb.TrackerProtocol, ipc.Login{User: operator()})
+		} else {
+			n.client = nodes[i-1].client
 		}
 		nodes[i], f.nodes, f.byID[n.ID] = n, append(f.nodes, n), n
 		labels.NodeToLabels = append(labels.NodeToLabels, &yarnpb.NodeIdToLabelsProto{NodeId: yarnpb.NewNodeID(n.ID), NodeLabels: []string{partition}})

@@ -33,28 +33,47 @@ func GetJSON(url string, v any) error {
 // Addr returns one of the manager's addresses, such as ClientAddress. Under HA it
 // is that of this conf folder's manager, or else of the leader.
 func (c *Cluster) Addr(key string) string {
+	addrs := c.Addrs(key)
+	if len(addrs) > 1 && c.Leader() == "rm2" {
+		return addrs[1]
+	}
+	return addrs[0]
+}
+
+// Addrs is Addr, but gives both managers' addresses in place of the leader's.
+func (c *Cluster) Addrs(key string) []string {
 	if addr := c.Get(key); addr != "" {
-		return addr
+		return []string{addr}
 	}
 	if id := c.Get("yarn.resourcemanager.ha.id"); id != "" {
-		return c.Get(key + "." + id)
+		return []string{c.Get(key + "." + id)}
 	}
-	if c.Leader() == "rm2" {
-		return c.Get(key + ".rm2")
-	}
-	return c.Get(key + ".rm1")
+	return []string{c.Get(key + ".rm1"), c.Get(key + ".rm2")}
 }
 
 // Leader returns the id of the HA manager that says it is active, or "".
 func (c *Cluster) Leader() string {
 	for _, id := range []string{"rm1", "rm2"} {
-		var info struct{ ClusterInfo struct{ HAState string } }
-		err := GetJSON("http://"+c.Get(WebAddress+"."+id)+"/ws/v1/cluster/info", &info)
-		if err == nil && info.ClusterInfo.HAState == "ACTIVE" {
+		if inState(c.Get(WebAddress+"."+id), "ACTIVE") == nil {
 			return id
 		}
 	}
 	return ""
+}
+
+// InState returns a condition that holds while this conf folder's manager says
+// that it is ACTIVE, or STANDBY.
+func (c *Cluster) InState(state string) func() error {
+	return func() error { return inState(c.Addr(WebAddress), state) }
+}
+
+func inState(addr, state string) error {
+	var info struct{ ClusterInfo struct{ HAState string } }
+	err := GetJSON("http://"+addr+"/ws/v1/cluster/info", &info)
+	if err == nil && info.ClusterInfo.HAState != state {
+		return fmt.Errorf("%s is %s", addr, info.ClusterInfo.HAState)
+	}
+	return err
 }
 
 // URL returns the address of a path on the manager's web server.

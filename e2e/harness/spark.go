@@ -9,7 +9,7 @@ import (
 
 // SparkSubmit prepares spark-submit against the cluster, with one small executor,
 // no UI, Spark's jars read in place, and every process on loopback. A --conf among
-// args overrides any of these.
+// args overrides any of these, and one with no value restores Spark's default.
 func (c *Cluster) SparkSubmit(args ...string) *Cmd {
 	home, jvm := Peer(c.t, "spark"), strings.Join(QuickJVM, " ")
 	staging := "file://" + filepath.Join(c.Dir, "staging")
@@ -24,7 +24,12 @@ func (c *Cluster) SparkSubmit(args ...string) *Cmd {
 		"spark.yarn.appMasterEnv.SPARK_LOCAL_IP=127.0.0.1", "spark.executorEnv.SPARK_LOCAL_IP=127.0.0.1",
 		"spark.driver.defaultJavaOptions=" + jvm, "spark.executor.defaultJavaOptions=" + jvm, "spark.yarn.am.extraJavaOptions=" + jvm,
 	} {
-		flags = append(flags, "--conf", conf)
+		key, _, _ := strings.Cut(conf, "=")
+		if i := slices.Index(args, key+"="); i > 0 {
+			args = slices.Delete(slices.Clone(args), i-1, i+1)
+		} else {
+			flags = append(flags, "--conf", conf)
+		}
 	}
 	return c.Command(filepath.Join(home, "bin", "spark-submit"), append(flags, args...)...).
 		With("SPARK_HOME="+home, "SPARK_LOCAL_IP=127.0.0.1", "SPARK_SUBMIT_OPTS="+jvm, "SPARK_LAUNCHER_OPTS="+jvm)

@@ -58,6 +58,8 @@ func sections() []section {
 		}},
 		{"Try a policy offline:", commands{
 			newCheck,
+			newSimulate,
+			newTrace,
 			newConvert,
 		}},
 	}

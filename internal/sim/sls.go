@@ -36,7 +36,7 @@ func (w *Workload) readSLS(data []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	for decoder.More() {
-		start := decoder.InputOffset()
+		start := int64(len(data) - len(bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n")))
 		var fields map[string]any
 		err := decoder.Decode(&fields)
 		if err == nil {
