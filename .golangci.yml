@@ -56,7 +56,7 @@ linters:
         below-cli:
           files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
           deny:
-            - { pkg: heddle/internal/cli, desc: only cmd/heddle imports cli }
+            - { pkg: heddle/internal/cli$, desc: only cmd/heddle imports cli }
             - { pkg: heddle/e2e, desc: the product does not import its tests }
             - { pkg: heddle/bench, desc: the product does not import its benchmarks }
         below-daemon:

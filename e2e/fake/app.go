@@ -21,6 +21,9 @@ type App struct {
 	// Master is the size of the master's container, which needs AddAgents.
 	// Without one the master is unmanaged, and takes no room.
 	Master resource.Vector
+	// Command, if set, is started in each container that is granted on a real agent.
+	// Such a container counts in Granted, but the master does not hold it.
+	Command string
 }
 
 // Submit submits an application, and returns once the manager has acknowledged it.

@@ -77,8 +77,8 @@ func (f *Cluster) Close() {
 }
 
 // dial needs f.mu.
-func (f *Cluster) dial(addressKey, protocol string, login ipc.Login) *ipc.Client {
-	client := ipc.NewClient(ipc.ClientConfig{Addresses: f.conf.Addrs(addressKey), Protocol: protocol, Login: login, Patience: f.Patience})
+func (f *Cluster) dial(addresses []string, protocol string, login ipc.Login) *ipc.Client {
+	client := ipc.NewClient(ipc.ClientConfig{Addresses: addresses, Protocol: protocol, Login: login, Patience: f.Patience})
 	f.opened = append(f.opened, client)
 	return client
 }
@@ -88,7 +88,7 @@ func (f *Cluster) Call(user, method string, request, response proto.Message) err
 	f.mu.Lock()
 	client := f.clients[user]
 	if client == nil {
-		client = f.dial(harness.ClientAddress, yarnpb.ClientProtocol, ipc.Login{User: user})
+		client = f.dial(f.conf.Addrs(harness.ClientAddress), yarnpb.ClientProtocol, ipc.Login{User: user})
 		f.clients[user] = client
 	}
 	f.mu.Unlock()
@@ -98,7 +98,7 @@ func (f *Cluster) Call(user, method string, request, response proto.Message) err
 // Admin makes a call of the administration protocol, as the user who runs the manager.
 func (f *Cluster) Admin(method string, request, response proto.Message) error {
 	f.mu.Lock()
-	client := f.dial(harness.AdminAddress, yarnpb.AdminProtocol, ipc.Login{User: operator()})
+	client := f.dial(f.conf.Addrs(harness.AdminAddress), yarnpb.AdminProtocol, ipc.Login{User: operator()})
 	f.mu.Unlock()
 	defer client.Close()
 	return call(client, method, request, response)

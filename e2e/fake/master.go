@@ -31,6 +31,7 @@ type Master struct {
 	releases   []*yarnpb.ContainerIdProto
 	held       map[yarnid.Container]*Container
 	issued     map[int64]bool
+	agents     map[string]*ipc.Client // real ones, by node id
 }
 
 type launch struct {
@@ -51,6 +52,7 @@ func newMaster(f *Cluster, app App, id yarnid.App) *Master {
 	return &Master{
 		App: app, ID: id, cluster: f,
 		asks: map[int32]*Ask{}, changed: map[int32]bool{}, held: map[yarnid.Container]*Container{}, issued: map[int64]bool{},
+		agents: map[string]*ipc.Client{},
 	}
 }
 
@@ -58,7 +60,7 @@ func (m *Master) launch(t token.Token, c *Container) {
 	f := m.cluster
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	m.launched.Store(&launch{f.dial(harness.SchedulerAddress, yarnpb.MasterProtocol, ipc.Login{Token: &t}), c})
+	m.launched.Store(&launch{f.dial(f.conf.Addrs(harness.SchedulerAddress), yarnpb.MasterProtocol, ipc.Login{Token: &t}), c})
 }
 
 // Launched reports whether the master has its token, and so can call Allocate.
@@ -142,7 +144,10 @@ func (m *Master) Allocate() (*yarnpb.AllocateResponseProto, error) {
 			return nil, err
 		}
 	}
-	return resp, nil
+	if m.Command != "" {
+		err = m.startOnAgents(resp)
+	}
+	return resp, err
 }
 
 func (m *Master) request() *yarnpb.AllocateRequestProto {
@@ -173,7 +178,7 @@ func (m *Master) accept(grant *yarnpb.ContainerProto) error {
 		return err
 	case m.issued[c.ID.ID]:
 		return fmt.Errorf("%v was granted twice", c.ID)
-	case c.Node == nil:
+	case c.Node == nil && m.Command == "":
 		return fmt.Errorf("%v is on %s, which is no fake node", c.ID, grant.GetNodeId().Node())
 	case len(grant.GetContainerToken().GetPassword()) == 0:
 		return fmt.Errorf("%v has no token", c.ID)
@@ -181,7 +186,37 @@ func (m *Master) accept(grant *yarnpb.ContainerProto) error {
 		return fmt.Errorf("%v, of %s at priority %d, was not asked for", c.ID, f.Types.Format(size), c.Priority)
 	}
 	ask.Count = max(0, ask.Count-1)
-	m.issued[c.ID.ID], m.held[c.ID] = true, c
-	m.Granted++
+	m.issued[c.ID.ID] = true
+	if m.Granted++; c.Node == nil {
+		return nil
+	}
+	m.held[c.ID] = c
 	return c.Node.start(c)
+}
+
+// startOnAgents starts m.Command in the containers just granted on real agents.
+func (m *Master) startOnAgents(resp *yarnpb.AllocateResponseProto) error {
+	f := m.cluster
+	for _, t := range resp.GetNmTokens() {
+		node, login := t.GetNodeId().Node(), ipc.Login{Token: new(token.FromProto(t.GetToken()))}
+		f.mu.Lock()
+		if f.byID[node] == nil {
+			m.agents[node] = f.dial([]string{node}, yarnpb.AgentProtocol, login)
+		}
+		f.mu.Unlock()
+	}
+	return Each(resp.GetAllocatedContainers(), func(grant *yarnpb.ContainerProto) error {
+		agent := m.agents[grant.GetNodeId().Node()]
+		if agent == nil {
+			return nil
+		}
+		var started yarnpb.StartContainersResponseProto
+		err := call(agent, "startContainers", &yarnpb.StartContainersRequestProto{StartContainerRequest: []*yarnpb.StartContainerRequestProto{{
+			ContainerToken: grant.GetContainerToken(), ContainerLaunchContext: &yarnpb.ContainerLaunchContextProto{Command: []string{m.Command}},
+		}}}, &started)
+		if failed := started.GetFailedRequests(); len(failed) > 0 {
+			return errors.New(failed[0].GetException().GetMessage())
+		}
+		return err
+	})
 }

@@ -72,7 +72,7 @@ func (f *Cluster) addNodes(count int, size resource.Vector, partition string, li
 			cluster: f, running: map[yarnid.Container]*Container{},
 		}
 		if i%f.NodesPerConnection == 0 {
-			n.client = f.dial(harness.TrackerAddress, yarnpb.TrackerProtocol, ipc.Login{User: operator()})
+			n.client = f.dial(f.conf.Addrs(harness.TrackerAddress), yarnpb.TrackerProtocol, ipc.Login{User: operator()})
 		} else {
 			n.client = nodes[i-1].client
 		}

@@ -103,12 +103,12 @@ func (c *Cluster) Yarn(command string, args ...string) *Cmd {
 func (c *Cluster) FS(args ...string) *Cmd { return c.Java("org.apache.hadoop.fs.FsShell", args...) }
 
 // ResourceManager starts Hadoop's manager and waits until it serves.
-func (c *Cluster) ResourceManager() *Process {
+func (c *Cluster) ResourceManager(args ...string) *Process {
 	c.t.Helper()
 	// By default, all of a machine's managers keep their partitions in one folder.
 	const store = "yarn.node-labels.fs-store.root-dir"
 	own := "-D" + store + "=" + cmp.Or(c.Get(store), "file://"+filepath.Join(c.Dir, "labels"))
-	return c.Java("org.apache.hadoop.yarn.server.resourcemanager.ResourceManager", own).Serve(c.managerReady)
+	return c.Java("org.apache.hadoop.yarn.server.resourcemanager.ResourceManager", append([]string{own}, args...)...).Serve(c.managerReady)
 }
 
 // NodeManager starts Hadoop's agent on a fork of the conf folder with further keys

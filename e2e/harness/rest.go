@@ -13,21 +13,29 @@ var httpClient = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transp
 
 // GetJSON decodes the answer to a GET into v.
 func GetJSON(url string, v any) error {
+	body, err := get(url, "application/json")
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(body, v)
+}
+
+func get(url, accept string) ([]byte, error) {
 	req, err := http.NewRequest(http.MethodGet, url, http.NoBody)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	req.Header.Set("Accept", "application/json")
+	req.Header.Set("Accept", accept)
 	resp, err := httpClient.Do(req)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		body, _ := io.ReadAll(resp.Body)
-		return fmt.Errorf("GET %s: %s: %.300s", url, resp.Status, body)
+	body, err := io.ReadAll(resp.Body)
+	if err == nil && resp.StatusCode != http.StatusOK {
+		err = fmt.Errorf("GET %s: %s: %.300s", url, resp.Status, body)
 	}
-	return json.NewDecoder(resp.Body).Decode(v)
+	return body, err
 }
 
 // Addr returns one of the manager's addresses, such as ClientAddress. Under HA it
@@ -78,6 +86,14 @@ func inState(addr, state string) error {
 
 // URL returns the address of a path on the manager's web server.
 func (c *Cluster) URL(path string) string { return "http://" + c.Addr(WebAddress) + path }
+
+// Text returns what the manager's web server has at a path, such as "/metrics".
+func (c *Cluster) Text(path string) string {
+	c.t.Helper()
+	body, err := get(c.URL(path), "text/plain")
+	must(c.t, err)
+	return string(body)
+}
 
 // REST decodes a path below /ws/v1/cluster, such as "/apps", into v.
 func (c *Cluster) REST(path string, v any) {

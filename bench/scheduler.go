@@ -1,0 +1,154 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"heddle/e2e/harness"
+	"heddle/internal/hadoop/conf"
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/policy"
+	"heddle/internal/sched"
+)
+
+const windows = 5
+
+func schedulerRow(b *bench) []line {
+	w := busyCluster(b)
+	return []line{{
+		measure: fmt.Sprintf("Scheduler alone (%d nodes, %d applications): containers a second", w.nodes, w.apps),
+		heddle:  newInProcess(b, w).rates(size(b, time.Second, 20*time.Millisecond)),
+		hadoop:  hadoopSchedulerRates(b, w),
+		more:    true, ratio: 30,
+	}}
+}
+
+// Each of the four grows alone. So that the cluster stays as full, the nodes shrink
+// as they multiply, and grow with the applications.
+func scalingRow(b *bench) (lines []line) {
+	base := busy{nodes: 500, apps: 1000, users: 100, perApp: 40, nodeSize: busyCluster(b).nodeSize.Times(10), tree: [3]int{5, 2, 2}}
+	nodes, queues, apps, users := base, base, base, base
+	nodes.nodes, nodes.nodeSize = 5000, busyCluster(b).nodeSize
+	queues.tree = [3]int{5, 4, 10}
+	apps.apps, apps.nodeSize = 10000, base.nodeSize.Times(10)
+	users.users = 1000
+
+	window := size(b, 300*time.Millisecond, 5*time.Millisecond)
+	before := newInProcess(b, base).rates(window).median()
+	for _, grown := range []struct {
+		what string
+		busy
+	}{{"nodes (500 to 5000)", nodes}, {"queues (20 to 200)", queues}, {"applications (1000 to 10000)", apps}, {"users (100 to 1000)", users}} {
+		l := line{measure: "Ten times the " + grown.what + ": growth in cost per container", bound: 2}
+		for _, rate := range newInProcess(b, grown.busy).rates(window) {
+			l.heddle = append(l.heddle, before/rate)
+		}
+		lines = append(lines, l)
+	}
+	return lines
+}
+
+// inProcess plays a busy cluster to heddle's scheduler.
+type inProcess struct {
+	*bench
+	busy
+	scheduler *sched.Scheduler
+	now       time.Time
+	masters   []*inProcessMaster
+	turns     int
+	granted   int
+}
+
+type inProcessMaster struct {
+	app  *sched.App
+	ask  [1]sched.Ask
+	held []*sched.Container
+}
+
+func newInProcess(b *bench, w busy) *inProcess {
+	document, keys := conf.New(), w.policy()
+	for i := 0; i < len(keys); i += 2 {
+		document.Set(policy.Prefix+keys[i], keys[i+1])
+	}
+	p, problems := policy.Load(document, policy.Site{})
+	b.must(problems.Err())
+	s := &inProcess{bench: b, busy: w, now: time.Now()}
+	s.scheduler = sched.New(p, sched.Options{}, s.now)
+	for i := range w.nodes {
+		host := fmt.Sprint("node", i)
+		_, err := s.scheduler.AddNode(sched.NodeSpec{ID: host + ":1", Host: host, Rack: "/default-rack", Total: w.nodeSize})
+		b.must(err)
+	}
+	for i := range w.apps {
+		spec, containerSize := w.app(i)
+		app, err := s.scheduler.AddApp(sched.AppSpec{ID: yarnid.App{ClusterTime: 1, Seq: int32(i + 1)}, User: spec.User, Queue: spec.Queue})
+		b.must(err)
+		m := &inProcessMaster{app: app, ask: [1]sched.Ask{{Count: w.perApp, Size: containerSize}}}
+		app.Owner, s.masters = m, append(s.masters, m)
+		s.scheduler.StartAttempt(app, 1)
+		b.must(s.scheduler.SetAsks(app, m.ask[:]))
+		s.schedule()
+		m.ask[0].Count = w.perApp / 2
+	}
+	return s
+}
+
+// rates returns the containers placed a second in each of some windows, after one to warm up.
+func (s *inProcess) rates(window time.Duration) (rates samples) {
+	for range 1 + windows {
+		start, before := time.Now(), s.granted
+		for time.Since(start) < window {
+			for range 16 {
+				s.turn()
+			}
+		}
+		rates = append(rates, float64(s.granted-before)/time.Since(start).Seconds())
+	}
+	s.must(s.scheduler.Check())
+	return rates[1:]
+}
+
+func (s *inProcess) turn() {
+	m := s.masters[s.turns%len(s.masters)]
+	if s.turns++; len(m.held) < s.perApp {
+		return
+	}
+	for _, c := range m.held[:s.perApp/2] {
+		s.scheduler.Release(c)
+	}
+	m.held = append(m.held[:0], m.held[s.perApp/2:]...)
+	s.must(s.scheduler.SetAsks(m.app, m.ask[:]))
+	s.schedule()
+}
+
+func (s *inProcess) schedule() {
+	s.now = s.now.Add(time.Millisecond)
+	s.scheduler.Advance(s.now)
+	for _, c := range s.scheduler.Schedule().Granted {
+		m := c.App.Owner.(*inProcessMaster)
+		m.held = append(m.held, c)
+		s.granted++
+	}
+}
+
+// hadoopSchedulerRates has java/SchedulerAlone.java play the same turns.
+func hadoopSchedulerRates(b *bench, w busy) (rates samples) {
+	c := newCluster(b)
+	c.SetPolicy(append(w.policy(), manyPerHeartbeat...)...)
+	warmUp, window := size(b, 20*time.Second, time.Second), size(b, 2*time.Second, 100*time.Millisecond)
+	cmd := c.Program(filepath.Join(harness.Root(), "bench", "java", "SchedulerAlone.java"))
+	cmd.Stdin = fmt.Sprintln(w.nodes, w.nodeSize[0], w.nodeSize[1], w.perApp, warmUp.Milliseconds(), window.Milliseconds(), windows)
+	for i := range w.apps {
+		app, containerSize := w.app(i)
+		cmd.Stdin += fmt.Sprintln(app.User, app.Queue, containerSize[0], containerSize[1])
+	}
+	for _, field := range strings.Fields(cmd.OK()) {
+		rate, err := strconv.ParseFloat(field, 64)
+		b.must(err)
+		rates = append(rates, rate)
+	}
+	return rates
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"heddle/e2e/fake"
+	"heddle/e2e/harness"
+	"heddle/internal/policy"
+	"heddle/internal/resource"
+)
+
+// A busy cluster is the workload of the throughput rows. Each application keeps
+// perApp containers of its own size. Whenever it has them all, it releases the older
+// half and asks for as many again.
+type busy struct {
+	nodes, apps, users, perApp int
+	nodeSize                   resource.Vector
+	// tree is the number of children at each level of queues.
+	tree [3]int
+}
+
+// busyCluster is five sixths full when every application has all its containers.
+func busyCluster(b *bench) busy {
+	return size(b,
+		busy{nodes: 5000, apps: 1000, users: 200, perApp: 40, nodeSize: resource.Of(24<<10, 16), tree: [3]int{5, 4, 5}},
+		busy{nodes: 100, apps: 20, users: 8, perApp: 40, nodeSize: resource.Of(24<<10, 16), tree: [3]int{2, 1, 2}})
+}
+
+var containerSizes = []resource.Vector{
+	resource.Of(1024, 1), resource.Of(4096, 2), resource.Of(2048, 1), resource.Of(3072, 2),
+	resource.Of(2048, 2), resource.Of(4096, 1), resource.Of(1024, 2), resource.Of(3072, 1),
+}
+
+// app returns the ith application, and the size of its containers.
+func (w busy) app(i int) (fake.App, resource.Vector) {
+	leaves := w.tree[0] * w.tree[1] * w.tree[2]
+	leaf := i % leaves
+	queue := fmt.Sprintf("root.a%d.b%d.c%d", leaf%w.tree[0], leaf/w.tree[0]%w.tree[1], leaf/w.tree[0]/w.tree[1])
+	// Each queue has a mix of sizes.
+	return fake.App{User: fmt.Sprint("user", i%w.users), Queue: queue}, containerSizes[(i+i/leaves)%len(containerSizes)]
+}
+
+// policy returns keys and values for harness.Cluster.SetPolicy.
+func (w busy) policy() []string {
+	keys := []string{"resource-calculator", policy.DominantCalculator, "maximum-applications", "1000000"}
+	var grow func(path string, level int)
+	grow = func(path string, level int) {
+		if level == len(w.tree) {
+			keys = append(keys, path+".minimum-user-limit-percent", "25", path+".user-limit-factor", "2")
+			return
+		}
+		var names []string
+		for i := range w.tree[level] {
+			name := fmt.Sprintf("%c%d", 'a'+level, i)
+			names = append(names, name)
+			keys = append(keys, path+"."+name+".capacity", fmt.Sprint(100/float64(w.tree[level])))
+			grow(path+"."+name, level+1)
+		}
+		keys = append(keys, path+".queues", strings.Join(names, ","))
+	}
+	grow("root", 0)
+	return keys
+}
+
+// Settings of Hadoop's scheduler. By default it places one container for each heartbeat.
+var (
+	manyPerHeartbeat = []string{"per-node-heartbeat.maximum-offswitch-assignments", "100"}
+	asynchronous     = append([]string{"schedule-asynchronously.enable", "true"}, manyPerHeartbeat...)
+)
+
+// newCluster returns a conf folder under which Hadoop is at its best: the full
+// compiler, the collector with the highest throughput, ample heap and quiet logs.
+func newCluster(b *bench) *harness.Cluster {
+	c := harness.New(b)
+	if !b.quick {
+		c.JVM = []string{"-Xms4g", "-Xmx8g", "-XX:+UseParallelGC"}
+	}
+	c.JVM = append(c.JVM, "-Dharness.log=ERROR")
+	return c
+}
