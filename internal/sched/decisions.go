@@ -24,12 +24,6 @@ func (d *Decisions) reset() {
 	d.Granted, d.Grown, d.Expired = emptied(d.Granted), emptied(d.Grown), emptied(d.Expired)
 }
 
-// emptied keeps a slice's room but none of what it pointed to.
-func emptied[T any](list []T) []T {
-	clear(list)
-	return list[:0]
-}
-
 // Preemption is a container taken so that an ask can start.
 type Preemption struct {
 	Victim *Container

@@ -1,0 +1,279 @@
+package sched
+
+import (
+	"math"
+	"slices"
+
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/policy"
+	"heddle/internal/resource"
+)
+
+// AppSpec describes an application. Placement, ACLs and the choice of its
+// priority are the policy's, and come first.
+type AppSpec struct {
+	ID   yarnid.App
+	User string
+	// Queue is the full path of a leaf. It is created if the policy allows that.
+	Queue    string
+	Priority int32
+	// Partition is the application's label expression: it serves the asks that
+	// name none. Empty leaves the choice to the queue.
+	Partition string
+	// Master holds the rows that ask for the master's container, as in SetAsks;
+	// their counts and priorities are ignored. An unmanaged master has none.
+	Master []Ask
+	// Recovered applications were admitted before a restart, and are not refused
+	// for counts, queue states or sizes.
+	Recovered bool
+}
+
+// App is an application in the scheduler. Callers may write only Owner.
+type App struct {
+	AppSpec
+	Owner any
+
+	s     *Scheduler
+	queue *queue
+	user  *user
+	at    int // its index in queue.residents
+	// order is its place in its leaf, and the first half of its asks' ranks.
+	order                     [3]int64
+	usedMemory, pendingMemory int64
+	holdings                  []*holding
+	newest                    *Container
+
+	// An application is runnable once it has passed max-parallel-apps. An
+	// attempt is running from its start, and active once past the AM limits.
+	runnable, running, active bool
+	attempt                   yarnid.Attempt
+	lastContainer             int64
+	masterPartition           *partition
+	masterSize                vector
+	toldMaximum               vector
+
+	asks map[askKey]*ask
+	// open holds the asks with demand; rows counts the rows for hosts and racks.
+	open      heap[ask]
+	rows      int
+	sweepAt   int
+	bids      []*bid
+	blacklist *blacklist
+	noticed   []*Container
+
+	waiting
+	changed, removed bool
+}
+
+// App returns the application with this id, or nil.
+func (s *Scheduler) App(id yarnid.App) *App { return s.apps[id] }
+
+// Active reports whether the attempt has passed the AM limits.
+func (a *App) Active() bool { return a.active }
+
+// MasterAsk returns the partition and the normalised size of the master's container.
+func (a *App) MasterAsk() (string, resource.Vector) { return a.masterPartition.name, a.masterSize }
+
+// Containers returns the application's containers, oldest first.
+func (a *App) Containers() (containers []*Container) {
+	for c := a.newest; c != nil; c = c.older {
+		containers = append(containers, c)
+	}
+	slices.Reverse(containers)
+	return containers
+}
+
+// StartAttempt begins attempt number seq. It waits for activation, and then
+// asks for the master's container, unless the master is unmanaged.
+func (s *Scheduler) StartAttempt(a *App, seq int32) {
+	s.beginAttempt(a, seq)
+	if len(a.Master) > 0 {
+		k := a.newAsk(askKey{})
+		k.master, k.rank[3] = true, math.MinInt64
+		for _, row := range a.Master {
+			if row.isDemand() {
+				k.strict = row.Strict
+			} else {
+				k.setWish(row.Place, wish{1, row.Strict})
+			}
+		}
+		k.reshape(a.masterPartition, &a.masterSize)
+		k.setCount(1)
+	}
+	a.seekActivation()
+}
+
+// ResumeAttempt is StartAttempt after a restart, for an attempt whose master
+// was already launched: it is active at once, and asks for no master.
+func (s *Scheduler) ResumeAttempt(a *App, seq int32) {
+	s.beginAttempt(a, seq)
+	a.setRunnable(true)
+	a.setActive(true)
+}
+
+func (s *Scheduler) beginAttempt(a *App, seq int32) {
+	s.EndAttempt(a, true)
+	a.running, a.attempt, a.lastContainer = true, a.ID.Attempt(seq), 0
+	a.touch()
+}
+
+// EndAttempt drops the attempt's asks and blacklist, and releases and returns
+// its containers. With keep, it releases only the master's.
+func (s *Scheduler) EndAttempt(a *App, keep bool) (released []*Container) {
+	for _, c := range a.Containers() {
+		c.stopGrowing()
+		if c.Master || !keep {
+			s.Release(c)
+			released = append(released, c)
+		}
+	}
+	if !a.running {
+		return released
+	}
+	for _, k := range a.allAsks() {
+		k.cancel()
+	}
+	clear(a.asks)
+	a.withdraw()
+	a.running, a.rows, a.blacklist, a.toldMaximum = false, 0, nil, vector{}
+	a.touch()
+	return released
+}
+
+// RemoveApp forgets an application, and releases and returns its containers.
+func (s *Scheduler) RemoveApp(a *App) []*Container {
+	if a.removed {
+		return nil
+	}
+	released := s.EndAttempt(a, false)
+	wasRunnable := a.runnable
+	a.setRunnable(false)
+	a.leaveQueue()
+	a.removed, a.asks = true, nil
+	delete(s.apps, a.ID)
+	s.record(a, NotWaiting)
+	if wasRunnable {
+		s.admitBacklog()
+	}
+	return released
+}
+
+func (a *App) joinQueue(leaf *queue) {
+	a.queue, a.Queue, a.user = leaf, leaf.Path, leaf.user(a.User)
+	a.user.apps++
+	for q := leaf; q != nil; q = q.parent {
+		q.apps++
+	}
+	a.at, leaf.residents = len(leaf.residents), append(leaf.residents, a)
+	if leaf.apps == 1 {
+		leaf.turnOver()
+	}
+	a.rerank()
+	a.touch()
+}
+
+// leaveQueue takes out an application that holds and wants nothing.
+func (a *App) leaveQueue() {
+	for q := a.queue; q != nil; q = q.parent {
+		q.apps--
+	}
+	if a.user.apps--; a.user.apps == 0 {
+		a.user.leave()
+	}
+	leaf := a.queue
+	last := leaf.residents[len(leaf.residents)-1]
+	leaf.residents[a.at], last.at = last, a.at
+	leaf.residents = emptiedFrom(leaf.residents, len(leaf.residents)-1)
+	if leaf.apps == 0 {
+		leaf.turnOver()
+	}
+	a.holdings = nil
+	a.s.stir()
+}
+
+// MoveApp moves an application, with all that it holds, to another leaf.
+func (s *Scheduler) MoveApp(a *App, path string) error {
+	if path == a.Queue {
+		return nil
+	}
+	p, leaf, err := s.checkMove(a, path)
+	if err != nil {
+		return err
+	}
+	asks, containers := a.allAsks(), a.Containers()
+	wasRunnable, wasActive := a.runnable, a.active
+	for _, k := range asks {
+		k.detach()
+		if k.holding != nil {
+			k.holding.want(&k.size, -k.count)
+		}
+	}
+	for _, c := range containers {
+		c.spare()
+		c.charge(-1)
+	}
+	a.withdraw()
+	a.setRunnable(false)
+	a.leaveQueue()
+
+	a.joinQueue(s.adoptLeaf(p, leaf))
+	for _, c := range containers {
+		c.holding = a.in(c.Node.partition)
+		c.charge(+1)
+	}
+	for _, k := range asks {
+		if k.holding != nil {
+			k.holding = a.in(k.partition)
+			k.holding.want(&k.size, k.count)
+		}
+	}
+	a.setRunnable(wasActive || wasRunnable && !a.running)
+	if wasActive {
+		a.setActive(true)
+	} else if a.running {
+		a.seekActivation()
+	}
+	s.admitBacklog()
+	return nil
+}
+
+// SetPriority changes an application's priority.
+func (s *Scheduler) SetPriority(a *App, priority int32) {
+	gated := a.running && a.runnable && !a.active
+	if gated {
+		a.leaveGate()
+	}
+	a.Priority = priority
+	a.rerank()
+	if gated {
+		a.enterGate()
+	}
+	a.touch()
+}
+
+// rerank sets the application's place in its leaf. FIFO takes higher priorities
+// first, and fair those that use less memory; then both take the older.
+func (a *App) rerank() {
+	first := -int64(a.Priority)
+	if a.queue.Ordering.Value == policy.Fair {
+		first = a.usedMemory
+		if demand := a.usedMemory + a.pendingMemory; a.queue.SizeBasedWeight && first > 0 {
+			first = int64(float64(first) * 1024 / math.Log2(1+float64(demand)))
+		}
+	}
+	if order := [3]int64{first, a.ID.ClusterTime, int64(a.ID.Seq)}; order != a.order {
+		a.order = order
+		for _, b := range a.bids {
+			if len(b.entries) > 0 {
+				b.sync()
+				b.lane.seat.line.wake()
+			}
+		}
+	}
+}
+
+func (a *App) rerankIfFair() {
+	if a.queue.Ordering.Value == policy.Fair {
+		a.rerank()
+	}
+}

@@ -1,0 +1,230 @@
+package sched
+
+import (
+	"slices"
+)
+
+// ask is "count containers of this size", with the hosts and racks that it prefers.
+type ask struct {
+	// Its rank is its place within its application, and it is in App.open
+	// while count is above 0.
+	slot[ask]
+	app     *App
+	key     askKey
+	serial  int64
+	count   int
+	size    vector
+	holding *holding
+	// partition is nil until the row for Anywhere has come.
+	partition *partition
+	// entries has one for its own pool, then one for each that lends. It is
+	// empty while the application is not active.
+	entries      []*entry
+	reservations []*reservation
+	claims       []*claim
+
+	master bool
+	// grows is the container to which it would add size.
+	grows *Container
+
+	strict       bool
+	hosts, racks map[string]wish
+	reach        reach
+	// picky is true while it would refuse some node.
+	picky bool
+	since instant // when its locality delays began
+	delay slot[ask]
+}
+
+type askKey struct {
+	priority  int32
+	requestID int64
+}
+
+// newAsk makes an ask with no demand. Within an application the master comes
+// first, then lower priorities, lower request ids, and older asks.
+func (a *App) newAsk(key askKey) *ask {
+	k := &ask{app: a, key: key, serial: a.s.nextSerial(), reach: offRack}
+	k.item, k.delay.item = k, k
+	k.rank = rank{3: int64(key.priority), 4: key.requestID, 5: k.serial}
+	return k
+}
+
+// allAsks returns the application's asks, spent ones included, in order.
+func (a *App) allAsks() []*ask {
+	asks := make([]*ask, 0, len(a.asks)+1)
+	for _, k := range a.asks {
+		asks = append(asks, k)
+	}
+	for _, open := range a.open {
+		if k := open.item; k.master || k.grows != nil {
+			asks = append(asks, k)
+		}
+	}
+	slices.SortFunc(asks, func(a, b *ask) int { return a.rank.compare(&b.rank) })
+	return asks
+}
+
+// reshape gives the ask another size or partition, and no demand.
+func (k *ask) reshape(p *partition, size *vector) {
+	if k.partition == p && k.size == *size {
+		return
+	}
+	k.setCount(0)
+	k.detach()
+	k.partition, k.size, k.holding = p, *size, k.app.in(p)
+}
+
+func (k *ask) setCount(count int) {
+	if count == k.count {
+		return
+	}
+	a := k.app
+	for len(k.reservations) > count {
+		k.reservations[len(k.reservations)-1].drop()
+	}
+	for len(k.claims) > count {
+		k.claims[len(k.claims)-1].withdraw()
+	}
+	k.holding.want(&k.size, count-k.count)
+	if k.count == 0 {
+		k.since = a.s.now
+		a.open.put(&k.slot, &k.rank)
+	} else if count == 0 {
+		a.open.remove(&k.slot)
+		a.s.delays.remove(&k.delay)
+	}
+	k.count = count
+	k.syncEntries()
+}
+
+func (k *ask) syncEntries() {
+	for _, e := range k.entries {
+		e.sync()
+	}
+}
+
+// regroup follows any change in which nodes the ask would take.
+func (k *ask) regroup() {
+	a := k.app
+	k.retime()
+	for i := len(k.reservations) - 1; i >= 0; i-- {
+		if r := k.reservations[i]; !k.admits(r.node, k.widest()) {
+			r.drop()
+		}
+	}
+	if picky := k.reach != offRack || a.blacklist != nil || k.grows != nil; picky != k.picky || len(k.entries) == 0 {
+		k.picky = picky
+		k.attach()
+	}
+	for _, e := range k.entries {
+		e.unpark()
+		e.sync()
+		if k.picky {
+			e.seat.line.wake()
+		}
+	}
+	if len(k.reservations) > 0 {
+		k.partition.recheck, k.partition.pools[own].busy = true, true
+	}
+}
+
+// attach gives the ask new entries. The old ones go last, so that its shapes,
+// which its reservations refer to, live on.
+func (k *ask) attach() {
+	a, old := k.app, k.entries
+	if !a.active || k.partition == nil || k.count == 0 && len(old) == 0 {
+		return
+	}
+	k.entries = []*entry{newEntry(k, k.holding.member.seat(own))}
+	if k.partition.name == "" && !k.master && k.grows == nil {
+		for _, p := range a.s.partitions {
+			if !p.exclusive {
+				k.entries = append(k.entries, newEntry(k, a.user.in(p).seat(lent)))
+			}
+		}
+	}
+	for _, e := range old {
+		e.discard()
+	}
+}
+
+// detach takes the ask out of every line. Its demand still counts as pending.
+func (k *ask) detach() {
+	for len(k.reservations) > 0 {
+		k.reservations[len(k.reservations)-1].drop()
+	}
+	for len(k.claims) > 0 {
+		k.claims[len(k.claims)-1].withdraw()
+	}
+	for _, e := range k.entries {
+		e.discard()
+	}
+	k.entries = nil
+	k.app.s.delays.remove(&k.delay)
+}
+
+// cancel ends the ask.
+func (k *ask) cancel() {
+	k.setCount(0)
+	k.detach()
+}
+
+// withAsksDetached runs a change that may upset every line, with the lines
+// empty. Reservations outlive it.
+func (s *Scheduler) withAsksDetached(change func()) {
+	var held []reservation
+	for _, p := range s.partitions {
+		for _, r := range p.reservations {
+			held = append(held, *r)
+		}
+	}
+	apps := s.sortedApps()
+	for _, a := range apps {
+		for _, k := range a.allAsks() {
+			k.detach()
+		}
+	}
+	change()
+	for _, a := range apps {
+		a.rerank()
+		a.attachAsks()
+	}
+	for _, r := range held {
+		r.ask.reserve(r.node)
+	}
+	s.stir()
+}
+
+func (a *App) attachAsks() {
+	for _, k := range a.allAsks() {
+		k.regroup()
+	}
+}
+
+// grant starts a container for the ask on n, or grows the one that it is for.
+func (k *ask) grant(n *Node, borrowed bool) {
+	a := k.app
+	s := a.s
+	if c := k.grows; c != nil {
+		size := c.Size.Add(k.size)
+		c.resize(&size)
+		s.decisions.Grown = append(s.decisions.Grown, c)
+		return
+	}
+	a.lastContainer++
+	c := &Container{
+		ID: a.attempt.Container(s.opts.Epoch, a.lastContainer), App: a, Node: n, Size: k.size,
+		Priority: k.key.priority, RequestID: k.key.requestID, Master: k.master, borrowed: borrowed,
+	}
+	c.start()
+	s.decisions.Granted = append(s.decisions.Granted, c)
+	k.setCount(k.count - 1)
+	switch {
+	case k.master:
+		k.cancel()
+	case len(k.racks) > 0:
+		k.useWishes(n)
+		k.regroup()
+	}
+}

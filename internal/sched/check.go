@@ -1,0 +1,214 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Check recomputes every total from the containers, reservations and asks, and
+// reports what differs. It takes time in proportion to the whole state.
+func (s *Scheduler) Check() error {
+	a := audit{totals: map[any]*totals{}}
+	for _, app := range s.sortedApps() {
+		a.countApp(app)
+	}
+	for _, p := range s.partitions {
+		a.checkPartition(p)
+	}
+	for _, q := range s.queues {
+		t := a.of(q)
+		a.equal(q.Path, "applications", [3]int{q.apps, q.runnable, q.active}, t.apps)
+		for _, u := range q.users {
+			t := a.of(u)
+			a.equal(q.Path+" user "+u.name, "applications", [2]int{u.apps, u.active}, [2]int{t.apps[0], t.apps[2]})
+		}
+	}
+	return errors.Join(a.problems...)
+}
+
+// audit holds the recomputed totals of each holding, member, share, user, queue and node.
+type audit struct {
+	totals   map[any]*totals
+	problems []error
+}
+
+type totals struct {
+	Usage
+	masters, amUsed, expected vector
+	gated                     int
+	apps                      [3]int // all, runnable and active
+	asks                      [2]int
+}
+
+func (a *audit) of(owner any) *totals {
+	if a.totals[owner] == nil {
+		a.totals[owner] = &totals{}
+	}
+	return a.totals[owner]
+}
+
+func (a *audit) equal(who any, what string, have, want any) {
+	const mostProblems = 10
+	if have != want && len(a.problems) < mostProblems {
+		a.problems = append(a.problems, fmt.Errorf("%v: %s is %v, and should be %v", who, what, have, want))
+	}
+}
+
+// each visits the totals that something of app in p counts in.
+func (a *audit) each(app *App, p *partition, visit func(*totals)) {
+	visit(a.of([2]any{app, p}))
+	visit(a.of([2]any{app.user, p}))
+	for q := app.queue; q != nil; q = q.parent {
+		visit(a.of([2]any{q, p}))
+	}
+}
+
+func one(counts bool) int {
+	if counts {
+		return 1
+	}
+	return 0
+}
+
+func (a *audit) countApp(app *App) {
+	count := func(t *totals) {
+		t.apps = [3]int{t.apps[0] + 1, t.apps[1] + one(app.runnable), t.apps[2] + one(app.active)}
+	}
+	count(a.of(app.user))
+	for q := app.queue; q != nil; q = q.parent {
+		count(a.of(q))
+	}
+	a.each(app, app.masterPartition, func(t *totals) {
+		t.amUsed = t.amUsed.Add(app.masterSize.Times(int64(one(app.active))))
+		t.gated += one(app.running && app.runnable && !app.active)
+	})
+	for _, c := range app.Containers() {
+		a.countContainer(c)
+	}
+	for _, k := range app.allAsks() {
+		a.countAsk(k)
+	}
+	for _, h := range app.holdings {
+		a.equal(app.ID, "usage", h.Usage, a.of([2]any{app, h.share.partition}).Usage)
+	}
+}
+
+func (a *audit) countContainer(c *Container) {
+	count := func(t *totals) {
+		t.Allocated.Grow(&c.Size)
+		t.AllocatedContainers++
+		if c.Master {
+			t.masters.Grow(&c.Size)
+		}
+		if c.claim != nil {
+			t.expected.Shrink(&c.Size)
+		}
+	}
+	a.each(c.App, c.Node.partition, count)
+	count(a.of(c.Node))
+	a.equal(c.ID, "being on a registered node", !c.Node.removed && c.Node.containers[c.at] == c, true)
+}
+
+func (a *audit) countAsk(k *ask) {
+	if k.count == 0 {
+		a.equal(k.app.ID, "what a spent ask holds", len(k.reservations)+len(k.claims), 0)
+		return
+	}
+	a.equal(k.app.ID, "having no more reservations or claims than containers wanted", max(len(k.reservations), len(k.claims)) <= k.count, true)
+	a.equal(k.app.ID, "an ask being in line", len(k.entries) > 0, k.app.active)
+	a.each(k.app, k.partition, func(t *totals) {
+		t.Pending = t.Pending.Add(k.size.Times(int64(k.count)))
+		t.PendingContainers += k.count
+		t.Reserved = t.Reserved.Add(k.size.Times(int64(len(k.reservations))))
+		t.ReservedContainers += len(k.reservations)
+		t.expected = t.expected.Add(k.size.Times(int64(len(k.claims))))
+	})
+	for _, e := range k.entries {
+		o := e.seat.line.pool
+		a.of([2]any{k.app.user, o.partition}).asks[o.kind]++
+	}
+	for _, r := range k.reservations {
+		t := a.of(r.node)
+		t.Reserved.Grow(&k.size)
+		t.ReservedContainers++
+	}
+	for _, cl := range k.claims {
+		a.of(cl.node).expected.Grow(&k.size)
+	}
+}
+
+func (a *audit) checkPartition(p *partition) {
+	var total vector
+	for _, n := range p.nodes {
+		t := a.of(n)
+		a.equal(n.ID, "usage", n.Usage(), t.Usage)
+		a.equal(n.ID, "masters and claims", [2]vector{n.masters, n.promised}, [2]vector{t.masters, t.expected})
+		a.equal(n.ID, "being in the index", n.isOpen(), !n.Unusable && n.reservation == nil)
+		if !n.Unusable {
+			total.Grow(&n.Total)
+		}
+	}
+	a.equal("partition "+p.name, "total", p.total, total)
+	a.checkVertex(&p.free, p.free.root)
+	a.checkVertex(&p.gpus, p.gpus.root)
+	for _, sh := range p.shares {
+		a.checkShare(sh)
+	}
+}
+
+func (a *audit) checkVertex(sp *space, v *vertex) {
+	if v == nil {
+		return
+	}
+	for side, child := range v.child {
+		if child != nil {
+			a.checkVertex(sp, child)
+			a.equal(child.node.ID, "its place in the index", child.parent == v && child.before(v) == (side == 0), true)
+		}
+	}
+	recounted := *v
+	a.equal(v.node.ID, "a stale maximum in the index", sp.sum(&recounted), false)
+}
+
+func (a *audit) checkShare(sh *share) {
+	name := fmt.Sprintf("%s in partition %q", sh.queue.Path, sh.partition.name)
+	t := a.of([2]any{sh.queue, sh.partition})
+	a.equal(name, "usage", sh.Usage, t.Usage)
+	a.equal(name, "used, masters, AM use and claims",
+		[4]vector{sh.used, sh.masters, sh.amUsed, sh.outlook.standing}, [4]vector{t.Used(), t.masters, t.amUsed, t.expected})
+	a.equal(name, "applications at the gate", sh.gatedApps, t.gated)
+	var dominantSum vector
+	contenders := 0
+	for _, m := range sh.members {
+		who, t := name+", user "+m.user.name, a.of([2]any{m.user, sh.partition})
+		a.equal(who, "used, reserved, AM use and claims",
+			[4]vector{m.used, m.reserved, m.amUsed, m.outlook.standing}, [4]vector{t.Used(), t.Reserved, t.amUsed, t.expected})
+		a.equal(who, "asks", [2]int{m.seats[own].asks, m.seats[lent].asks}, t.asks)
+		dominantSum[m.dominant] += m.used[m.dominant]
+		contenders += one(t.asks[own] > 0 || t.gated > 0 && m.user.active == 0)
+	}
+	a.equal(name, "the sum of dominant shares", sh.dominantSum, dominantSum)
+	a.equal(name, "users contending for the AM limit", sh.contenders, contenders)
+	for _, l := range sh.lines {
+		if l != nil {
+			a.checkLine(name, l)
+		}
+	}
+}
+
+func (a *audit) checkLine(name string, l *line) {
+	var used vector
+	var weight int64
+	for _, m := range l.share.members {
+		if m.seats[l.pool.kind].asks > 0 {
+			used, weight = used.Add(m.used), weight+m.user.weight
+		}
+	}
+	a.equal(name, "what active users hold", l.activeUsed, used)
+	a.equal(name, "the weight of active users", l.activeWeight, weight)
+	a.equal(name, "its children being in order", slices.IsSortedFunc(l.ready, (*line).compare), true)
+	if l.parent != nil {
+		a.equal(name, "being awake", l.awake, slices.Contains(l.parent.ready, l))
+	}
+}

@@ -1,0 +1,154 @@
+package sched
+
+import (
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/resource"
+)
+
+// Container is a granted container. Callers may write only Owner.
+type Container struct {
+	ID        yarnid.Container
+	App       *App
+	Node      *Node
+	Size      resource.Vector
+	Priority  int32
+	RequestID int64
+	Master    bool
+	Owner     any
+
+	// holding is nil once the container is released.
+	holding      *holding
+	older, newer *Container // in its application
+	growth       *ask
+	claim        *claim
+	at           int32 // its index in Node.containers
+	borrowed     bool
+}
+
+// start enters a new container everywhere.
+func (c *Container) start() {
+	a, n := c.App, c.Node
+	c.older, a.newest = a.newest, c
+	if c.older != nil {
+		c.older.newer = c
+	}
+	c.at, n.containers = int32(len(n.containers)), append(n.containers, c)
+	c.holding = a.in(n.partition)
+	c.charge(+1)
+	c.occupy(+1)
+}
+
+// Release frees a container. Releasing it again does nothing.
+func (s *Scheduler) Release(c *Container) {
+	if c.holding == nil {
+		return
+	}
+	c.stopGrowing()
+	c.spare()
+	a, n := c.App, c.Node
+	if c.older != nil {
+		c.older.newer = c.newer
+	}
+	if c.newer != nil {
+		c.newer.older = c.older
+	} else {
+		a.newest = c.older
+	}
+	last := n.containers[len(n.containers)-1]
+	n.containers[c.at], last.at = last, c.at
+	n.containers = emptiedFrom(n.containers, len(n.containers)-1)
+	c.charge(-1)
+	c.occupy(-1)
+	c.holding, c.older, c.newer = nil, nil, nil
+	n.offer()
+}
+
+// charge counts the container in or out of its application, user and queues.
+func (c *Container) charge(sign int) {
+	if c.Master {
+		delta := c.Size.Times(int64(sign))
+		for sh := c.holding.share; sh != nil; sh = sh.parent {
+			sh.masters.Grow(&delta)
+		}
+	}
+	c.holding.allocate(&c.Size, sign)
+}
+
+// occupy counts the container in or out of its node.
+func (c *Container) occupy(sign int) {
+	n, delta := c.Node, c.Size.Times(int64(sign))
+	n.close()
+	n.free.Shrink(&delta)
+	if c.Master {
+		n.masters.Grow(&delta)
+	}
+	n.open()
+	n.touch()
+}
+
+// Adopt takes on a container that a node reports after a restart, whatever
+// the limits say. It reads the exported fields of c, and returns its own copy.
+func (s *Scheduler) Adopt(c Container) *Container {
+	p := c.Node.partition
+	adopted := &Container{
+		ID: c.ID, App: c.App, Node: c.Node, Size: c.Size,
+		Priority: c.Priority, RequestID: c.RequestID, Master: c.Master, Owner: c.Owner,
+		borrowed: !p.exclusive && !c.App.queue.CanAccess(p.name),
+	}
+	adopted.start()
+	if a := c.App; c.ID.Attempt == a.attempt && c.ID.Epoch() == s.opts.Epoch {
+		a.lastContainer = max(a.lastContainer, c.ID.Seq())
+	}
+	return adopted
+}
+
+// Resize asks for another size. A smaller one applies at once, and done is
+// true; a larger one waits like an ask, and ends in Decisions.Grown.
+func (s *Scheduler) Resize(c *Container, size resource.Vector) (done bool, err error) {
+	a := c.App
+	if c.holding == nil || !a.active {
+		return false, refuse(ErrInvalidAsk, "%s is not running", c.ID)
+	}
+	most := s.allowedTo(a)
+	if err := s.checkSize(&size, a.queue.Settings, &most); err != nil {
+		return false, err
+	}
+	size = s.normalise(&size, &most)
+	switch {
+	case size.Fits(c.Size):
+		c.resize(&size)
+		c.Node.offer()
+		return true, nil
+	case !c.Size.Fits(size):
+		return false, refuse(ErrInvalidAsk, "%s cannot grow in one resource and shrink in another, from %s to %s",
+			c.ID, s.types().Format(c.Size), s.types().Format(size))
+	}
+	c.stopGrowing()
+	more := size.Sub(c.Size)
+	k := a.newAsk(askKey{c.Priority, c.RequestID})
+	k.grows, c.growth = c, k
+	k.reshape(c.Node.partition, &more)
+	k.setCount(1)
+	k.regroup()
+	return false, nil
+}
+
+// Growing reports whether an increase is outstanding.
+func (c *Container) Growing() bool { return c.growth != nil }
+
+func (c *Container) stopGrowing() {
+	if c.growth != nil {
+		c.growth.cancel()
+		c.growth = nil
+	}
+}
+
+func (c *Container) resize(size *vector) {
+	c.stopGrowing()
+	c.spare()
+	c.charge(-1)
+	c.occupy(-1)
+	c.Size = *size
+	c.charge(+1)
+	c.occupy(+1)
+}

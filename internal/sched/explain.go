@@ -1,0 +1,314 @@
+package sched
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/policy"
+)
+
+// The most asks and holders that an explanation names.
+const (
+	maxWaits   = 20
+	maxHolders = 5
+)
+
+// Explain says why each of the application's asks waits, most urgent first.
+// Asks of one size and partition that wait for one reason share a Wait.
+func (s *Scheduler) Explain(a *App) (waits []Wait) {
+	s.refreshAll()
+	switch {
+	case !a.running:
+		return nil
+	case !a.active:
+		x := a.newStory(a.diagnose(), a.queue.in(a.masterPartition), &a.masterSize, 1)
+		return []Wait{x.tell()}
+	}
+	for _, k := range a.allAsks() {
+		if k.count == 0 {
+			continue
+		}
+		reason, at := k.diagnose()
+		i := slices.IndexFunc(waits, func(w Wait) bool { return w.Reason == reason && w.Size == k.size && w.Partition == k.partition.name })
+		if i >= 0 {
+			waits[i].Containers += k.count
+		} else if len(waits) < maxWaits {
+			x := a.newStory(reason, at, &k.size, k.count)
+			x.ask = k
+			waits = append(waits, x.tell())
+		}
+	}
+	return waits
+}
+
+// story turns a reason into numbers and a sentence.
+type story struct {
+	Wait
+	app *App
+	ask *ask // nil while the application is not active
+	// share is the one whose limit binds.
+	share *share
+	p     *partition
+	calc  *calculator
+}
+
+func (a *App) newStory(reason Reason, at *share, size *vector, count int) *story {
+	since := a.s.now
+	if a.reason == reason {
+		since = a.since
+	}
+	return &story{
+		Wait: Wait{Reason: reason, Since: a.s.timeOf(since), Queue: at.queue.Path, Partition: at.partition.name, Containers: count, Size: *size},
+		app:  a, share: at, p: at.partition, calc: &at.partition.calc,
+	}
+}
+
+var tellers = [NumReasons]func(*story) string{
+	Paused: (*story).paused, ParallelApps: (*story).parallelApps, NoNodes: (*story).noNodes,
+	TooLarge: (*story).tooLarge, AMLimit: (*story).amLimit, UserAMLimit: (*story).userAMLimit,
+	Reserved: (*story).reserved, NoRoom: (*story).noRoom, QueueMaximum: (*story).queueMaximum,
+	UserLimit: (*story).userLimit, Locality: (*story).locality, Blacklist: (*story).blacklist,
+	Behind: (*story).behind, Turn: (*story).turn,
+}
+
+func (x *story) tell() Wait {
+	x.Message = "Waiting: " + tellers[x.Reason](x)
+	return x.Wait
+}
+
+func (x *story) amount(v vector, r int) string { return x.app.s.types()[r].Format(v[r]) }
+
+// subject names what waits.
+func (x *story) subject() string {
+	size := x.app.s.types().Format(x.Size)
+	switch {
+	case x.ask == nil || x.ask.master:
+		return "the master (" + size + ")"
+	case x.ask.grows != nil:
+		return fmt.Sprintf("the increase of %s (by %s)", x.ask.grows.ID, size)
+	}
+	return "a container (" + size + ")"
+}
+
+// where names a queue, and its partition unless that is the default one.
+func (x *story) where() string {
+	if x.Partition == "" {
+		return x.Queue
+	}
+	return fmt.Sprintf("%s (partition %s)", x.Queue, x.Partition)
+}
+
+func (x *story) partition() string {
+	if x.Partition == "" {
+		return "the default partition"
+	}
+	return "partition " + x.Partition
+}
+
+// raise records the key that sets the limit, and returns the advice to raise it.
+func (x *story) raise(source policy.Source, value any) string {
+	x.Source, x.Value = source, fmt.Sprint(value)
+	return fmt.Sprintf("To allow more, raise %s (now %s).", source.ShortKey(), x.Value)
+}
+
+// hold records the largest holders of type r.
+func (x *story) hold(r int, holders []Holder) {
+	holders = slices.DeleteFunc(holders, func(h Holder) bool { return h.Used[r] == 0 })
+	slices.SortFunc(holders, func(a, b Holder) int { return cmp.Or(cmp.Compare(b.Used[r], a.Used[r]), cmp.Compare(a.Name, b.Name)) })
+	x.Holders = slices.Clone(holders[:min(len(holders), maxHolders)])
+}
+
+// mostHeld names the largest holder of type r, in a sentence of its own.
+func (x *story) mostHeld(r int) string {
+	if len(x.Holders) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" The most is held by %s (%s).", x.Holders[0].Name, x.amount(x.Holders[0].Used, r))
+}
+
+// appsIn lists what the applications of a leaf, or of one user there, hold.
+func appsIn(sh *share, of *user, held func(*holding) vector) (holders []Holder) {
+	for _, a := range sh.queue.residents {
+		for _, h := range a.holdings {
+			if used := held(h); h.share == sh && (of == nil || a.user == of) && !used.IsZero() {
+				holders = append(holders, Holder{a.ID.String(), used})
+			}
+		}
+	}
+	return holders
+}
+
+func (h *holding) used() vector { return h.Used() }
+
+func (h *holding) amUsed() vector {
+	if a := h.app; a.active && a.masterPartition == h.share.partition {
+		return a.masterSize
+	}
+	return vector{}
+}
+
+// holdersIn lists a leaf's applications, or a parent's leaves.
+func holdersIn(top *share) (holders []Holder) {
+	if top.queue.Leaf {
+		return appsIn(top, nil, (*holding).used)
+	}
+	for _, sh := range top.partition.shares {
+		if sh.queue.Leaf && sh.below(top) {
+			holders = append(holders, Holder{sh.queue.Path, sh.used})
+		}
+	}
+	return holders
+}
+
+func (x *story) paused() string {
+	s := x.app.s
+	return fmt.Sprintf("the manager has restarted, and gives nodes %s more to report what they run.",
+		time.Duration(s.pausedUntil-s.now).Round(100*time.Millisecond))
+}
+
+func (x *story) turn() string { return "no limit stops it now; it is about to be scheduled." }
+
+func (x *story) parallelApps() string {
+	a := x.app
+	q, limit, _ := a.parallelLimit()
+	who, running := "user "+a.User, a.s.runnable[a.User]
+	if q != nil {
+		who, running, x.Queue = q.Path, q.runnable, q.Path
+	}
+	return fmt.Sprintf("%s already runs %s, against a limit of %d at once. %s",
+		who, plural(running, "application"), limit.Value, x.raise(limit.Source, limit.Value))
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func (x *story) noNodes() string {
+	if n := len(x.p.nodes); n > 0 {
+		return fmt.Sprintf("%s has %s, and none is usable. Mend one, or add another.", x.partition(), plural(n, "node"))
+	}
+	return fmt.Sprintf("%s has no nodes. Add one, or ask for another partition.", x.partition())
+}
+
+func (x *story) tooLarge() string {
+	x.Limit = x.p.nodeSizes.largest()
+	lack := "none has all of that"
+	if short := x.calc.short(&x.Size, &x.Limit); short != 0 {
+		lack = "the largest has " + x.amount(x.Limit, short.first())
+	}
+	return fmt.Sprintf("no node of %s could hold %s even when empty: %s. Ask for less, or add a larger node.", x.partition(), x.subject(), lack)
+}
+
+func (x *story) reserved() string {
+	n := x.ask.reservations[0].node
+	x.Used, x.Limit = n.Usage().Allocated, n.Total
+	r := x.calc.short(&x.Size, &n.free).firstOrMemory()
+	x.holdOn(n, r)
+	return fmt.Sprintf("node %s is reserved for %s, and has %s free so far.%s It starts when containers end there, or another node has room.%s",
+		n.ID, x.subject(), x.amount(n.free.Beyond(vector{}), r), x.mostHeld(r), x.preemption())
+}
+
+func (x *story) holdOn(n *Node, r int) {
+	held := map[*App]vector{}
+	for _, c := range n.containers {
+		held[c.App] = held[c.App].Add(c.Size)
+	}
+	var holders []Holder
+	for a, used := range held {
+		holders = append(holders, Holder{a.ID.String(), used})
+	}
+	x.hold(r, holders)
+}
+
+func (ts typeSet) firstOrMemory() int { return ts.first() % len(vector{}) }
+
+func (x *story) noRoom() string {
+	if x.ask.grows != nil {
+		n := x.ask.grows.Node
+		x.Used, x.Limit = n.Usage().Allocated, n.Total
+		r := x.calc.short(&x.Size, &n.free).firstOrMemory()
+		x.holdOn(n, r)
+		return fmt.Sprintf("node %s has no room for %s, or is held for others.%s It grows when containers end there.", n.ID, x.subject(), x.mostHeld(r))
+	}
+	var most vector
+	if root := x.p.spaceFor(&x.Size).root; root != nil {
+		most = root.most.Beyond(vector{})
+	}
+	x.Used, x.Limit = x.p.root.Allocated, x.p.total
+	short := x.calc.short(&x.Size, &most)
+	r := short.firstOrMemory()
+	x.hold(r, holdersIn(x.p.root))
+	if len(x.Holders) == 1 && x.Holders[0].Name == x.Queue {
+		x.hold(r, holdersIn(x.share))
+	}
+	detail := "none has all of that free"
+	if short != 0 {
+		detail = "the most that one has free is " + x.amount(most, r)
+	}
+	if n := len(x.p.reservations); n > 0 {
+		detail += ", leaving out " + plural(n, "reserved node")
+	}
+	return fmt.Sprintf("no node of %s has room for %s: %s.%s It starts when containers end or nodes are added.%s",
+		x.partition(), x.subject(), detail, x.mostHeld(r), x.preemption())
+}
+
+// preemption says, for an ask that its leaf's guarantee covers, whether room will be made.
+func (x *story) preemption() string {
+	k, s := x.ask, x.app.s
+	if len(k.claims) > 0 {
+		wait := time.Duration(max(k.claims[0].deadline.rank[0]-s.now, 0))
+		return fmt.Sprintf(" Containers will be preempted for it in %s.", wait.Round(time.Second))
+	}
+	leaf, enabled := k.holding.share, s.policy.Preemption.Enabled
+	beyond := func(sh *share) bool {
+		promise := sh.promise()
+		return sh.queue.Leaf && sh != leaf && !x.calc.fits(&sh.Allocated, &promise)
+	}
+	if enabled.Value || !newTrial(k, false).entitled() || !slices.ContainsFunc(x.p.shares, beyond) {
+		return ""
+	}
+	if x.Source.Key == "" {
+		x.Source, x.Value = enabled.Source, "false"
+	}
+	return fmt.Sprintf(" %s is below its guarantee; to take that back from other queues, set %s to true.", leaf.queue.Path, enabled.Source.ShortKey())
+}
+
+func (x *story) locality() string {
+	k := x.ask
+	places := k.places()
+	slices.Sort(places)
+	if len(places) == 0 {
+		places = slices.Sorted(maps.Keys(k.racks))
+	}
+	if !k.delay.queued() {
+		return fmt.Sprintf("%s may run only on %s, where no node has room for it. To use other nodes, ask with relaxLocality.", x.subject(), some(places))
+	}
+	s := x.app.s
+	delay := s.policy.Locality.NodeDelay
+	x.Source, x.Value = delay.Source, fmt.Sprint(delay.Value)
+	return fmt.Sprintf("%s prefers %s, where no node has room for it. It looks further in %s; to shorten that, lower %s (now %d).",
+		x.subject(), some(places), time.Duration(max(k.delay.rank[0]-s.now, 0)).Round(time.Millisecond), delay.Source.ShortKey(), delay.Value)
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	switch {
+	case len(names) == 0:
+		return "the hosts and racks that it names (none)"
+	case len(names) > maxHolders:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxHolders], ", "), len(names)-maxHolders)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (x *story) blacklist() string {
+	return fmt.Sprintf("the only nodes with room for %s are on the application's blacklist (%s). It starts when another has room, or one comes off the list.",
+		x.subject(), some(slices.Sorted(maps.Keys(x.app.blacklist.names))))
+}

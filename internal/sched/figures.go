@@ -1,0 +1,216 @@
+package sched
+
+import (
+	"cmp"
+	"slices"
+
+	"heddle/internal/policy"
+	"heddle/internal/resource"
+)
+
+// PartitionInfo is a partition's figures.
+type PartitionInfo struct {
+	Name      string
+	Exclusive bool
+	// Nodes and Total leave unusable nodes out.
+	Nodes int
+	Total resource.Vector
+	Usage
+}
+
+// QueueInfo is a queue's figures.
+type QueueInfo struct {
+	*policy.Queue
+	// Apps counts all at or below the queue; ActiveApps those past the AM limits.
+	// A stopped queue with Apps is draining.
+	Apps, ActiveApps int
+	// MaxApps and MaxAppsPerUser are set for a leaf.
+	MaxApps, MaxAppsPerUser int
+	// Partitions are those that the queue can use or does use, by name.
+	Partitions []ShareInfo
+}
+
+// ShareInfo is a queue's figures in one partition.
+type ShareInfo struct {
+	Partition           string
+	Guaranteed, Maximum resource.Vector
+	Usage
+	// The percentages are Hadoop's, taken through the resource calculator.
+	CapacityPercent, MaxCapacityPercent, UsedPercent                         float64
+	AbsoluteCapacityPercent, AbsoluteMaxCapacityPercent, AbsoluteUsedPercent float64
+	// For a parent, AMLimit and AMUsed are sums over its leaves.
+	AMLimit, AMUsed resource.Vector
+	// NewUser is what somebody would get who came to this leaf now.
+	NewUser UserLimits
+	// Users is sorted by name.
+	Users []UserInfo
+}
+
+// UserLimits bound one user in one leaf and partition.
+type UserLimits struct{ Limit, AMLimit resource.Vector }
+
+// UserInfo is one user's figures in one leaf and partition.
+type UserInfo struct {
+	Name   string
+	Weight float64
+	// Active is true while the user asks for more here.
+	Active bool
+	// The counts of applications cover all partitions.
+	Apps, ActiveApps            int
+	Allocated, Reserved, AMUsed resource.Vector
+	UserLimits
+}
+
+// AppShare is an application's figures in one partition.
+type AppShare struct {
+	Partition string
+	Usage
+	// The percentages count used, and add up to the queue's. In a queue with no
+	// guarantee, QueuePercent is of its maximum.
+	QueuePercent, ClusterPercent float64
+}
+
+// Partitions returns every partition, by name.
+func (s *Scheduler) Partitions() []PartitionInfo {
+	infos := make([]PartitionInfo, len(s.partitions))
+	for i, p := range s.partitions {
+		infos[i] = PartitionInfo{Name: p.name, Exclusive: p.exclusive, Nodes: p.usable, Total: p.total, Usage: p.root.Usage}
+	}
+	return infos
+}
+
+// Queues returns every queue, in the order of Policy().Queues.
+func (s *Scheduler) Queues() []QueueInfo {
+	s.refreshAll()
+	infos := make([]QueueInfo, len(s.policy.Queues))
+	for i, from := range s.policy.Queues {
+		q := s.queueOrder[i]
+		infos[i] = QueueInfo{Queue: from, Apps: q.apps, ActiveApps: q.active}
+		if q.Leaf {
+			perLeaf, perUser := s.maxApps(s.policy, from)
+			infos[i].MaxApps, infos[i].MaxAppsPerUser = perLeaf.Value, perUser.Value
+		}
+		for _, p := range s.partitions {
+			if sh := q.find(p); q.CanAccess(p.name) || sh != nil && sh.AllocatedContainers+sh.PendingContainers > 0 {
+				infos[i].Partitions = append(infos[i].Partitions, q.in(p).info())
+			}
+		}
+	}
+	for i := len(infos) - 1; i > 0; i-- {
+		infos[infos[i].Parent.Index].addAMLimits(&infos[i])
+	}
+	return infos
+}
+
+func (q *QueueInfo) addAMLimits(child *QueueInfo) {
+	for i := range child.Partitions {
+		from := &child.Partitions[i]
+		for j := range q.Partitions {
+			if to := &q.Partitions[j]; to.Partition == from.Partition {
+				to.AMLimit.Grow(&from.AMLimit)
+			}
+		}
+	}
+}
+
+func (sh *share) info() ShareInfo {
+	p := sh.partition
+	capacity := &p.capacities[sh.queue.index]
+	info := ShareInfo{
+		Partition: p.name, Guaranteed: sh.guaranteed, Maximum: sh.maximum, Usage: sh.Usage, AMUsed: sh.amUsed,
+		CapacityPercent: 100 * capacity.Capacity, MaxCapacityPercent: 100 * capacity.MaxCapacity,
+		AbsoluteCapacityPercent: 100 * capacity.AbsCapacity, AbsoluteMaxCapacityPercent: 100 * capacity.AbsMaxCapacity,
+	}
+	info.UsedPercent, info.AbsoluteUsedPercent = sh.percents(&sh.used)
+	if sh.queue.Leaf {
+		sh.addUsers(&info)
+	}
+	return info
+}
+
+// percents gives part of what the share uses as percentages of its guarantee,
+// or its maximum if it has none, and of the partition. All parts are measured
+// in the share's dominant type, so that they add up.
+func (sh *share) percents(part *vector) (ofQueue, ofPartition float64) {
+	calc := &sh.partition.calc
+	if calc.present == 0 {
+		return 0, 0
+	}
+	whole := &sh.basis
+	switch withheld := &sh.partition.capacities[sh.queue.index].Withheld; {
+	case sh.hasGuarantee():
+	case !withheld.IsZero():
+		whole = withheld
+	case sh.maximum.IsZero():
+		whole = &calc.total // it can only borrow
+	default:
+		whole = &sh.maximum
+	}
+	r := calc.largest(&sh.used, calc.present)
+	share := over(part[r], calc.total[r])
+	return share.by(calc.dominant(whole)).percent(), share.percent()
+}
+
+func (sh *share) addUsers(info *ShareInfo) {
+	calc := &sh.partition.calc
+	amLimit, most := sh.amLimit(), sh.userCap(own)
+	var activeUsed vector
+	var activeWeight int64
+	if l := sh.lines[own]; l != nil {
+		activeUsed, activeWeight = l.activeUsed, l.activeWeight
+	}
+	limits := func(weight, activeWeight int64, contenders int) UserLimits {
+		terms := sh.userTerms(&activeUsed, activeWeight)
+		base := terms.base(calc, &most)
+		return UserLimits{calc.shown(calc.weighted(&base, weight)), calc.shown(sh.userAMLimit(&amLimit, weight, contenders))}
+	}
+	info.AMLimit = calc.shown(amLimit)
+	info.NewUser = limits(unitWeight, activeWeight+unitWeight, sh.contenders+1)
+	for _, m := range sh.members {
+		u := m.user
+		info.Users = append(info.Users, UserInfo{
+			Name: u.name, Weight: float64(u.weight) / unitWeight, Active: m.seats[own].asks > 0,
+			Apps: u.apps, ActiveApps: u.active,
+			Allocated: m.used.Sub(m.reserved), Reserved: m.reserved, AMUsed: m.amUsed,
+			UserLimits: limits(u.weight, activeWeight, sh.contenders),
+		})
+	}
+	slices.SortFunc(info.Users, func(a, b UserInfo) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// AppShares returns the application's figures in each partition that it has used or asked in.
+func (s *Scheduler) AppShares(a *App) []AppShare {
+	s.refreshAll()
+	shares := make([]AppShare, len(a.holdings))
+	for i, h := range a.holdings {
+		used := h.Used()
+		shares[i] = AppShare{Partition: h.share.partition.name, Usage: h.Usage}
+		shares[i].QueuePercent, shares[i].ClusterPercent = h.share.percents(&used)
+	}
+	slices.SortFunc(shares, func(a, b AppShare) int { return cmp.Compare(a.Partition, b.Partition) })
+	return shares
+}
+
+// Headroom is what the application could still get, over the partitions it has asked in.
+func (s *Scheduler) Headroom(a *App) (sum resource.Vector) {
+	if a.removed {
+		return sum
+	}
+	a.in(a.masterPartition)
+	for _, h := range a.holdings {
+		if h.asked || h.share.partition == a.masterPartition {
+			sum = sum.Add(h.headroom())
+		}
+	}
+	return sum
+}
+
+func (h *holding) headroom() vector {
+	sh, m, p := h.share, h.member, h.share.partition
+	if p.stale && p.refreshAllowed() <= p.s.now {
+		p.refresh()
+	}
+	room := m.seat(own).limit().Beyond(m.used).Min(sh.reachable().Beyond(sh.used))
+	p.calc.down(&room)
+	return p.calc.shown(room.Min(p.total.Beyond(p.root.used)))
+}

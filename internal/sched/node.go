@@ -1,0 +1,201 @@
+package sched
+
+import (
+	"fmt"
+	"slices"
+
+	"heddle/internal/resource"
+)
+
+// NodeSpec describes a node.
+type NodeSpec struct {
+	// ID is "host:port", and unique.
+	ID, Host, Rack, Partition string
+	Total                     resource.Vector
+	// Unusable nodes keep their containers, get no new ones, and offer nothing
+	// to their partition's total.
+	Unusable bool
+}
+
+// Node is a node in the scheduler. Callers may write only Owner.
+type Node struct {
+	// free is the total less what is allocated. It is negative after a node shrinks.
+	free   vector
+	byFree vertex
+	byGPUs vertex
+
+	NodeSpec
+	Owner any
+
+	partition   *partition
+	serial      int64
+	at          int // its index in partition.nodes
+	containers  []*Container
+	masters     vector
+	reservation *reservation
+	// promised is what standing claims will start here, less what they will end.
+	promised         vector
+	changed, removed bool
+}
+
+// Usage returns what is allocated and reserved on the node.
+func (n *Node) Usage() Usage {
+	u := Usage{Allocated: n.Total.Sub(n.free), AllocatedContainers: len(n.containers)}
+	if n.reservation != nil {
+		u.Reserved, u.ReservedContainers = n.reservation.ask.size, 1
+	}
+	return u
+}
+
+// Containers returns the node's containers.
+func (n *Node) Containers() []*Container {
+	return slices.SortedFunc(slices.Values(n.containers), func(a, b *Container) int { return a.ID.Compare(b.ID) })
+}
+
+// Node returns the node with this id, or nil.
+func (s *Scheduler) Node(id string) *Node { return s.nodes[id] }
+
+// AddNode adds a node. An unknown partition is created, as an exclusive one.
+func (s *Scheduler) AddNode(spec NodeSpec) (*Node, error) {
+	if s.nodes[spec.ID] != nil {
+		return nil, fmt.Errorf("node %s is already registered", spec.ID)
+	}
+	return s.addNode(spec), nil
+}
+
+func (s *Scheduler) addNode(spec NodeSpec) *Node {
+	n := &Node{NodeSpec: spec, free: spec.Total, serial: s.nextSerial()}
+	n.byFree = vertex{node: n, weight: scatter(n.serial)}
+	n.byGPUs = n.byFree
+	s.nodes[spec.ID] = n
+	n.join(s.partition(spec.Partition))
+	return n
+}
+
+// UpdateNode gives a node another size, rack, partition or usability. Its
+// containers stay, and are charged to the new partition.
+func (s *Scheduler) UpdateNode(n *Node, spec NodeSpec) {
+	spec.ID = n.ID
+	if n.removed || spec == n.NodeSpec {
+		return
+	}
+	from, to := n.partition, s.partition(spec.Partition)
+	n.part()
+	n.free = n.free.Add(spec.Total.Sub(n.Total))
+	n.NodeSpec = spec
+	if from != to {
+		for _, c := range n.containers {
+			c.stopGrowing()
+			c.charge(-1)
+			c.holding, c.borrowed = c.App.in(to), false
+			c.charge(+1)
+		}
+	}
+	n.join(to)
+}
+
+// RemoveNode removes a node, and releases and returns its containers.
+func (s *Scheduler) RemoveNode(n *Node) []*Container {
+	if n.removed {
+		return nil
+	}
+	lost := n.Containers()
+	for _, c := range lost {
+		s.Release(c)
+	}
+	n.part()
+	n.removed = true
+	delete(s.nodes, n.ID)
+	return lost
+}
+
+// join enters the node in a partition, and part takes it out.
+func (n *Node) join(p *partition) {
+	n.partition, n.at = p, len(p.nodes)
+	p.nodes = append(p.nodes, n)
+	p.s.nodeSizes.add(n.Total, +1)
+	if !n.Unusable {
+		p.total.Grow(&n.Total)
+		p.usable++
+		p.nodeSizes.add(n.Total, +1)
+		p.hosts[n.Host] = append(p.hosts[n.Host], n)
+		p.racks[n.Rack] = append(p.racks[n.Rack], n)
+	}
+	p.outdate()
+	n.touch()
+	n.open()
+	n.offer()
+}
+
+func (n *Node) part() {
+	p := n.partition
+	if n.reservation != nil {
+		n.reservation.drop()
+	}
+	p.s.preemptor.withdrawOn(n)
+	n.close()
+	last := p.nodes[len(p.nodes)-1]
+	p.nodes[n.at], last.at = last, n.at
+	p.nodes = emptiedFrom(p.nodes, len(p.nodes)-1)
+	p.s.nodeSizes.add(n.Total, -1)
+	if !n.Unusable {
+		p.total.Shrink(&n.Total)
+		p.usable--
+		p.nodeSizes.add(n.Total, -1)
+		unlist(p.hosts, n.Host, n)
+		unlist(p.racks, n.Rack, n)
+	}
+	p.outdate()
+}
+
+func unlist(places map[string][]*Node, name string, n *Node) {
+	if places[name] = without(places[name], n); len(places[name]) == 0 {
+		delete(places, name)
+	}
+}
+
+// isOpen reports whether any ask may be placed on the node.
+func (n *Node) isOpen() bool { return n.byFree.in != nil }
+
+// close takes the node out of the indexes, as it must be while its free space changes.
+func (n *Node) close() {
+	n.byFree.leave()
+	n.byGPUs.leave()
+}
+
+// open enters the node in the indexes, unless it is unusable or reserved.
+//
+// Nodes are chosen by free memory, then free vcores if they count, then age:
+// the emptiest first, or with Pack the fullest. An ask for GPUs takes the node
+// with the fewest free GPUs, then the least free memory, then the oldest.
+func (n *Node) open() {
+	if n.Unusable || n.reservation != nil {
+		return
+	}
+	p := n.partition
+	memory, vcores := n.free[resource.Memory], n.free[resource.VCores]
+	if p.s.dims == 1 {
+		vcores = 0
+	}
+	if gpu := p.s.gpu; gpu != 0 && n.Total[gpu] > 0 {
+		n.byGPUs.key = [4]int64{n.free[gpu], memory, vcores, n.serial}
+		p.gpus.insert(&n.byGPUs)
+	}
+	if !p.s.opts.Pack {
+		memory, vcores = -memory, -vcores
+	}
+	n.byFree.key = [4]int64{memory, vcores, n.serial}
+	p.free.insert(&n.byFree)
+}
+
+// offer wakes whatever waits for what the node now has.
+func (n *Node) offer() {
+	p := n.partition
+	if len(p.reservations) > 0 {
+		p.offerToReservations(n)
+	}
+	if n.isOpen() {
+		p.pools[own].offer(n)
+		p.pools[lent].offer(n)
+	}
+}

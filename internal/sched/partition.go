@@ -1,0 +1,254 @@
+package sched
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/policy"
+)
+
+// A partition's nodes serve two pools of asks.
+const (
+	own  = 0 // the asks that name it
+	lent = 1 // after those, if it is not exclusive, the asks for the default partition
+)
+
+// partition is a set of nodes, and all that is counted in it.
+type partition struct {
+	s         *Scheduler
+	name      string
+	exclusive bool
+
+	nodes []*Node
+	// total, usable and nodeSizes leave unusable nodes out.
+	total        vector
+	usable       int
+	nodeSizes    sizes
+	hosts, racks map[string][]*Node
+	// free orders the open nodes for most asks, and gpus for those that want GPUs.
+	free, gpus space
+
+	// calc, capacities and every share's limits are those of the last refresh.
+	calc        calculator
+	capacities  []policy.Share
+	stale       bool
+	refreshedAt instant
+	// rationed is true if some auto-created leaf has to go without its guarantee.
+	rationed bool
+
+	root    *share
+	shares  []*share
+	members int
+	pools   [2]pool
+
+	// reservations are oldest first. While recheck is set, one may be fillable.
+	reservations []*reservation
+	recheck      bool
+}
+
+// pool is the demand on a partition from its own asks, or from borrowers.
+type pool struct {
+	*partition
+	kind int
+	// busy is set while a decision may be possible.
+	busy   bool
+	shapes map[vector]*shape
+	// wanted holds the shapes of the lines that are awake.
+	wanted []*shape
+	// closed holds the shapes that are known to have no node.
+	closed []*shape
+	parked parking
+}
+
+// sizes counts nodes by their totals.
+type sizes struct {
+	count map[vector]int
+	// most is the largest amount of each type, unless stale.
+	most  vector
+	stale bool
+}
+
+func (z *sizes) add(total vector, n int) {
+	if z.count == nil {
+		z.count = map[vector]int{}
+	}
+	z.count[total] += n
+	if z.count[total] == 0 {
+		delete(z.count, total)
+		z.stale = true
+	} else {
+		z.most = z.most.Max(total)
+	}
+}
+
+func (z *sizes) largest() vector {
+	if z.stale {
+		z.most, z.stale = vector{}, false
+		for total := range z.count {
+			z.most = z.most.Max(total)
+		}
+	}
+	return z.most
+}
+
+// couldHold reports whether some usable node would hold size if it were empty.
+func (p *partition) couldHold(size *vector) bool {
+	if most := p.nodeSizes.largest(); !p.calc.fits(size, &most) {
+		return false
+	}
+	for total := range p.nodeSizes.count {
+		if p.calc.fits(size, &total) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Scheduler) searchPartition(name string) (int, bool) {
+	return slices.BinarySearchFunc(s.partitions, name, func(p *partition, name string) int {
+		return strings.Compare(p.name, name)
+	})
+}
+
+// partition returns the named partition, and creates it if need be.
+func (s *Scheduler) partition(name string) *partition {
+	i, found := s.searchPartition(name)
+	if found {
+		return s.partitions[i]
+	}
+	p := &partition{
+		s: s, name: name, exclusive: true,
+		hosts: map[string][]*Node{}, racks: map[string][]*Node{},
+	}
+	for kind := range p.pools {
+		p.pools[kind] = pool{partition: p, kind: kind, shapes: map[vector]*shape{}, parked: parking{}}
+	}
+	s.partitions = slices.Insert(s.partitions, i, p)
+	p.reset()
+	p.root = s.queues[policy.RootPath].in(p)
+	return p
+}
+
+// SetPartition adds a partition, or changes whether it is exclusive.
+func (s *Scheduler) SetPartition(name string, exclusive bool) {
+	if p := s.partition(name); name != "" && p.exclusive != exclusive {
+		s.withAsksDetached(func() { p.exclusive = exclusive })
+	}
+}
+
+// RemovePartition removes a partition that has no nodes and that nobody asks for.
+func (s *Scheduler) RemovePartition(name string) error {
+	i, found := s.searchPartition(name)
+	if !found || name == "" {
+		return fmt.Errorf("there is no partition %q to remove", name)
+	}
+	p := s.partitions[i]
+	if len(p.nodes) > 0 {
+		return fmt.Errorf("partition %q still has node %s; move its nodes first", name, p.nodes[0].ID)
+	}
+	for _, a := range s.sortedApps() {
+		if a.masterPartition == p || slices.ContainsFunc(a.open, func(k *slot[ask]) bool { return k.item.partition == p }) {
+			return fmt.Errorf("%s asks for partition %q; let it end, or kill it, first", a.ID, name)
+		}
+	}
+	s.withAsksDetached(func() {
+		s.partitions = slices.Delete(s.partitions, i, i+1)
+		for _, a := range s.apps {
+			a.sweepAsks()
+			a.holdings = slices.DeleteFunc(a.holdings, func(h *holding) bool { return h.share.partition == p })
+			a.user.members = slices.DeleteFunc(a.user.members, func(m *member) bool { return m.share.partition == p })
+		}
+		for _, sh := range p.shares {
+			sh.queue.shares = without(sh.queue.shares, sh)
+		}
+	})
+	return nil
+}
+
+func (s *Scheduler) sortedApps() []*App {
+	return slices.SortedFunc(maps.Values(s.apps), func(a, b *App) int { return a.ID.Compare(b.ID) })
+}
+
+// reset takes on a new policy's calculator, and makes a refresh due at once.
+func (p *partition) reset() {
+	s := p.s
+	if p.free.dims != s.dims {
+		for _, n := range p.nodes {
+			n.close()
+		}
+		p.free.dims, p.gpus.dims = s.dims, s.dims
+		for _, n := range p.nodes {
+			n.open()
+		}
+	}
+	p.calc = newCalculator(s.dims, p.total, s.policy.MinAllocation)
+	p.outdate()
+	p.refreshedAt = -never
+}
+
+// outdate records that the total or the queues have changed.
+func (p *partition) outdate() {
+	p.stale, p.s.changes.Limits = true, true
+	p.s.stir()
+}
+
+// A refresh walks every queue and user. Where they are many, refreshes are
+// spaced so that a crowd of new nodes or queues shares one.
+const (
+	cheapRefresh   = 256
+	refreshSpacing = 20 * time.Microsecond // for each queue and user
+)
+
+// refreshDue returns when to refresh. With nothing asked for, that can wait for a reader.
+func (p *partition) refreshDue() instant {
+	borrowed := !p.exclusive && p.s.partitions[0].root.PendingContainers > 0
+	if !p.stale || p.root.PendingContainers == 0 && !borrowed && p.root.gatedApps == 0 {
+		return never
+	}
+	return p.refreshAllowed()
+}
+
+func (p *partition) refreshAllowed() instant {
+	if work := len(p.s.queues) + p.members; work > cheapRefresh {
+		return p.refreshedAt + int64(work)*int64(refreshSpacing)
+	}
+	return p.s.now
+}
+
+// refreshAll brings every limit up to date, for a reader.
+func (s *Scheduler) refreshAll() {
+	for _, p := range s.partitions {
+		if p.stale {
+			p.refresh()
+		}
+	}
+}
+
+// refresh recomputes every limit, and wakes everything that waits.
+func (p *partition) refresh() {
+	s := p.s
+	s.orderQueues()
+	p.stale, p.refreshedAt = false, s.now
+	p.calc = newCalculator(s.dims, p.total, s.policy.MinAllocation)
+	p.capacities = s.policy.Shares(p.name, p.total, s.busySince)
+	p.rationed = slices.ContainsFunc(p.capacities, func(c policy.Share) bool { return !c.Withheld.IsZero() })
+	for _, sh := range p.shares {
+		sh.setLimits()
+		sh.resetLines()
+	}
+	for kind := range p.pools {
+		p.pools[kind].resetShapes()
+	}
+	p.dropStrayReservations()
+	for _, sh := range p.shares {
+		sh.wakeLines()
+		sh.reviewGate()
+	}
+	p.pools[own].wakeForSpots()
+	p.recheck, p.pools[own].busy = true, true
+	s.changes.Limits = true
+	s.stir()
+}

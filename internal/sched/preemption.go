@@ -1,0 +1,358 @@
+package sched
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"heddle/internal/resource"
+)
+
+// The work of preemption is counted in containers and asks looked at. A call
+// of Schedule does a bounded amount, and a round goes on after a rest.
+const (
+	preemptionWork = 20_000
+	preemptionRest = 10 * time.Millisecond
+)
+
+// A search for victims compares the first few nodes that would do. In a small
+// partition that is all of them.
+const (
+	nodesCompared  = 4
+	smallPartition = 64
+)
+
+// preemptor runs rounds in which leaves that are owed something make claims.
+// With preemption off, a round kills nothing: it only lets a leaf that is below
+// its guarantee past the reservations of those that are beyond theirs.
+type preemptor struct {
+	claims timers[claim]
+	// stirred is set if anything has changed since the last round began.
+	stirred bool
+	roundAt instant
+
+	// What follows is the round in progress.
+	todo     []*errand
+	resumeAt instant
+	taken    map[*partition]vector
+	hopeless map[hope]bool
+	cursor   int
+}
+
+// errand is one leaf's turn in a round.
+type errand struct {
+	leaf   *share
+	within bool
+	asks   []*ask
+	begun  bool
+	// claimed may go up to quota.
+	claimed, quota vector
+
+	// The search for the first ask has tried so many nodes in vain.
+	tried   int
+	masters bool
+}
+
+// hope is what decides, for an ask that takes any node, whether victims can be found.
+type hope struct {
+	size     vector
+	parent   *share
+	member   *member
+	priority int32
+}
+
+func (s *Scheduler) mayKill() bool {
+	return s.policy.Preemption.Enabled.Value && !s.policy.Preemption.ObserveOnly.Value
+}
+
+func (pr *preemptor) next(s *Scheduler) instant {
+	t := pr.claims.next()
+	switch {
+	case len(pr.todo) > 0:
+		t = s.now
+	case pr.stirred && slices.ContainsFunc(s.partitions, (*partition).contested):
+		t = min(t, pr.roundAt+int64(s.policy.Preemption.Interval))
+	}
+	return max(t, pr.resumeAt)
+}
+
+func (p *partition) contested() bool {
+	return p.root.PendingContainers > 0 && (p.s.mayKill() || len(p.reservations) > 0)
+}
+
+func (pr *preemptor) withdrawAll() {
+	for len(pr.claims.heap) > 0 {
+		pr.claims.heap[0].item.withdraw()
+	}
+	pr.todo = nil
+}
+
+// preempt does the preemption that is due, and reports whether there was any.
+func (s *Scheduler) preempt() bool {
+	pr := &s.preemptor
+	if pr.next(s) > s.now {
+		return false
+	}
+	s.refreshAll()
+	work := 0
+	for work < preemptionWork && pr.claims.next() <= s.now {
+		work += 8 * pr.claims.heap[0].item.enforce()
+	}
+	if len(pr.todo) == 0 && pr.stirred && s.now >= pr.roundAt+int64(s.policy.Preemption.Interval) {
+		pr.beginRound(s)
+	}
+	for work < preemptionWork && len(pr.todo) > 0 {
+		done, finished := pr.pursue(pr.todo[0], preemptionWork-work)
+		if work += done; finished {
+			pr.todo = pr.todo[1:]
+		}
+	}
+	if work >= preemptionWork {
+		pr.resumeAt = s.now + int64(preemptionRest)
+	}
+	return true
+}
+
+// beginRound lists the leaves that are below their guarantees, neediest first,
+// and then those whose applications may take from each other.
+func (pr *preemptor) beginRound(s *Scheduler) {
+	pr.stirred, pr.roundAt = false, s.now
+	pr.taken, pr.hopeless = map[*partition]vector{}, map[hope]bool{}
+	for _, p := range s.partitions {
+		if !p.contested() {
+			continue
+		}
+		var needy, crowded []*errand
+		surplus := false
+		for _, sh := range p.shares {
+			if !sh.queue.Leaf {
+				continue
+			}
+			promise := sh.promise()
+			surplus = surplus || !p.exclusive || p.calc.short(&sh.used, &promise) != 0
+			if sh.PendingContainers > 0 && sh.Allocated[resource.Memory] < promise[resource.Memory] {
+				needy = append(needy, &errand{leaf: sh})
+			}
+			if sh.PendingContainers > 0 && sh.crowded() {
+				crowded = append(crowded, &errand{leaf: sh, within: true})
+			}
+		}
+		slices.SortFunc(needy, compareErrands)
+		slices.SortFunc(crowded, compareErrands)
+		if surplus {
+			pr.todo = append(pr.todo, needy...)
+		}
+		pr.todo = append(pr.todo, crowded...)
+	}
+}
+
+func (sh *share) crowded() bool {
+	s := sh.partition.s
+	return s.mayKill() && !sh.queue.IntraQueuePreemptionDisabled.Value && sh.queue.active > 1 &&
+		sh.partition.calc.divide(&sh.used, &sh.basis).percent() >= 100*s.policy.Preemption.IntraQueue.MinThreshold
+}
+
+func compareErrands(a, b *errand) int {
+	x, y := a.leaf, b.leaf
+	calc := &x.partition.calc
+	return cmp.Or(calc.divide(&x.Allocated, &x.basis).compare(calc.divide(&y.Allocated, &y.basis)), cmp.Compare(x.queue.Path, y.queue.Path))
+}
+
+// begin lists the leaf's asks in the order in which they are served, and sets
+// how much it may claim in this round.
+func (e *errand) begin() {
+	sh := e.leaf
+	for _, a := range sh.queue.residents {
+		for _, open := range a.open {
+			if k := open.item; a.active && k.partition == sh.partition && k.grows == nil {
+				e.asks = append(e.asks, k)
+			}
+		}
+	}
+	slices.SortFunc(e.asks, func(a, b *ask) int { return cmp.Or(compareApps(a.app, b.app), a.rank.compare(&b.rank)) })
+	calc, settings := &sh.partition.calc, &sh.partition.s.policy.Preemption
+	if e.within {
+		e.quota = calc.scaled(&sh.basis, settings.IntraQueue.MaxLimit, ceil)
+	} else {
+		owed := sh.promise().Min(sh.Allocated.Add(sh.Pending)).Beyond(sh.Allocated.Add(sh.outlook.standing))
+		e.quota = calc.scaled(&owed, settings.NaturalTermination, ceil)
+	}
+	e.begun = true
+}
+
+// pursue carries an errand on, for about so much work. A limit on a round lets
+// through the claim that passes it, or a large container could never be taken.
+func (pr *preemptor) pursue(e *errand, budget int) (work int, finished bool) {
+	p := e.leaf.partition
+	if !e.begun {
+		e.begin()
+		work = 1 + 4*len(e.asks)
+	}
+	perRound := p.calc.scaled(&p.total, p.s.policy.Preemption.PerRound, ceil)
+	for work < budget {
+		taken := pr.taken[p]
+		if len(e.asks) == 0 || p.s.mayKill() && (p.calc.compare(&taken, &perRound) >= 0 || p.calc.compare(&e.claimed, &e.quota) >= 0) {
+			return work, true
+		}
+		done, more := pr.claimFor(e, e.asks[0], budget-work)
+		if work += 1 + done; !more {
+			e.asks, e.tried, e.masters = e.asks[1:], 0, false
+		}
+	}
+	return work, false
+}
+
+// claimFor looks for one claim for k, and reports whether to look for another.
+func (pr *preemptor) claimFor(e *errand, k *ask, budget int) (work int, more bool) {
+	if k.count <= len(k.claims) || len(k.entries) == 0 || k.holding.share != e.leaf || k.entries[0].shape().tooLarge {
+		return 0, false
+	}
+	key := hope{size: k.size, parent: e.leaf.parent}
+	if e.within {
+		key.member, key.priority = k.holding.member, k.app.Priority
+	}
+	if pr.hopeless[key] {
+		return 0, false
+	}
+	t := newTrial(k, e.within)
+	if t.masters = e.masters; !t.entitled() {
+		return 0, false
+	}
+	best, work := pr.search(e, t, budget)
+	switch {
+	case best.node != nil:
+		pr.act(e, k, best)
+		e.tried = 0
+	case e.tried < len(k.partition.nodes):
+	case !e.masters && !e.within && k.app.s.mayKill():
+		e.tried, e.masters = 0, true
+	default:
+		pr.hopeless[key] = k.widest() == offRack && k.app.blacklist == nil && len(k.reservations) == 0
+		return work, false
+	}
+	return work, true
+}
+
+// option is a way to start a container.
+type option struct {
+	node    *Node
+	victims []*Container
+}
+
+// search tries nodes from where the last search left off, the ask's own reservations first.
+func (pr *preemptor) search(e *errand, t *trial, budget int) (best option, work int) {
+	k := t.ask
+	elsewhere, work := t.elsewhereIfNeeded()
+	if len(k.claims) < len(k.reservations) {
+		if o := t.optionOn(k.reservations[len(k.claims)].node, elsewhere); len(o.victims) > 0 {
+			return o, work + len(o.node.containers)
+		}
+	}
+	nodes := k.partition.nodes
+	small := len(nodes) <= smallPartition
+	for found, limit := 0, work+budget; e.tried < len(nodes) && (small || found < nodesCompared && work < limit); e.tried++ {
+		pr.cursor = (pr.cursor + 1) % len(nodes)
+		n := nodes[pr.cursor]
+		work += 1 + len(n.containers)
+		if o := t.optionOn(n, elsewhere); o.node != nil {
+			work += len(elsewhere)
+			if found++; best.node == nil || o.compare(best) < 0 {
+				best = o
+			}
+		}
+	}
+	return best, work
+}
+
+// elsewhereIfNeeded gathers victims from all nodes if a limit is in the way.
+func (t *trial) elsewhereIfNeeded() ([]*Container, int) {
+	if t.room = t.ask.size; t.lacking(nil) == 0 || !t.ask.app.s.mayKill() {
+		return nil, 0
+	}
+	return t.candidatesElsewhere()
+}
+
+func (t *trial) optionOn(n *Node, elsewhere []*Container) option {
+	if !t.suits(n) {
+		return option{}
+	}
+	var candidates []*Container
+	if t.ask.app.s.mayKill() {
+		var enough bool
+		if candidates, enough = t.candidatesOn(n); !enough {
+			return option{}
+		}
+	}
+	for _, c := range elsewhere {
+		if c.Node != n {
+			candidates = append(candidates, c)
+		}
+	}
+	victims, ok := t.choose(n, candidates)
+	if !ok || len(victims) == 0 && !t.followsOthers(n) && !t.blockedByReservation(n) {
+		return option{}
+	}
+	return option{n, victims}
+}
+
+// followsOthers reports whether the ask, which needs no victim of its own,
+// counts on those of standing claims.
+func (t *trial) followsOthers(n *Node) bool {
+	t.final = true
+	t.aim(n)
+	follows := t.lacking(nil) != 0
+	t.final = false
+	return follows
+}
+
+// blockedByReservation reports whether only a reservation that the ask
+// outranks keeps it from n. Whatever else holds back an ask that has room, such
+// as an earlier ask of its queue, is not for preemption to override.
+func (t *trial) blockedByReservation(n *Node) bool {
+	if r := n.reservation; r != nil {
+		return t.outranks(r)
+	}
+	for sh := t.leaf.parent; sh.parent != nil; sh = sh.parent {
+		if sh.exceeds(&t.ask.size) != 0 {
+			return slices.ContainsFunc(n.partition.reservations, func(r *reservation) bool {
+				return r.ask.holding.share.below(sh) && t.outranks(r)
+			})
+		}
+	}
+	return false
+}
+
+// compare prefers the option that kills no master, then the one that frees
+// least, then the one whose victims come first.
+func (o option) compare(other option) int {
+	mastersA, lostA := o.cost()
+	mastersB, lostB := other.cost()
+	return cmp.Or(cmp.Compare(mastersA, mastersB), cmp.Compare(lostA, lostB),
+		slices.CompareFunc(o.victims, other.victims, compareVictims), cmp.Compare(o.node.serial, other.node.serial))
+}
+
+// cost leaves out what was only borrowed.
+func (o option) cost() (masters int, memory int64) {
+	for _, c := range o.victims {
+		if !c.borrowed {
+			memory += c.Size[resource.Memory]
+		}
+		if c.Master {
+			masters++
+		}
+	}
+	return masters, memory
+}
+
+func (pr *preemptor) act(e *errand, k *ask, o option) {
+	pr.stirred = true
+	if len(o.victims) == 0 && !newTrial(k, e.within).followsOthers(o.node) {
+		k.seize(o.node)
+		return
+	}
+	e.claimed.Grow(&k.size)
+	for _, c := range o.victims {
+		pr.taken[k.partition] = pr.taken[k.partition].Add(c.Size)
+	}
+	k.app.s.stake(k, o.node, o.victims, e.within)
+}

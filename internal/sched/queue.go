@@ -1,0 +1,205 @@
+package sched
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"heddle/internal/policy"
+	"heddle/internal/resource"
+)
+
+// queue is one queue of the policy, and what is counted across partitions.
+type queue struct {
+	*policy.Settings
+	s        *Scheduler
+	parent   *queue
+	children int
+	index    int // in policy.Queues, while Scheduler.queueOrder is set
+	shares   []*share
+	users    map[string]*user
+	// residents are a leaf's applications, and busySince the serial at which it last had none.
+	residents []*App
+	busySince int64
+
+	// The counts cover the applications at or below the queue.
+	apps, runnable, active int
+	expiry                 slot[queue]
+}
+
+// Policy returns the policy in force, with the queues auto-created so far.
+func (s *Scheduler) Policy() *policy.Policy { return s.policy }
+
+// CheckPolicy returns the error that SetPolicy would, and changes nothing.
+func (s *Scheduler) CheckPolicy(p *policy.Policy) error {
+	_, err := s.successor(p)
+	return err
+}
+
+// SetPolicy replaces the policy, whole or not at all. It carries the
+// auto-created queues over, and refuses to drop a queue that has applications.
+func (s *Scheduler) SetPolicy(p *policy.Policy) error {
+	next, err := s.successor(p)
+	if err != nil {
+		return err
+	}
+	s.install(next)
+	s.admitBacklog()
+	return nil
+}
+
+func (s *Scheduler) successor(p *policy.Policy) (*policy.Policy, error) {
+	if old := s.types(); len(p.Types) < len(old) || !slices.Equal(p.Types[:len(old)], old) {
+		return nil, fmt.Errorf("the resource types would change from %v to %v; that needs a restart", old.Names(), p.Types.Names())
+	}
+	next, problems := p.Succeed(s.policy, func(path string) bool { return s.queues[path].apps > 0 })
+	return next, problems.Err()
+}
+
+// busySince ranks the auto-created leaves that compete for their parent's guarantee.
+func (s *Scheduler) busySince(from *policy.Queue) int64 {
+	if q := s.queues[from.Path]; q != nil && q.apps > 0 {
+		return q.busySince
+	}
+	return math.MaxInt64
+}
+
+// turnOver follows a leaf's first application coming, or its last one going.
+func (q *queue) turnOver() {
+	q.busySince = q.s.nextSerial()
+	q.reviewExpiry()
+	for _, p := range q.s.partitions {
+		if q.Auto == policy.CreationV1 && p.rationed {
+			p.outdate()
+		}
+	}
+}
+
+func (s *Scheduler) install(p *policy.Policy) {
+	s.withAsksDetached(func() {
+		s.preemptor.withdrawAll()
+		s.policy, s.queueOrder, s.dims, s.gpu = p, nil, 1, 0
+		if types := s.types(); p.Dominant.Value {
+			s.dims = len(types)
+			if i, ok := types.Index(resource.GPUName); ok {
+				s.gpu = i
+			}
+		}
+		for path, q := range s.queues {
+			if next := p.Queue(path); next == nil || next.Leaf != q.Leaf {
+				s.removeQueue(q)
+			}
+		}
+		for _, next := range p.Queues {
+			q := s.graft(next)
+			q.Settings = next.Settings
+			q.reviewExpiry()
+			for _, u := range q.users {
+				u.weight = weightOf(q, u.name)
+			}
+		}
+		for _, part := range s.partitions {
+			part.shares = slices.DeleteFunc(part.shares, s.orphaned)
+			part.reset()
+		}
+	})
+}
+
+// graft returns the queue for one of the policy's, and creates it if need be.
+func (s *Scheduler) graft(from *policy.Queue) *queue {
+	q := s.queues[from.Path]
+	if q == nil {
+		q = &queue{Settings: from.Settings, s: s}
+		q.expiry.item = q
+		s.queues[q.Path] = q
+		if from.Parent != nil {
+			q.parent = s.graft(from.Parent)
+			q.parent.children++
+			q.parent.reviewExpiry()
+		}
+	}
+	return q
+}
+
+// removeQueue forgets a queue that has no applications. The caller drops its shares.
+func (s *Scheduler) removeQueue(q *queue) {
+	delete(s.queues, q.Path)
+	s.expiries.remove(&q.expiry)
+	q.parent.children--
+	for _, sh := range q.shares {
+		sh.parent.children = without(sh.parent.children, sh)
+	}
+}
+
+func (s *Scheduler) orphaned(sh *share) bool { return s.queues[sh.queue.Path] != sh.queue }
+
+// orderQueues lines the queues up with the policy's.
+func (s *Scheduler) orderQueues() {
+	if s.queueOrder != nil {
+		return
+	}
+	s.queueOrder = make([]*queue, len(s.policy.Queues))
+	for i, from := range s.policy.Queues {
+		q := s.queues[from.Path]
+		s.queueOrder[i], q.index, q.Settings = q, i, from.Settings
+	}
+}
+
+// setTree takes on a policy that differs only in its auto-created queues.
+func (s *Scheduler) setTree(p *policy.Policy) {
+	s.policy, s.queueOrder = p, nil
+	for _, part := range s.partitions {
+		part.outdate()
+	}
+}
+
+// reviewExpiry starts or stops the clock of an auto-created queue.
+func (q *queue) reviewExpiry() {
+	s := q.s
+	switch {
+	case !q.Expires || q.apps > 0 || q.children > 0:
+		s.expiries.remove(&q.expiry)
+	case !q.expiry.queued():
+		s.expiries.set(&q.expiry, s.now+int64(s.policy.AutoQueueExpiry.Value), s.nextSerial())
+	}
+}
+
+func (s *Scheduler) expireQueues() {
+	if s.expiries.next() > s.now {
+		return
+	}
+	for q := s.expiries.due(s.now); q != nil; q = s.expiries.due(s.now) {
+		s.removeQueue(q)
+		q.parent.reviewExpiry()
+		s.decisions.Expired = append(s.decisions.Expired, q.Path)
+	}
+	for _, p := range s.partitions {
+		p.shares = slices.DeleteFunc(p.shares, s.orphaned)
+	}
+	s.setTree(s.policy.WithoutAuto(s.decisions.Expired...))
+}
+
+// leafFor finds the leaf at path. If it has to be created, the policy returned
+// is the one that has it; nothing changes until that goes to adoptLeaf.
+func (s *Scheduler) leafFor(path string, recovered bool) (*policy.Policy, *policy.Queue, error) {
+	p := s.policy
+	if recovered {
+		p = p.Restore(path)
+	}
+	p, err := p.WithAuto(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	leaf := p.Queue(path)
+	if !leaf.Leaf {
+		return nil, nil, fmt.Errorf("queue %s is a parent, and holds no applications; name a leaf below it", path)
+	}
+	return p, leaf, nil
+}
+
+func (s *Scheduler) adoptLeaf(p *policy.Policy, leaf *policy.Queue) *queue {
+	if p != s.policy {
+		s.setTree(p)
+	}
+	return s.graft(leaf)
+}

@@ -1,0 +1,281 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"heddle/internal/policy"
+	"heddle/internal/resource"
+)
+
+// Anywhere is the Place of the row that is an ask's demand.
+const Anywhere = "*"
+
+// The bounds on one attempt's table of asks.
+const (
+	MaxRows  = 500_000
+	MaxCount = 1_000_000
+)
+
+// Ask is one row of an application's table of asks, which is keyed by
+// Priority, RequestID and Place. Only the row for Anywhere is demand, and gives
+// the size and partition; rows for hosts and racks are preferences.
+type Ask struct {
+	// Priority orders an application's asks, lowest first.
+	Priority  int32
+	RequestID int64
+	// Place is a host, a rack (it starts with a slash), or Anywhere. Empty means Anywhere.
+	Place string
+	// Count replaces the row's earlier count.
+	Count int
+	Size  resource.Vector
+	// Strict is relaxLocality=false: it forbids grants at this row's level.
+	Strict bool
+	// Partition is the label expression, if Labelled or not empty. Otherwise the
+	// application's applies, then the queue's.
+	Partition string
+	Labelled  bool
+}
+
+func (row *Ask) isDemand() bool { return row.Place == Anywhere || row.Place == "" }
+
+// The classes of refused asks, for errors.Is.
+var (
+	ErrInvalidAsk       = errors.New("invalid ask")
+	ErrInvalidPartition = errors.New("invalid partition")
+)
+
+func refuse(class error, format string, args ...any) error {
+	return fmt.Errorf("%w: %s", class, fmt.Sprintf(format, args...))
+}
+
+// SetAsks applies the rows, all or none.
+func (s *Scheduler) SetAsks(a *App, rows []Ask) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	if err := s.CheckAsks(a, rows); err != nil {
+		return err
+	}
+	most := s.allowedTo(a)
+	var pending *ask // rows for one ask mostly come together, and share a regroup
+	for i := range rows {
+		row := &rows[i]
+		key := askKey{row.Priority, row.RequestID}
+		k := a.asks[key]
+		if k == nil {
+			if row.Count == 0 {
+				continue
+			}
+			k = a.newAsk(key)
+			a.asks[key] = k
+		}
+		if pending != nil && pending != k {
+			pending.regroup()
+		}
+		pending = k
+		k.apply(row, &most)
+	}
+	if pending != nil {
+		pending.regroup()
+	}
+	if len(a.asks) > a.sweepAt {
+		a.sweepAsks()
+	}
+	return nil
+}
+
+// CheckAsks returns the error that SetAsks would, and changes nothing.
+func (s *Scheduler) CheckAsks(a *App, rows []Ask) error {
+	if !a.running {
+		return refuse(ErrInvalidAsk, "%s has no attempt running", a.ID)
+	}
+	if len(a.asks)+a.rows+len(rows) > MaxRows && a.rowsAfter(rows) > MaxRows {
+		return refuse(ErrInvalidAsk, "an attempt may have at most %d rows of asks; ask for more containers in each", MaxRows)
+	}
+	most := s.allowedTo(a)
+	for i := range rows {
+		if err := s.checkRow(&rows[i], a.queue.Settings, a.Partition, &most); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rowsAfter counts the rows that the table would have, at most, with these applied.
+func (a *App) rowsAfter(rows []Ask) int {
+	n := len(a.open) + a.rows
+	for i := range rows {
+		row := &rows[i]
+		k := a.asks[askKey{row.Priority, row.RequestID}]
+		known := k != nil && (row.isDemand() && k.count > 0 || k.hosts[row.Place].count+k.racks[row.Place].count > 0)
+		if row.Count > 0 && !known {
+			n++
+		}
+	}
+	return n
+}
+
+func (k *ask) apply(row *Ask, most *vector) {
+	a := k.app
+	s := a.s
+	if !row.isDemand() {
+		if len(k.hosts)+len(k.racks) == 0 {
+			k.since = s.now
+		}
+		k.setWish(row.Place, wish{row.Count, row.Strict})
+		return
+	}
+	if row.Count > 0 {
+		size := s.normalise(&row.Size, most)
+		k.reshape(s.partition(partitionOf(row, a.queue.Settings, a.Partition)), &size)
+	}
+	k.strict = row.Strict
+	k.setCount(row.Count)
+}
+
+// sweepAsks forgets the asks with no rows left. They are kept for a while, as
+// most masters ask for the same again.
+func (a *App) sweepAsks() {
+	for key, k := range a.asks {
+		if k.count > 0 {
+			continue
+		}
+		k.detach()
+		k.partition, k.holding = nil, nil
+		if len(k.hosts)+len(k.racks) == 0 {
+			delete(a.asks, key)
+		}
+	}
+	a.sweepAt = 2*len(a.asks) + 32
+}
+
+func partitionOf(row *Ask, leaf *policy.Settings, appPartition string) string {
+	switch {
+	case row.Labelled || row.Partition != "":
+		return row.Partition
+	case appPartition != "":
+		return appPartition
+	}
+	return leaf.DefaultPartition.Value
+}
+
+func (s *Scheduler) checkRow(row *Ask, leaf *policy.Settings, appPartition string, most *vector) error {
+	switch {
+	case row.Count < 0 || row.Count > MaxCount:
+		return refuse(ErrInvalidAsk, "a count of %d containers is not between 0 and %d", row.Count, MaxCount)
+	case !row.isDemand() && row.Partition != "":
+		return refuse(ErrInvalidPartition, "the row for %s names partition %q, which only the row for %s may", row.Place, row.Partition, Anywhere)
+	case !row.isDemand() || row.Count == 0:
+		return nil
+	}
+	if err := s.checkPartition(partitionOf(row, leaf, appPartition), leaf); err != nil {
+		return err
+	}
+	return s.checkSize(&row.Size, leaf, most)
+}
+
+func (s *Scheduler) checkPartition(name string, leaf *policy.Settings) error {
+	if name == "" {
+		return nil
+	}
+	if _, found := s.searchPartition(name); !found {
+		var names []string
+		for _, p := range s.partitions {
+			names = append(names, p.name)
+		}
+		return refuse(ErrInvalidPartition, "the cluster has no partition %q; it has %q", name, names)
+	}
+	if !leaf.CanAccess(name) {
+		return refuse(ErrInvalidPartition, "queue %s may not use partition %q; add it to %s", leaf.Path, name, leaf.Labels.Source.ShortKey())
+	}
+	return nil
+}
+
+func (s *Scheduler) checkSize(size *vector, leaf *policy.Settings, most *vector) error {
+	for r, t := range s.types() {
+		switch {
+		case size[r] < 0:
+			return refuse(ErrInvalidAsk, "a container cannot have a negative amount (%d) of %s", size[r], t.Name)
+		case size[r] > resource.MaxAmount || size[r] > most[r]:
+			cause := "no node has more"
+			if most[r] >= leaf.MaxAllocation.Value[r] {
+				cause = "it is set by " + leaf.MaxAllocation.Sources[r].ShortKey()
+			}
+			return refuse(ErrInvalidAsk, "a container of %s is more than the maximum allocation of %s in queue %s (%s=%d, maximum %d); %s",
+				t.Format(size[r]), t.Format(most[r]), leaf.Path, t.Name, size[r], most[r], cause)
+		}
+	}
+	return nil
+}
+
+// normalise raises a size to the minimum allocation and rounds it up to a
+// multiple of that, within most. Where only memory counts it has one vcore.
+func (s *Scheduler) normalise(size, most *vector) (normal vector) {
+	normal[resource.VCores] = 1
+	for r, step := range s.policy.MinAllocation[:s.dims] {
+		normal[r] = max(size[r], step)
+		if step > 1 {
+			normal[r] = (normal[r] + step - 1) / step * step
+		}
+		normal[r] = min(normal[r], max(most[r], step))
+	}
+	return normal
+}
+
+// MaxAllocation is the largest container that a queue allows; "" is the cluster.
+func (s *Scheduler) MaxAllocation(path string) resource.Vector {
+	if q := s.queues[path]; q != nil {
+		return s.cutToNodes(q.MaxAllocation.Value)
+	}
+	return s.cutToNodes(s.policy.MaxAllocation.Value)
+}
+
+// cutToNodes lowers a maximum allocation to the largest node. Until NodeWait is
+// over it does so only for GPUs and the like, whose maximum is seldom set, and
+// only once some node has them.
+func (s *Scheduler) cutToNodes(most vector) vector {
+	if len(s.nodes) == 0 || s.paused() {
+		return most
+	}
+	largest, settled := s.nodeSizes.largest(), s.now >= int64(s.opts.NodeWait)
+	for r := range s.types() {
+		if settled || r > resource.VCores && largest[r] > 0 {
+			most[r] = min(most[r], largest[r])
+		}
+	}
+	return most
+}
+
+// allowedTo is the largest container that an application may ask for. A master
+// keeps the maximum that it was told, even if the queue's has shrunk since.
+func (s *Scheduler) allowedTo(a *App) vector {
+	return s.cutToNodes(a.queue.MaxAllocation.Value).Max(a.toldMaximum)
+}
+
+// Asks returns the application's outstanding rows, the master's among them.
+func (a *App) Asks() (rows []Ask) {
+	for _, k := range a.allAsks() {
+		if k.count > 0 && k.grows == nil {
+			rows = append(rows, k.rows()...)
+		}
+	}
+	return rows
+}
+
+func (k *ask) rows() []Ask {
+	row := Ask{Priority: k.key.priority, RequestID: k.key.requestID, Size: k.size}
+	demand := row
+	demand.Place, demand.Count, demand.Strict = Anywhere, k.count, k.strict
+	demand.Partition, demand.Labelled = k.partition.name, true
+	rows := []Ask{demand}
+	for _, wishes := range []map[string]wish{k.racks, k.hosts} {
+		for _, row.Place = range slices.Sorted(maps.Keys(wishes)) {
+			row.Count, row.Strict = wishes[row.Place].count, wishes[row.Place].strict
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
