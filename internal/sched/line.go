@@ -40,6 +40,7 @@ type line struct {
 	// blocked holds the users of weight 1 who are over their limit, the one who
 	// holds least at the end; blockedWeighted holds the others.
 	blocked, blockedWeighted []*seat
+	toUnblock                bool // it is in its pool's list
 }
 
 // need is a line's place among its siblings.
@@ -107,6 +108,9 @@ func (l *line) wake() {
 		return
 	}
 	l.pool.busy = true
+	if !l.toUnblock && len(l.blocked)+len(l.blockedWeighted) > 0 {
+		l.toUnblock, l.pool.toUnblock = true, append(l.pool.toUnblock, l)
+	}
 	if l.awake {
 		return
 	}

@@ -61,6 +61,8 @@ type pool struct {
 	// closed holds the shapes that are known to have no node.
 	closed []*shape
 	parked parking
+	// toUnblock holds the lines whose blocked users may be within their limits again.
+	toUnblock []*line
 }
 
 // sizes counts nodes by their totals.

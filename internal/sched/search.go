@@ -43,6 +43,10 @@ func (o *pool) nextMove() move {
 		}
 		o.recheck = false
 	}
+	for _, l := range o.toUnblock {
+		l.unblock()
+	}
+	o.toUnblock = emptied(o.toUnblock)
 	if !o.mayDecide() {
 		return move{}
 	}
@@ -92,7 +96,6 @@ func (l *line) whollyBarred() bool {
 // searchLeaf returns the first move in a leaf. If there is none, and only the
 // leaf's own events or a node can change that, the line goes to sleep.
 func (l *line) searchLeaf() move {
-	l.unblock()
 	l.barred = 0
 	for _, g := range l.groups {
 		g.passed = false

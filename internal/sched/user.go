@@ -262,6 +262,7 @@ func (l *line) block(st *seat) {
 // unblock brings back the users who are within their limits again. Those of
 // weight 1 share one limit, so only the one who holds least needs testing.
 func (l *line) unblock() {
+	l.toUnblock = false
 	for len(l.blocked) > 0 && l.blocked[len(l.blocked)-1].within() {
 		l.restore(l.blocked[len(l.blocked)-1])
 	}
