@@ -150,7 +150,7 @@ func (f *runFlags) run(cmd *cobra.Command, c *client.Client, args []string) erro
 	}
 	// A reader that has gone, as under `| head`, ends the job instead of orphaning it.
 	signal.Ignore(syscall.SIGPIPE)
-	ctx, cancel := context.WithCancel(cmd.Context())
+	ctx, cancel := untilHangUp(cmd.Context())
 	defer cancel()
 	app, err := c.Follow(ctx, id, &console{cmd: cmd, label: f.label, byLine: f.label || f.Count > 1, broken: cancel})
 	if ctx.Err() != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,12 +33,14 @@ one machine. The partitions and resource types named need no other declaration.`
 	}
 	cmd.Flags().StringArrayVar(&g.Nodes, "nodes", nil, "pretend to have these nodes: `'COUNTx memory=M,vcores=N[,TYPE=N][,partition=P]'`")
 	return serving(g, cmd, slog.LevelWarn, func(s *site.Site, logs daemon.Logs) error {
-		return daemon.Up(cmd.Context(), s, logs, func(c daemon.Cluster) { greet(cmd.OutOrStdout(), s, c) })
+		ctx, stop := untilHangUp(cmd.Context())
+		defer stop()
+		return daemon.Up(ctx, s, logs, func(c daemon.Cluster) { greet(cmd.OutOrStdout(), s, c) })
 	})
 }
 
 func greet(w io.Writer, s *site.Site, c daemon.Cluster) {
-	run := "heddle run"
+	run := invocation() + " run"
 	if !s.Builtin() && s.ConfDir != site.DefaultConfDir() || c.OwnPorts {
 		run += " --conf " + shellWord(c.ConfDir)
 	}
@@ -49,6 +52,14 @@ func greet(w io.Writer, s *site.Site, c daemon.Cluster) {
 
 Ctrl-C stops it.
 `, version.Number, count(c.Nodes, "node"), c.Total, c.URL, run, shellWord(c.ConfDir))
+}
+
+// invocation is how the user started this program.
+func invocation() string {
+	if strings.Contains(os.Args[0], "go-build") {
+		return "go run ./cmd/heddle"
+	}
+	return shellWord(os.Args[0])
 }
 
 // shellWord quotes text if a shell would not take it as it is.
