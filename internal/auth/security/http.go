@@ -87,7 +87,10 @@ func (p *Provider) Authenticate(next http.Handler) http.Handler {
 // identify prefers what a request says to what its cookie remembers.
 func (p *Provider) identify(w http.ResponseWriter, r *http.Request) (v visitor, err error) {
 	query := r.URL.Query()
-	delegation := cmp.Or(r.Header.Get("X-Hadoop-Delegation-Token"), r.Header.Get("Hadoop-YARN-RM-Delegation-Token"), query.Get("delegation"))
+	delegation := cmp.Or(r.Header.Get("X-Hadoop-Delegation-Token"), query.Get("delegation"))
+	if !strings.Contains(r.URL.Path, "/delegation-token") { // there this header holds the token to renew or cancel
+		delegation = cmp.Or(delegation, r.Header.Get("Hadoop-YARN-RM-Delegation-Token"))
+	}
 	switch authorization := r.Header.Get("Authorization"); {
 	case p.settings.Kerberos && delegation != "":
 		v.Caller, err = p.byToken(delegation)

@@ -48,9 +48,13 @@ func Serves(name string) bool {
 	return slices.ContainsFunc(schemes, func(s scheme) bool { return s.name == name })
 }
 
-// Renewable reports whether a Connector can renew and cancel a token.
-func Renewable(t token.Token) bool {
-	return slices.ContainsFunc(schemes, func(s scheme) bool { return s.tokenKind == t.Kind })
+// TokenKinds lists the kinds of token that a Connector can renew and cancel.
+func TokenKinds() []string {
+	kinds := make([]string, len(schemes))
+	for i, s := range schemes {
+		kinds[i] = s.tokenKind
+	}
+	return kinds
 }
 
 // stallTimeout is how long a server may say nothing before a transfer fails.
