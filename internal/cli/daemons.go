@@ -23,7 +23,7 @@ func serving(g *globals, cmd *cobra.Command, level slog.Level, run func(*site.Si
 		if *asJSON {
 			return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
 		}
-		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+		return slog.New(newPlainLog(cmd.ErrOrStderr(), level))
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s, err := g.site(cmd)
