@@ -9,6 +9,9 @@ import org.apache.hadoop.yarn.server.api.ContainerType;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RegisterNodeManagerRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.RMSecretManagerService;
 import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptState;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.event.RMAppAttemptRegistrationEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ContainerUpdates;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
@@ -41,9 +44,9 @@ public class SchedulerAlone {
       masters.add(new Master(submit(rm, in.next(), in.next()), Resource.newInstance(in.nextInt(), in.nextInt()), new ArrayDeque<>()));
     }
     for (Master m : masters) {
-      while (scheduler.getApplicationAttempt(m.attempt) == null) {
-        Thread.sleep(1);
-      }
+      register(rm, m.attempt);
+    }
+    for (Master m : masters) {
       ask(m, perApp, List.of());
     }
     rate(warmUp);
@@ -71,6 +74,14 @@ public class SchedulerAlone {
     UserGroupInformation.createUserForTesting(user, new String[0]).doAs(
         (PrivilegedExceptionAction<?>) () -> rm.getClientRMService().submitApplication(SubmitApplicationRequest.newInstance(context)));
     return ApplicationAttemptId.newInstance(id, 1);
+  }
+
+  static void register(ResourceManager rm, ApplicationAttemptId id) throws Exception {
+    RMApp app = rm.getRMContext().getRMApps().get(id.getApplicationId());
+    while (app.getCurrentAppAttempt() == null || app.getCurrentAppAttempt().getAppAttemptState() != RMAppAttemptState.LAUNCHED) {
+      Thread.sleep(1);
+    }
+    app.getCurrentAppAttempt().handle(new RMAppAttemptRegistrationEvent(id, "", -1, ""));
   }
 
   static double rate(int millis) {

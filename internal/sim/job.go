@@ -19,8 +19,9 @@ type job struct {
 	attempt int32
 	begun   bool // its first stage has
 	steered bool // its master is running
-	stage   int  // the next one
-	left    int  // tasks of the present stage that have not ended
+	ended   bool
+	stage   int // the next one
+	left    int // tasks of the present stage that have not ended
 	rows    []*row
 }
 
@@ -38,7 +39,7 @@ func (s *simulation) submit(j *job) {
 	j.app.Owner, j.account, j.attempt = j, s.tally.admit(spec.Queue, j.User), 1
 	s.scheduler.StartAttempt(j.app, j.attempt)
 	if lifetime > 0 {
-		s.after(min(lifetime, MaxTime), func() { s.fail(j, Killed, fmt.Sprintf("it outlived its queue's lifetime of %v", lifetime)) })
+		s.after(j, min(lifetime, MaxTime), func() { s.fail(j, Killed, fmt.Sprintf("it outlived its queue's lifetime of %v", lifetime)) })
 	}
 }
 
@@ -74,39 +75,35 @@ func (s *simulation) start(j *job) {
 	if !j.begun {
 		j.begun = true
 		j.account.started(s.now - j.At)
-		s.after(0, func() { s.nextStage(j) })
+		s.after(j, 0, func() { s.nextStage(j) })
 	}
 	for _, r := range j.rows {
-		s.after(0, func() { s.restate(j, r) })
+		s.after(j, 0, func() { s.restate(j, r) })
 	}
 }
 
 func (s *simulation) nextStage(j *job) {
 	if j.stage == len(j.Stages) {
-		s.after(j.Linger, func() { s.finish(j) })
+		s.after(j, j.Linger, func() { s.finish(j) })
 		return
 	}
 	for i := range j.Stages[j.stage] {
 		tasks := &j.Stages[j.stage][i]
 		j.left += tasks.Count
 		seed := j.seed<<32 ^ uint64(j.stage)<<20 ^ uint64(i)
-		s.after(tasks.After, func() { s.ask(j, newBatch(tasks, seed, s.now)) })
+		s.after(j, tasks.After, func() { s.ask(j, newBatch(tasks, seed, s.now)) })
 	}
 	j.stage++
 }
 
 func (s *simulation) finish(j *job) {
-	if j.app != nil {
-		j.account.finished(s.now - j.At)
-		s.remove(j)
-	}
+	j.account.finished(s.now - j.At)
+	s.remove(j)
 }
 
 func (s *simulation) fail(j *job, outcome Outcome, why string) {
-	if j.app != nil {
-		s.tally.unfinished(j.App, outcome, why)
-		s.remove(j)
-	}
+	s.tally.unfinished(j.App, outcome, why)
+	s.remove(j)
 }
 
 // abandon reports a job that is still there when the simulation ends.
@@ -131,6 +128,6 @@ func (s *simulation) remove(j *job) {
 		s.ended(c)
 	}
 	s.tally.waited(s.scheduler.Waited(j.app))
-	j.app, j.rows = nil, nil
+	j.app, j.rows, j.ended = nil, nil, true
 	s.live--
 }

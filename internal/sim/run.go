@@ -57,7 +57,7 @@ func Run(ctx context.Context, w *Workload, p *policy.Policy, options Options) (*
 	for i := range w.Apps {
 		j := &job{App: &w.Apps[i], seed: uint64(i)}
 		s.jobs = append(s.jobs, j)
-		s.after(j.At, func() { s.submit(j) })
+		s.after(j, j.At, func() { s.submit(j) })
 	}
 	cutOff, err := s.play(ctx)
 	if err != nil {
@@ -109,7 +109,7 @@ func (s *simulation) play(ctx context.Context) (cutOff bool, err error) {
 		}
 		s.now = next
 		s.scheduler.Advance(origin.Add(s.now))
-		for len(s.events) > 0 && s.events[0].at <= s.now {
+		for s.hasEvent() && s.events[0].at <= s.now {
 			lastEvent = s.now
 			heap.Pop(&s.events).(event).happen()
 		}
@@ -130,10 +130,18 @@ func (s *simulation) next() (next time.Duration, ok bool) {
 	if wake, waking := s.scheduler.NextWake(); waking {
 		next, ok = max(wake.Sub(origin), s.now), true
 	}
-	if len(s.events) > 0 && (!ok || s.events[0].at < next) {
+	if s.hasEvent() && (!ok || s.events[0].at < next) {
 		next, ok = s.events[0].at, true
 	}
 	return next, ok
+}
+
+// hasEvent drops the events of jobs that have ended, up to the first that counts.
+func (s *simulation) hasEvent() bool {
+	for len(s.events) > 0 && s.events[0].job.ended {
+		heap.Pop(&s.events)
+	}
+	return len(s.events) > 0
 }
 
 func (s *simulation) carryOut(d *sched.Decisions) {
@@ -150,16 +158,17 @@ func (s *simulation) carryOut(d *sched.Decisions) {
 	}
 }
 
-// after has something happen later. What is due at one moment happens in the order
-// in which it was arranged.
-func (s *simulation) after(delay time.Duration, happen func()) {
+// after has something happen to a job later, unless it has ended by then. What is due
+// at one moment happens in the order in which it was arranged.
+func (s *simulation) after(j *job, delay time.Duration, happen func()) {
 	s.scheduled++
-	heap.Push(&s.events, event{s.now + delay, s.scheduled, happen})
+	heap.Push(&s.events, event{s.now + delay, s.scheduled, j, happen})
 }
 
 type event struct {
 	at     time.Duration
 	order  int
+	job    *job
 	happen func()
 }
 

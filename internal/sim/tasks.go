@@ -45,9 +45,6 @@ type holding struct {
 }
 
 func (s *simulation) ask(j *job, b *batch) {
-	if j.app == nil {
-		return
-	}
 	i := slices.IndexFunc(j.rows, func(r *row) bool {
 		return r.Priority == b.Priority && r.Size == b.Size && r.Partition == b.Partition
 	})
@@ -62,7 +59,7 @@ func (s *simulation) ask(j *job, b *batch) {
 }
 
 func (s *simulation) restate(j *job, r *row) {
-	if j.app == nil || !j.steered {
+	if !j.steered {
 		return
 	}
 	if err := s.scheduler.SetAsks(j.app, []sched.Ask{r.Ask}); err != nil {
@@ -87,12 +84,12 @@ func (s *simulation) granted(c *sched.Container) {
 	}
 	j.account.granted(s.now - b.asked)
 	s.tally.tasks++
-	s.after(h.length, func() { s.exited(j, c) })
+	s.after(j, h.length, func() { s.exited(j, c) })
 }
 
 func (s *simulation) exited(j *job, c *sched.Container) {
 	if s.ended(c) == nil {
-		return // it was preempted, or its application has ended
+		return // it was preempted
 	}
 	s.scheduler.Release(c)
 	if j.left--; j.left == 0 {
@@ -118,10 +115,7 @@ func (s *simulation) preempted(c *sched.Container) {
 	s.retry(j, c)
 	if c.Master {
 		j.steered = false
-		s.after(0, func() {
-			if j.app == nil {
-				return
-			}
+		s.after(j, 0, func() {
 			for _, lost := range s.scheduler.EndAttempt(j.app, false) {
 				s.retry(j, lost)
 			}
@@ -135,6 +129,6 @@ func (s *simulation) retry(j *job, c *sched.Container) {
 	if h := s.ended(c); h != nil && h.tasks != nil {
 		again := *h.tasks
 		again.Count, again.Shortest, again.Longest = 1, h.length, h.length
-		s.after(0, func() { s.ask(j, newBatch(&again, 0, s.now)) })
+		s.after(j, 0, func() { s.ask(j, newBatch(&again, 0, s.now)) })
 	}
 }
