@@ -56,12 +56,15 @@ func resourceName(t resource.Type) string {
 	return cmp.Or(names[t.Name], t.Name)
 }
 
-// reasonName turns a code such as "am-limit" into "AM limit".
+// reasonNames spells out the codes that do not speak for themselves.
+var reasonNames = map[string]string{
+	"am-limit": "AM limit", "user-am-limit": "User AM limit", "reserved": "Reserved node", "behind": "Behind a larger ask",
+	"turn": "Next in turn", view.WaitMasterLocalize: "Master localizing", view.WaitMasterRegisters: "Master starting",
+}
+
+// reasonName turns a code such as "user-limit" into "User limit".
 func reasonName(code string) string {
-	name := strings.TrimSpace(strings.ReplaceAll(" "+strings.ReplaceAll(code, "-", " "), " am ", " AM "))
-	if name == "" {
-		return ""
-	}
+	name := cmp.Or(reasonNames[code], strings.ReplaceAll(code, "-", " "), "?")
 	return strings.ToUpper(name[:1]) + name[1:]
 }
 
