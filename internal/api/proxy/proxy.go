@@ -6,6 +6,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -79,8 +80,8 @@ func TrackingURL(app *view.App) *url.URL {
 func (v Visit) destination(target, request *url.URL) *url.URL {
 	to := *target
 	if parts := strings.SplitN(request.EscapedPath(), "/", 4); len(parts) == 4 && parts[3] != "" {
+		to.Path = cmp.Or(to.Path, "/")
 		to = *to.JoinPath(parts[3])
-		to.Path = "/" + strings.TrimPrefix(to.Path, "/")
 	}
 	to.RawQuery = strings.Trim(to.RawQuery+"&"+request.RawQuery, "&")
 	return &to
