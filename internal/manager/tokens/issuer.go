@@ -46,10 +46,11 @@ type Issuer struct {
 	Delegations *Delegations
 }
 
+const keysKind store.Kind = "token-keys"
+
 const (
-	keysKind      store.Kind = "token-keys"
-	masterKeysKey            = "master"
-	recordFormat             = 1
+	masterKeysKey = "master"
+	recordFormat  = 1
 )
 
 type keysRecord struct {
