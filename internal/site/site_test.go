@@ -104,6 +104,7 @@ func TestOnlySettingsThatNobodyReadsAreReported(t *testing.T) {
 		"yarn.resourcemanager.am.max-attempts": "3",     // the manager's
 		"yarn.scheduler.minimum-allocation-mb": "512",   // the policy's
 		"yarn.application.classpath":           "a.jar", // a client's
+		"yarn.timeline-service.enabled":        "False", // as it is anyway
 		"fs.s3a.endpoint":                      "x",     // not YARN's
 		"yarn.resourcemanager.zk-address":      "zk:2181",
 	})
