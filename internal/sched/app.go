@@ -30,18 +30,25 @@ type AppSpec struct {
 
 // App is an application in the scheduler. Callers may write only Owner.
 type App struct {
+	// What every grant and release touches comes first, to share a cache line.
+	s                         *Scheduler
+	newest                    *Container
+	holdings                  []*holding
+	usedMemory, pendingMemory int64
+	// changed and fresh are set while it is in the scheduler's lists of those names.
+	changed, fresh bool
+	// fair and bySize are its leaf's ordering.
+	fair, bySize bool
+	removed      bool
+
 	AppSpec
 	Owner any
 
-	s     *Scheduler
 	queue *queue
 	user  *user
 	at    int // its index in queue.residents
 	// order is its place in its leaf, and the first half of its asks' ranks.
-	order                     [3]int64
-	usedMemory, pendingMemory int64
-	holdings                  []*holding
-	newest                    *Container
+	order [3]int64
 
 	// An application is runnable once it has passed max-parallel-apps. An
 	// attempt is running from its start, and active once past the AM limits.
@@ -62,7 +69,6 @@ type App struct {
 	noticed   []*Container
 
 	waiting
-	changed, removed bool
 }
 
 // App returns the application with this id, or nil.
@@ -254,10 +260,12 @@ func (s *Scheduler) SetPriority(a *App, priority int32) {
 // rerank sets the application's place in its leaf. FIFO takes higher priorities
 // first, and fair those that use less memory; then both take the older.
 func (a *App) rerank() {
+	a.fair = a.queue.Ordering.Value == policy.Fair
+	a.bySize = a.fair && a.queue.SizeBasedWeight
 	first := -int64(a.Priority)
-	if a.queue.Ordering.Value == policy.Fair {
+	if a.fair {
 		first = a.usedMemory
-		if demand := a.usedMemory + a.pendingMemory; a.queue.SizeBasedWeight && first > 0 {
+		if demand := a.usedMemory + a.pendingMemory; a.bySize && first > 0 {
 			first = int64(float64(first) * 1024 / math.Log2(1+float64(demand)))
 		}
 	}
@@ -269,11 +277,5 @@ func (a *App) rerank() {
 				b.lane.seat.line.wake()
 			}
 		}
-	}
-}
-
-func (a *App) rerankIfFair() {
-	if a.queue.Ordering.Value == policy.Fair {
-		a.rerank()
 	}
 }

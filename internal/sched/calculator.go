@@ -20,6 +20,24 @@ const (
 
 func (ts typeSet) first() int { return bits.TrailingZeros8(uint8(ts)) }
 
+// change is n times a size. It adds itself to many totals for each container,
+// so it touches only the types that the cluster has.
+type change struct {
+	size  *vector
+	n     int64
+	types int
+}
+
+func (s *Scheduler) change(size *vector, n int) change { return change{size, int64(n), s.width} }
+
+func (c change) addTo(v *vector) {
+	v[resource.Memory] += c.n * c.size[resource.Memory]
+	v[resource.VCores] += c.n * c.size[resource.VCores]
+	for r := resource.VCores + 1; r < c.types; r++ {
+		v[r] += c.n * c.size[r]
+	}
+}
+
 // fraction is an exact, non-negative ratio.
 type fraction struct{ num, den uint64 }
 
@@ -193,6 +211,15 @@ func (c *calculator) shown(v vector) vector {
 	}
 	return v
 }
+
+func one(counts bool) int {
+	if counts {
+		return 1
+	}
+	return 0
+}
+
+func sign(positive bool) int { return 2*one(positive) - 1 }
 
 // slack absorbs the error of binary fractions, so that 0.7 of 102400 is 71680.
 const slack = 1e-13

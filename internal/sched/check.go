@@ -64,13 +64,6 @@ func (a *audit) each(app *App, p *partition, visit func(*totals)) {
 	}
 }
 
-func one(counts bool) int {
-	if counts {
-		return 1
-	}
-	return 0
-}
-
 func (a *audit) countApp(app *App) {
 	count := func(t *totals) {
 		t.apps = [3]int{t.apps[0] + 1, t.apps[1] + one(app.runnable), t.apps[2] + one(app.active)}
@@ -145,6 +138,7 @@ func (a *audit) checkPartition(p *partition) {
 		a.equal(n.ID, "usage", n.Usage(), t.Usage)
 		a.equal(n.ID, "masters and claims", [2]vector{n.masters, n.promised}, [2]vector{t.masters, t.expected})
 		a.equal(n.ID, "being in the index", n.isOpen(), !n.Unusable && n.reservation == nil)
+		a.equal(n.ID, "its free memory in the index", !n.isOpen() || n.byFree.amounts[0].free == n.free[0], true)
 		if !n.Unusable {
 			total.Grow(&n.Total)
 		}
@@ -164,7 +158,7 @@ func (a *audit) checkVertex(sp *space, v *vertex) {
 	for side, child := range v.child {
 		if child != nil {
 			a.checkVertex(sp, child)
-			a.equal(child.node.ID, "its place in the index", child.parent == v && child.before(v) == (side == 0), true)
+			a.equal(child.node.ID, "its place in the index", child.parent == v && sp.before(child, v) == (side == 0), true)
 		}
 	}
 	recounted := *v

@@ -7,22 +7,22 @@ import (
 
 // Container is a granted container. Callers may write only Owner.
 type Container struct {
-	ID        yarnid.Container
-	App       *App
-	Node      *Node
-	Size      resource.Vector
-	Priority  int32
-	RequestID int64
-	Master    bool
-	Owner     any
-
 	// holding is nil once the container is released.
 	holding      *holding
 	older, newer *Container // in its application
 	growth       *ask
 	claim        *claim
-	at           int32 // its index in Node.containers
-	borrowed     bool
+
+	App       *App
+	Node      *Node
+	at        int32 // its index in Node.containers
+	borrowed  bool
+	Master    bool
+	Size      resource.Vector
+	ID        yarnid.Container
+	Priority  int32
+	RequestID int64
+	Owner     any
 }
 
 // start enters a new container everywhere.
@@ -66,9 +66,8 @@ func (s *Scheduler) Release(c *Container) {
 // charge counts the container in or out of its application, user and queues.
 func (c *Container) charge(sign int) {
 	if c.Master {
-		delta := c.Size.Times(int64(sign))
 		for sh := c.holding.share; sh != nil; sh = sh.parent {
-			sh.masters.Grow(&delta)
+			c.App.s.change(&c.Size, sign).addTo(&sh.masters)
 		}
 	}
 	c.holding.allocate(&c.Size, sign)
@@ -76,11 +75,11 @@ func (c *Container) charge(sign int) {
 
 // occupy counts the container in or out of its node.
 func (c *Container) occupy(sign int) {
-	n, delta := c.Node, c.Size.Times(int64(sign))
+	n, s := c.Node, c.App.s
 	n.close()
-	n.free.Shrink(&delta)
+	s.change(&c.Size, -sign).addTo(&n.free)
 	if c.Master {
-		n.masters.Grow(&delta)
+		s.change(&c.Size, sign).addTo(&n.masters)
 	}
 	n.open()
 	n.touch()

@@ -237,10 +237,7 @@ func (x *story) noRoom() string {
 		x.holdOn(n, r)
 		return fmt.Sprintf("node %s has no room for %s, or is held for others.%s It grows when containers end there.", n.ID, x.subject(), x.mostHeld(r))
 	}
-	var most vector
-	if root := x.p.spaceFor(&x.Size).root; root != nil {
-		most = root.most.Beyond(vector{})
-	}
+	most := x.p.spaceFor(&x.Size).most()
 	x.Used, x.Limit = x.p.root.Allocated, x.p.total
 	short := x.calc.short(&x.Size, &most)
 	r := short.firstOrMemory()

@@ -114,13 +114,6 @@ func (e *entry) sync() {
 	e.stand(unserved && e.spots == nil)
 }
 
-func sign(positive bool) int {
-	if positive {
-		return +1
-	}
-	return -1
-}
-
 func (e *entry) stand(in bool) {
 	if in == e.queued() {
 		return

@@ -18,8 +18,14 @@ type line struct {
 	// sleeps once it is found to have nothing to do, and a parent's when all
 	// its children do.
 	awake bool
+	leaf  bool
 	need  need
-	ready []*line // neediest first
+	// whole is the share of the partition that need is measured against, and
+	// class its class while it is below that.
+	whole      fraction
+	class      int64
+	byPriority bool
+	ready      []*line // neediest first
 
 	// barred holds the types whose room under the maximum is kept for holder,
 	// as of the last search.
@@ -54,7 +60,7 @@ type need struct {
 
 func (sh *share) line(kind int) *line {
 	if sh.lines[kind] == nil {
-		l := &line{share: sh, pool: &sh.partition.pools[kind]}
+		l := &line{share: sh, pool: &sh.partition.pools[kind], leaf: sh.queue.Leaf}
 		if sh.parent != nil {
 			l.parent = sh.parent.line(kind)
 		}
@@ -65,6 +71,7 @@ func (sh *share) line(kind int) *line {
 }
 
 func (l *line) setLimits() {
+	l.setScale()
 	l.userCap = l.share.userCap(l.pool.kind)
 	l.safe, l.baseKnown = l.safeUse(), false
 }
@@ -94,7 +101,7 @@ func (sh *share) resetLines() {
 
 func (sh *share) wakeLines() {
 	for _, l := range sh.lines {
-		if l != nil && sh.queue.Leaf {
+		if l != nil && l.leaf {
 			l.wake()
 		}
 	}
@@ -115,7 +122,8 @@ func (l *line) wake() {
 		return
 	}
 	for above := l; above.parent != nil && !above.awake; above = above.parent {
-		above.awake, above.need = true, above.share.need()
+		above.awake = true
+		above.measure()
 		siblings := above.parent.ready
 		above.parent.ready = slices.Insert(siblings, above.placeIn(siblings), above)
 	}
@@ -143,7 +151,7 @@ func (l *line) sleep() {
 func (l *line) reorder() {
 	ready := l.parent.ready
 	i := l.indexIn(ready)
-	l.need = l.share.need()
+	l.measure()
 	switch {
 	case i+1 < len(ready) && ready[i+1].compare(l) < 0:
 		end := i + 2 + l.placeIn(ready[i+2:])
@@ -185,23 +193,27 @@ func (l *line) compare(other *line) int {
 	return strings.Compare(l.share.queue.Name, other.share.queue.Name)
 }
 
-func (sh *share) need() need {
-	const (
-		satisfied   = 1 << 33
-		noGuarantee = 1 << 34
-	)
-	calc := &sh.partition.calc
-	n := need{usage: calc.dominant(&sh.used)}
-	if whole := calc.dominant(&sh.basis); sh.hasGuarantee() && whole.num != 0 {
-		n.usage = n.usage.by(whole)
-	} else {
-		n.class = noGuarantee
+// The parts of a need's class.
+const (
+	satisfied   = 1 << 33
+	noGuarantee = 1 << 34
+)
+
+// setScale sets what the line's need is worked out from.
+func (l *line) setScale() {
+	sh := l.share
+	l.whole, l.class = l.pool.calc.dominant(&sh.basis), 0
+	if !sh.hasGuarantee() || l.whole.num == 0 {
+		l.whole, l.class = fraction{1, 1}, noGuarantee
 	}
-	if sh.parent.queue.Ordering.Value == policy.PriorityUtilization {
-		n.class -= int64(sh.queue.Priority.Value)
-		if n.usage.num >= n.usage.den {
-			n.class += satisfied
-		}
+	if l.byPriority = sh.parent != nil && sh.parent.queue.Ordering.Value == policy.PriorityUtilization; l.byPriority {
+		l.class -= int64(sh.queue.Priority.Value)
 	}
-	return n
+}
+
+func (l *line) measure() {
+	l.need = need{l.class, l.pool.calc.dominant(&l.share.used).by(l.whole)}
+	if l.byPriority && l.need.usage.num >= l.need.usage.den {
+		l.need.class += satisfied
+	}
 }

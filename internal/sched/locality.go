@@ -72,7 +72,7 @@ func (k *ask) place(sp *shape) *Node {
 	case sp.noRoom:
 		return nil
 	case k.grows != nil:
-		if n := k.grows.Node; n.isOpen() && sp.space.covers(&n.free, &sp.size) {
+		if n := k.grows.Node; n.isOpen() && sp.pool.calc.fits(&sp.size, &n.free) {
 			return n
 		}
 		return nil
@@ -111,7 +111,7 @@ func (k *ask) placeNear(sp *shape, r reach) (first *Node) {
 			return k.search(sp, r)
 		}
 		for _, n := range nodes[name] {
-			if n.isOpen() && sp.space.covers(&n.free, &sp.size) && sp.prefers(n, first) && k.admits(n, r) {
+			if n.isOpen() && sp.pool.calc.fits(&sp.size, &n.free) && sp.prefers(n, first) && k.admits(n, r) {
 				first = n
 			}
 		}
@@ -125,9 +125,9 @@ func (sp *shape) prefers(n, other *Node) bool {
 	case other == nil:
 		return true
 	case sp.space == &sp.pool.gpus:
-		return n.byGPUs.before(&other.byGPUs)
+		return sp.space.before(n.byGPUs, other.byGPUs)
 	}
-	return n.byFree.before(&other.byFree)
+	return sp.space.before(n.byFree, other.byFree)
 }
 
 // useWishes counts a grant on n against the rows that it satisfies. A local

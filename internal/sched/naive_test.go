@@ -435,12 +435,13 @@ func (nv *naive) spot(k *ask) *Node {
 
 func (nv *naive) fill() move {
 	for _, r := range nv.reserved {
-		m := move{ask: r.ask, node: r.node, kind: fill, from: r}
-		if free, _ := freeOn(r.node); !nv.fits(r.ask.size, free) {
-			m.node = pick(nv.policy.LookAllNodes.Value, nv.place(r.ask), nil)
+		if free, _ := freeOn(r.node); nv.fits(r.ask.size, free) {
+			return move{ask: r.ask, node: r.node, kind: fill, from: r}
 		}
-		if m.node != nil {
-			return m
+	}
+	for _, r := range nv.reserved {
+		if n := nv.place(r.ask); n != nil && nv.policy.LookAllNodes.Value {
+			return move{ask: r.ask, node: n, kind: fill, from: r}
 		}
 	}
 	return move{}

@@ -19,23 +19,23 @@ type NodeSpec struct {
 
 // Node is a node in the scheduler. Callers may write only Owner.
 type Node struct {
+	partition *partition
+	// byGPUs is nil for a node that has never had any.
+	byFree, byGPUs   *vertex
+	reservation      *reservation
+	containers       []*Container
+	changed, removed bool
 	// free is the total less what is allocated. It is negative after a node shrinks.
-	free   vector
-	byFree vertex
-	byGPUs vertex
+	free vector
 
 	NodeSpec
 	Owner any
 
-	partition   *partition
-	serial      int64
-	at          int // its index in partition.nodes
-	containers  []*Container
-	masters     vector
-	reservation *reservation
+	serial  int64
+	at      int // its index in partition.nodes
+	masters vector
 	// promised is what standing claims will start here, less what they will end.
-	promised         vector
-	changed, removed bool
+	promised vector
 }
 
 // Usage returns what is allocated and reserved on the node.
@@ -64,9 +64,9 @@ func (s *Scheduler) AddNode(spec NodeSpec) (*Node, error) {
 }
 
 func (s *Scheduler) addNode(spec NodeSpec) *Node {
-	n := &Node{NodeSpec: spec, free: spec.Total, serial: s.nextSerial()}
-	n.byFree = vertex{node: n, weight: scatter(n.serial)}
-	n.byGPUs = n.byFree
+	s.nodesAdded++
+	n := &Node{NodeSpec: spec, free: spec.Total, serial: s.nodesAdded}
+	n.byFree = newVertex(n)
 	s.nodes[spec.ID] = n
 	n.join(s.partition(spec.Partition))
 	return n
@@ -164,28 +164,18 @@ func (n *Node) close() {
 }
 
 // open enters the node in the indexes, unless it is unusable or reserved.
-//
-// Nodes are chosen by free memory, then free vcores if they count, then age:
-// the emptiest first, or with Pack the fullest. An ask for GPUs takes the node
-// with the fewest free GPUs, then the least free memory, then the oldest.
 func (n *Node) open() {
 	if n.Unusable || n.reservation != nil {
 		return
 	}
 	p := n.partition
-	memory, vcores := n.free[resource.Memory], n.free[resource.VCores]
-	if p.s.dims == 1 {
-		vcores = 0
+	p.free.insert(n.byFree)
+	if gpu := p.gpus.lead; gpu != 0 && n.Total[gpu] > 0 {
+		if n.byGPUs == nil {
+			n.byGPUs = newVertex(n)
+		}
+		p.gpus.insert(n.byGPUs)
 	}
-	if gpu := p.s.gpu; gpu != 0 && n.Total[gpu] > 0 {
-		n.byGPUs.key = [4]int64{n.free[gpu], memory, vcores, n.serial}
-		p.gpus.insert(&n.byGPUs)
-	}
-	if !p.s.opts.Pack {
-		memory, vcores = -memory, -vcores
-	}
-	n.byFree.key = [4]int64{memory, vcores, n.serial}
-	p.free.insert(&n.byFree)
 }
 
 // offer wakes whatever waits for what the node now has.

@@ -28,7 +28,8 @@ type partition struct {
 	usable       int
 	nodeSizes    sizes
 	hosts, racks map[string][]*Node
-	// free orders the open nodes for most asks, and gpus for those that want GPUs.
+	// free orders the open nodes for most asks, and gpus for those that want GPUs,
+	// which always pack.
 	free, gpus space
 
 	// calc, capacities and every share's limits are those of the last refresh.
@@ -44,9 +45,12 @@ type partition struct {
 	members int
 	pools   [2]pool
 
-	// reservations are oldest first. While recheck is set, one may be fillable.
-	reservations []*reservation
-	recheck      bool
+	// reservations are oldest first, and reservedShapes are their shapes. ripe
+	// holds those whose nodes have room. While recheck is set, one may be fillable.
+	reservations   []*reservation
+	reservedShapes []*shape
+	ripe           heap[reservation]
+	recheck        bool
 }
 
 // pool is the demand on a partition from its own asks, or from borrowers.
@@ -181,7 +185,7 @@ func (p *partition) reset() {
 		for _, n := range p.nodes {
 			n.close()
 		}
-		p.free.dims, p.gpus.dims = s.dims, s.dims
+		p.free, p.gpus = space{dims: s.dims, sign: int64(sign(s.opts.Pack))}, space{dims: s.dims, lead: s.gpu, sign: +1}
 		for _, n := range p.nodes {
 			n.open()
 		}

@@ -79,6 +79,7 @@ func (s *Scheduler) install(p *policy.Policy) {
 	s.withAsksDetached(func() {
 		s.preemptor.withdrawAll()
 		s.policy, s.queueOrder, s.dims, s.gpu = p, nil, 1, 0
+		s.width = len(p.Types)
 		if types := s.types(); p.Dominant.Value {
 			s.dims = len(types)
 			if i, ok := types.Index(resource.GPUName); ok {
@@ -126,9 +127,6 @@ func (s *Scheduler) removeQueue(q *queue) {
 	delete(s.queues, q.Path)
 	s.expiries.remove(&q.expiry)
 	q.parent.children--
-	for _, sh := range q.shares {
-		sh.parent.children = without(sh.parent.children, sh)
-	}
 }
 
 func (s *Scheduler) orphaned(sh *share) bool { return s.queues[sh.queue.Path] != sh.queue }

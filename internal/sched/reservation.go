@@ -5,9 +5,12 @@ import "slices"
 // reservation holds a node for one container of an ask until the node has
 // room. It counts as used, so filling it needs no further check of any limit.
 type reservation struct {
-	ask   *ask
-	node  *Node
-	shape *shape
+	ask    *ask
+	node   *Node
+	shape  *shape
+	serial int64
+	// ripe is its place in partition.ripe.
+	ripe slot[reservation]
 }
 
 // mayReserve keeps reservations to half of a partition's nodes.
@@ -49,29 +52,39 @@ func (k *ask) spot(sp *shape) *Node {
 func (k *ask) mayReserve() bool { return k.grows == nil && !k.delay.queued() }
 
 func (sp *shape) emptiest(accept func(*Node) bool) *Node {
-	direction := backward
-	if o := sp.pool; sp.space == &o.free && !o.s.opts.Pack {
-		direction = forward
+	direction := forward
+	if sp.space.sign > 0 {
+		direction = backward
 	}
 	return sp.space.find(&sp.pool.calc.step, direction, accept)
 }
 
 func (k *ask) reserve(n *Node) {
 	p := n.partition
-	r := &reservation{ask: k, node: n, shape: k.entries[0].shape()}
+	r := &reservation{ask: k, node: n, shape: k.entries[0].shape(), serial: p.s.nextSerial()}
+	r.ripe.item = r
+	if len(r.shape.reservations) == 0 {
+		p.reservedShapes = append(p.reservedShapes, r.shape)
+	}
+	r.shape.reservations = append(r.shape.reservations, r)
 	n.close()
 	n.reservation = r
 	n.touch()
 	k.reservations, p.reservations = append(k.reservations, r), append(p.reservations, r)
 	k.holding.reserve(&k.size, +1)
 	k.syncEntries()
+	p.offerToReservations(n)
 }
 
 func (r *reservation) drop() {
 	k, n := r.ask, r.node
 	p := n.partition
 	n.reservation = nil
-	k.reservations, p.reservations = without(k.reservations, r), without(p.reservations, r)
+	k.reservations, p.reservations = r.leave(k.reservations), r.leave(p.reservations)
+	if r.shape.reservations = r.leave(r.shape.reservations); len(r.shape.reservations) == 0 {
+		p.reservedShapes = without(p.reservedShapes, r.shape)
+	}
+	p.ripe.remove(&r.ripe)
 	k.holding.reserve(&k.size, -1)
 	k.syncEntries()
 	n.open()
@@ -80,29 +93,50 @@ func (r *reservation) drop() {
 	p.pools[own].wakeForSpots()
 }
 
+// leave takes r out of a list that is oldest first.
+func (r *reservation) leave(list []*reservation) []*reservation {
+	if list[0] == r {
+		list[0] = nil
+		return list[1:]
+	}
+	return without(list, r)
+}
+
 // offerToReservations notes that n may let a reservation be filled.
 func (p *partition) offerToReservations(n *Node) {
-	if r := n.reservation; r != nil && p.calc.fits(&r.ask.size, &n.free) || r == nil && p.s.policy.LookAllNodes.Value {
-		p.recheck, p.pools[own].busy = true, true
+	r := n.reservation
+	if r != nil && p.calc.fits(&r.shape.size, &n.free) {
+		p.ripe.put(&r.ripe, &rank{r.serial})
+	} else if r != nil || !p.s.policy.LookAllNodes.Value {
+		return
 	}
+	p.recheck, p.pools[own].busy = true, true
 }
 
 // nextFill returns the fill of the oldest reservation that has room on its own
-// node or, if asks may look at all nodes, on another.
-func (p *partition) nextFill() move {
-	elsewhere := p.s.policy.LookAllNodes.Value
-	for _, r := range p.reservations {
-		n := r.node
-		if !p.calc.fits(&r.shape.size, &n.free) {
-			if n = nil; elsewhere {
-				n = r.ask.place(r.shape)
+// node or, if there is none and asks may look at all nodes, on another.
+func (p *partition) nextFill() (first move) {
+	for len(p.ripe) > 0 {
+		r := p.ripe[0].item
+		if p.calc.fits(&r.shape.size, &r.node.free) {
+			return move{ask: r.ask, node: r.node, kind: fill, from: r}
+		}
+		p.ripe.remove(&r.ripe)
+	}
+	if !p.s.policy.LookAllNodes.Value {
+		return first
+	}
+	for _, sp := range p.reservedShapes {
+		for _, r := range sp.reservations {
+			if sp.noRoom || first.from != nil && first.from.serial < r.serial {
+				break
+			}
+			if n := r.ask.place(sp); n != nil {
+				first = move{ask: r.ask, node: n, kind: fill, from: r}
 			}
 		}
-		if n != nil {
-			return move{ask: r.ask, node: n, kind: fill, from: r}
-		}
 	}
-	return move{}
+	return first
 }
 
 // dropStrayReservations drops, newest first, those that new limits rule out.

@@ -28,6 +28,7 @@ const stepsPerCall = 10_000
 type Scheduler struct {
 	opts   Options
 	policy *policy.Policy
+	width  int // how many resource types there are
 	dims   int // how many resource types the calculator counts
 	gpu    int // the index of GPUs in a vector, or 0 if they do not count
 
@@ -39,6 +40,7 @@ type Scheduler struct {
 	partitions []*partition // by name
 	nodes      map[string]*Node
 	nodeSizes  sizes
+	nodesAdded int64
 
 	queues     map[string]*queue
 	queueOrder []*queue // parallel to policy.Queues; nil while out of date

@@ -71,7 +71,7 @@ func (l *line) searchChildren() move {
 	for i := 0; i < len(l.ready); {
 		child := l.ready[i]
 		var m move
-		if child.share.queue.Leaf {
+		if child.leaf {
 			m = child.searchLeaf()
 		} else {
 			m = child.searchChildren()

@@ -21,7 +21,9 @@ type shape struct {
 	closed     bool // it is in pool.closed
 	// The lines of these groups sleep until it has room, or can be reserved.
 	forRoom, forSpot []*group
-	refs             int
+	// reservations are oldest first.
+	reservations []*reservation
+	refs         int
 }
 
 func (o *pool) shape(size *vector) *shape {

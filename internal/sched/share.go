@@ -7,11 +7,11 @@ import (
 
 // Usage is what somebody holds and wants in one partition.
 type Usage struct {
+	AllocatedContainers, ReservedContainers, PendingContainers int
+
 	Allocated, Reserved resource.Vector
 	// Pending includes what is reserved, and is zero for a node.
 	Pending resource.Vector
-
-	AllocatedContainers, ReservedContainers, PendingContainers int
 }
 
 // Used is what counts against limits: allocated plus reserved.
@@ -19,13 +19,12 @@ func (u *Usage) Used() resource.Vector { return u.Allocated.Add(u.Reserved) }
 
 // share is one queue in one partition. A parent's totals cover its children's.
 type share struct {
-	used vector
-	Usage
 	queue     *queue
 	partition *partition
 	parent    *share
-	children  []*share
 	lines     [2]*line
+	used      vector
+	Usage
 
 	limits              *policy.Limits
 	guaranteed, maximum vector
@@ -65,7 +64,6 @@ func (q *queue) in(p *partition) *share {
 		sh = &share{queue: q, partition: p}
 		if q.parent != nil {
 			sh.parent = q.parent.in(p)
-			sh.parent.children = append(sh.parent.children, sh)
 		}
 		q.shares, p.shares = append(q.shares, sh), append(p.shares, sh)
 		sh.setLimits()
@@ -107,12 +105,12 @@ func (sh *share) below(ancestor *share) bool {
 
 // holding is one application in one partition.
 type holding struct {
-	Usage
 	app    *App
 	member *member
 	share  *share
 	// asked is true once the application has asked for anything here.
 	asked bool
+	Usage
 }
 
 // in returns the application's holding in p, and creates it if need be.
@@ -130,33 +128,33 @@ func (a *App) in(p *partition) *holding {
 
 // allocate and reserve count n more containers of a size, at every level.
 func (h *holding) allocate(size *vector, n int) {
-	delta := size.Times(int64(n))
-	h.Allocated.Grow(&delta)
+	delta := h.app.s.change(size, n)
+	delta.addTo(&h.Allocated)
 	h.AllocatedContainers += n
 	for sh := h.share; sh != nil; sh = sh.parent {
-		sh.Allocated.Grow(&delta)
+		delta.addTo(&sh.Allocated)
 		sh.AllocatedContainers += n
 	}
-	h.use(&delta)
+	h.use(delta)
 }
 
 func (h *holding) reserve(size *vector, n int) {
-	delta := size.Times(int64(n))
-	h.Reserved.Grow(&delta)
+	delta := h.app.s.change(size, n)
+	delta.addTo(&h.Reserved)
 	h.ReservedContainers += n
-	h.member.reserved.Grow(&delta)
+	delta.addTo(&h.member.reserved)
 	for sh := h.share; sh != nil; sh = sh.parent {
-		sh.Reserved.Grow(&delta)
+		delta.addTo(&sh.Reserved)
 		sh.ReservedContainers += n
 	}
-	h.use(&delta)
+	h.use(delta)
 }
 
 // use changes what is used, and with it the order of users, applications and queues.
-func (h *holding) use(delta *vector) {
+func (h *holding) use(delta change) {
 	h.member.use(delta)
 	for sh := h.share; sh != nil; sh = sh.parent {
-		sh.used.Grow(delta)
+		delta.addTo(&sh.used)
 		for _, l := range sh.lines {
 			if l != nil && l.awake {
 				l.reorder()
@@ -167,25 +165,27 @@ func (h *holding) use(delta *vector) {
 	p := h.share.partition
 	p.pools[own].busy = true
 	a := h.app
-	a.usedMemory += delta[resource.Memory]
-	a.rerankIfFair()
+	a.usedMemory += delta.n * delta.size[resource.Memory]
+	if a.fair {
+		a.rerank()
+	}
 	a.touch()
 }
 
 // want counts n more pending containers of a size, at every level.
 func (h *holding) want(size *vector, n int) {
-	delta := size.Times(int64(n))
-	h.Pending.Grow(&delta)
+	delta := h.app.s.change(size, n)
+	delta.addTo(&h.Pending)
 	h.PendingContainers += n
 	for sh := h.share; sh != nil; sh = sh.parent {
-		sh.Pending.Grow(&delta)
+		delta.addTo(&sh.Pending)
 		sh.PendingContainers += n
 	}
 	h.asked = true
 	a := h.app
-	a.pendingMemory += delta[resource.Memory]
-	if a.queue.SizeBasedWeight {
-		a.rerankIfFair()
+	a.pendingMemory += delta.n * delta.size[resource.Memory]
+	if a.bySize {
+		a.rerank()
 	}
 	a.touch()
 }

@@ -1,24 +1,42 @@
 package sched
 
+import "heddle/internal/resource"
+
 // space indexes the free space of a partition's open nodes: those that are
 // usable and not reserved. It is a treap in the order in which nodes are
 // chosen, and each vertex knows the most of each type that is free below it.
 // The first node that fits is found in O(log n) when two types count, since
 // the order settles one and the maxima the other.
+//
+// Nodes go by the type lead, if there is one, then by free memory, then by free
+// vcores if they count, and then by age.
 type space struct {
 	root *vertex
 	dims int
+	lead int
+	// sign is +1 if the fullest node comes first, and -1 if the emptiest does.
+	sign int64
 }
 
-// vertex is a node's place in one space.
+// vertex is a node's place in one space. All that a walk reads of memory and
+// vcores lies in its first 64 bytes, and it is padded to keep those in one
+// cache line: on a large cluster, misses are most of the cost of a decision.
 type vertex struct {
-	child  [2]*vertex
-	parent *vertex
-	key    [4]int64
-	weight uint32 // a vertex is heavier than those below it
-	in     *space
-	node   *Node
-	most   vector
+	child   [2]*vertex
+	parent  *vertex
+	age     uint32
+	weight  uint32 // a vertex is heavier than those below it
+	amounts [resource.MaxTypes]struct{ free, most int64 }
+	in      *space
+	node    *Node
+	_       [16]byte
+}
+
+func newVertex(n *Node) *vertex {
+	// A weight that looks random keeps a treap shallow.
+	x := uint64(n.serial) * 0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	return &vertex{node: n, age: uint32(n.serial), weight: uint32((x ^ x>>27) * 0x94d049bb133111eb >> 32)}
 }
 
 // The directions of a search.
@@ -27,62 +45,48 @@ const (
 	backward = 1
 )
 
-func (v *vertex) before(w *vertex) bool {
-	for i := range v.key {
-		if v.key[i] != w.key[i] {
-			return v.key[i] < w.key[i]
-		}
+func (sp *space) before(v, w *vertex) bool {
+	gap := v.amounts[sp.lead].free - w.amounts[sp.lead].free
+	if gap == 0 {
+		gap = v.amounts[resource.Memory].free - w.amounts[resource.Memory].free
 	}
-	return false
+	if gap == 0 {
+		gap = v.amounts[resource.VCores].free - w.amounts[resource.VCores].free
+	}
+	return gap*sp.sign < 0 || gap == 0 && v.age < w.age
 }
 
-// scatter turns a serial into a weight that looks random, which keeps a treap shallow.
-func scatter(serial int64) uint32 {
-	x := uint64(serial) * 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	return uint32((x ^ x>>27) * 0x94d049bb133111eb >> 32)
-}
-
+// insert enters v with what its node has free. Types that do not count stay 0.
 func (sp *space) insert(v *vertex) {
-	free := v.node.free[:sp.dims]
+	v.amounts[resource.VCores].free = 0
+	amounts := v.amounts[:sp.dims]
+	for r := range amounts {
+		amounts[r].free, amounts[r].most = v.node.free[r], v.node.free[r]
+	}
 	link, parent := &sp.root, (*vertex)(nil)
 	for *link != nil {
 		parent = *link
-		for r, amount := range free {
-			parent.most[r] = max(parent.most[r], amount)
+		for r := range amounts {
+			parent.amounts[r].most = max(parent.amounts[r].most, amounts[r].free)
 		}
-		side := 1
-		if v.before(parent) {
-			side = 0
-		}
-		link = &parent.child[side]
+		link = &parent.child[1-one(sp.before(v, parent))]
 	}
 	*link, v.parent, v.child, v.in = v, parent, [2]*vertex{}, sp
-	copy(v.most[:], free)
 	for v.parent != nil && v.weight > v.parent.weight {
 		sp.lift(v)
 	}
 }
 
-// leave takes v out of its space, if it is in one. The node's free space must
-// be what it was at insert.
+// leave takes v out of its space, if it is in one.
 func (v *vertex) leave() {
-	sp := v.in
-	if sp == nil {
+	if v == nil || v.in == nil {
 		return
 	}
+	sp := v.in
 	for v.child[0] != nil && v.child[1] != nil {
-		if v.child[0].weight > v.child[1].weight {
-			sp.lift(v.child[0])
-		} else {
-			sp.lift(v.child[1])
-		}
+		sp.lift(v.child[one(v.child[0].weight < v.child[1].weight)])
 	}
-	heir := v.child[0]
-	if heir == nil {
-		heir = v.child[1]
-	}
-	sp.replace(v, heir)
+	sp.replace(v, v.child[one(v.child[0] == nil)])
 	for above := v.parent; above != nil && sp.sum(above); {
 		above = above.parent
 	}
@@ -91,64 +95,80 @@ func (v *vertex) leave() {
 
 // lift rotates v above its parent.
 func (sp *space) lift(v *vertex) {
-	parent, side := v.parent, 0
-	if parent.child[1] == v {
-		side = 1
-	}
+	parent := v.parent
+	side := one(parent.child[1] == v)
 	sp.replace(parent, v)
 	inner := v.child[1-side]
 	if inner != nil {
 		inner.parent = parent
 	}
 	parent.child[side], v.child[1-side], parent.parent = inner, parent, v
-	v.most = parent.most
+	for r := range v.amounts[:sp.dims] {
+		v.amounts[r].most = parent.amounts[r].most
+	}
 	sp.sum(parent)
 }
 
 // replace hangs heir where old hung.
 func (sp *space) replace(old, heir *vertex) {
-	switch parent := old.parent; {
-	case parent == nil:
+	if parent := old.parent; parent == nil {
 		sp.root = heir
-	case parent.child[0] == old:
-		parent.child[0] = heir
-	default:
-		parent.child[1] = heir
+	} else {
+		parent.child[one(parent.child[1] == old)] = heir
 	}
 	if heir != nil {
 		heir.parent = old.parent
 	}
 }
 
-// sum recomputes v.most, and reports whether it changed.
+// sum recomputes v's maxima, and reports whether they changed.
 func (sp *space) sum(v *vertex) (changed bool) {
 	left, right := v.child[0], v.child[1]
-	for r, most := range v.node.free[:sp.dims] {
+	for r := range v.amounts[:sp.dims] {
+		most := v.amounts[r].free
 		if left != nil {
-			most = max(most, left.most[r])
+			most = max(most, left.amounts[r].most)
 		}
 		if right != nil {
-			most = max(most, right.most[r])
+			most = max(most, right.amounts[r].most)
 		}
-		if v.most[r] != most {
-			v.most[r], changed = most, true
-		}
+		changed = changed || v.amounts[r].most != most
+		v.amounts[r].most = most
 	}
 	return changed
 }
 
-// covers reports whether have is at least need in every type that counts.
-func (sp *space) covers(have, need *vector) bool {
+// most is the most of each type that any one node has free.
+func (sp *space) most() (most vector) {
+	for r := 0; sp.root != nil && r < sp.dims; r++ {
+		most[r] = max(sp.root.amounts[r].most, 0)
+	}
+	return most
+}
+
+// mayFit is a quick test that is never wrong when it says no.
+func (sp *space) mayFit(need *vector) bool { return sp.mayFitBelow(sp.root, need) }
+
+func (sp *space) mayFitBelow(v *vertex, need *vector) bool {
+	if v == nil {
+		return false
+	}
 	for r, amount := range need[:sp.dims] {
-		if amount > have[r] {
+		if amount > v.amounts[r].most {
 			return false
 		}
 	}
 	return true
 }
 
-// mayFit is a quick test that is never wrong when it says no.
-func (sp *space) mayFit(need *vector) bool { return sp.root != nil && sp.covers(&sp.root.most, need) }
+func (sp *space) fits(v *vertex, need *vector) bool {
+	for r, amount := range need[:sp.dims] {
+		if amount > v.amounts[r].free {
+			return false
+		}
+	}
+	return true
+}
 
 // find returns the first node that has need free and that accept, unless it is nil, takes.
 func (sp *space) find(need *vector, direction int, accept func(*Node) bool) *Node {
@@ -156,11 +176,11 @@ func (sp *space) find(need *vector, direction int, accept func(*Node) bool) *Nod
 }
 
 func (sp *space) findBelow(v *vertex, need *vector, direction int, accept func(*Node) bool) *Node {
-	for ; v != nil && sp.covers(&v.most, need); v = v.child[1-direction] {
+	for ; sp.mayFitBelow(v, need); v = v.child[1-direction] {
 		if n := sp.findBelow(v.child[direction], need, direction, accept); n != nil {
 			return n
 		}
-		if sp.covers(&v.node.free, need) && (accept == nil || accept(v.node)) {
+		if sp.fits(v, need) && (accept == nil || accept(v.node)) {
 			return v.node
 		}
 	}

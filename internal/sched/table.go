@@ -56,10 +56,10 @@ func (s *Scheduler) SetAsks(a *App, rows []Ask) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	if err := s.CheckAsks(a, rows); err != nil {
+	most := s.allowedTo(a)
+	if err := s.checkAsks(a, rows, &most); err != nil {
 		return err
 	}
-	most := s.allowedTo(a)
 	var pending *ask // rows for one ask mostly come together, and share a regroup
 	for i := range rows {
 		row := &rows[i]
@@ -89,15 +89,19 @@ func (s *Scheduler) SetAsks(a *App, rows []Ask) error {
 
 // CheckAsks returns the error that SetAsks would, and changes nothing.
 func (s *Scheduler) CheckAsks(a *App, rows []Ask) error {
+	most := s.allowedTo(a)
+	return s.checkAsks(a, rows, &most)
+}
+
+func (s *Scheduler) checkAsks(a *App, rows []Ask, most *vector) error {
 	if !a.running {
 		return refuse(ErrInvalidAsk, "%s has no attempt running", a.ID)
 	}
 	if len(a.asks)+a.rows+len(rows) > MaxRows && a.rowsAfter(rows) > MaxRows {
 		return refuse(ErrInvalidAsk, "an attempt may have at most %d rows of asks; ask for more containers in each", MaxRows)
 	}
-	most := s.allowedTo(a)
 	for i := range rows {
-		if err := s.checkRow(&rows[i], a.queue.Settings, a.Partition, &most); err != nil {
+		if err := s.checkRow(&rows[i], a.queue.Settings, a.Partition, most); err != nil {
 			return err
 		}
 	}

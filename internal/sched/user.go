@@ -25,11 +25,11 @@ type user struct {
 
 // member is one user in one leaf and partition.
 type member struct {
-	used     vector
 	user     *user
 	share    *share
-	seats    [2]seat
 	dominant int // the type of which it holds the largest share
+	used     vector
+	seats    [2]seat
 	at       int // its index in share.members
 
 	reserved, amUsed vector
@@ -96,19 +96,19 @@ func (m *member) seat(kind int) *seat {
 	return st
 }
 
-func (m *member) use(delta *vector) {
+func (m *member) use(delta change) {
 	for kind := range m.seats {
 		if st := &m.seats[kind]; st.blocked {
 			st.line.delist(st)
 		}
 	}
 	m.share.dominantSum[m.dominant] -= m.used[m.dominant]
-	m.used.Grow(delta)
+	delta.addTo(&m.used)
 	m.addDominant()
 	for kind := range m.seats {
 		st := &m.seats[kind]
 		if st.asks > 0 {
-			st.line.activeUsed.Grow(delta)
+			delta.addTo(&st.line.activeUsed)
 		}
 		if st.blocked {
 			st.line.enlist(st)

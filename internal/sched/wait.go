@@ -25,7 +25,6 @@ type waiting struct {
 	since  instant
 	waited [NumReasons]time.Duration
 	review slot[App]
-	fresh  bool
 }
 
 // recordWaits looks at the applications that are due before the clock moves to
@@ -152,7 +151,7 @@ func (k *ask) diagnose() (Reason, *share) {
 	switch {
 	case !e.seat.within():
 		return UserLimit, leaf
-	case k.picky && k.place(sp) == nil:
+	case e.spots != nil || k.picky && k.place(sp) == nil:
 		return k.whyPicky(sp), leaf
 	}
 	for l := e.seat.line; l.parent != nil; l = l.parent {
