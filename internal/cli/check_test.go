@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +13,26 @@ import (
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/policy"
 )
+
+// The examples are meant to be copied, so they must not even draw a warning.
+func TestExamplesPassCheck(t *testing.T) {
+	files, err := filepath.Glob("../../examples/*/capacity-scheduler.xml")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no examples: %v", err)
+	}
+	for _, file := range files {
+		args := []string{"check", file, "--conf", filepath.Dir(file), "--json", "--nodes", "8x memory=128Gi,vcores=32"}
+		if strings.Contains(file, "gpus") {
+			args = append(args, "--nodes", "4x memory=256Gi,vcores=32,yarn.io/gpu=8,partition=gpu")
+		}
+		var out bytes.Buffer
+		var result struct{ Problems, Queues []any }
+		status := Run(t.Context(), args, &out, &out)
+		if err := json.Unmarshal(out.Bytes(), &result); err != nil || status != 0 || len(result.Problems) > 0 || len(result.Queues) < 3 {
+			t.Errorf("%s: exit status %d, %v\n%s", file, status, err, &out)
+		}
+	}
+}
 
 // BenchmarkCheck runs the whole command on teams of 50 leaves, each configured in 10 partitions.
 func BenchmarkCheck(b *testing.B) {

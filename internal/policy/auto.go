@@ -81,12 +81,13 @@ func (l *loader) templateScope(q *Queue) scope {
 }
 
 // creator returns the existing queue that would create a missing path, and the
-// names from there down.
-func (p *Policy) creator(path string) (*Queue, []string, error) {
+// rest of the path.
+func (p *Policy) creator(path string) (*Queue, string, error) {
 	from := p.Nearest(path)
-	rest, below := strings.CutPrefix(path, from.Path+".")
-	if !below || from.Creates == NoCreation {
-		return nil, nil, &unknownQueueError{p, path}
+	rest, inside := strings.CutPrefix(path, from.Path)
+	rest, below := strings.CutPrefix(rest, ".")
+	if !inside || !below || from.Creates == NoCreation {
+		return nil, "", &unknownQueueError{p, path}
 	}
 	depth := strings.Count(rest, ".") + 1
 	for q := from; q.Auto != NoCreation; q = q.Parent {
@@ -94,27 +95,30 @@ func (p *Policy) creator(path string) (*Queue, []string, error) {
 	}
 	switch most := from.creation.maxDepth; {
 	case from.Creates == CreationV1 && depth > 1:
-		return nil, nil, fmt.Errorf("cannot create %.300s: %s creates only direct children", path, from.Path)
+		return nil, "", fmt.Errorf("cannot create %.300s: %s creates only direct children", path, from.Path)
 	case depth > most.Value || strings.Count(path, ".") >= MaxDepth:
-		return nil, nil, fmt.Errorf("cannot create %.300s: it is %d levels below a written queue, too deep for %s (%d)",
+		return nil, "", fmt.Errorf("cannot create %.300s: it is %d levels below a written queue, too deep for %s (%d)",
 			path, depth, most.Source.ShortKey(), most.Value)
 	}
-	return from, strings.Split(rest, "."), nil
+	return from, rest, nil
 }
 
 // checkCreatable says why a missing path could not be created, leaving aside
 // the limits that depend on its siblings.
 func (p *Policy) checkCreatable(path string) error {
-	_, names, err := p.creator(path)
-	if err == nil && strings.HasPrefix(path+".", RootPath+"."+RootPath+".") {
-		return fmt.Errorf("cannot create %.300s: a path has %s only once", path, RootPath)
+	from, rest, err := p.creator(path)
+	if err != nil {
+		return err
 	}
-	for _, name := range names {
+	if first, _, _ := strings.Cut(rest, "."); from == p.Root && first == RootPath {
+		return fmt.Errorf("cannot create %.300s: a path starts with %s only once", path, RootPath)
+	}
+	for name := range strings.SplitSeq(rest, ".") {
 		if err := checkName(name); err != nil {
 			return fmt.Errorf("cannot create %.300q: %w", path, err)
 		}
 	}
-	return err
+	return nil
 }
 
 // WithAuto returns the policy with a leaf at each full path, creating those that
@@ -154,9 +158,9 @@ func (p *Policy) create(l *loader, path string, strict bool) error {
 	if err := p.checkCreatable(path); err != nil {
 		return err
 	}
-	from, names, _ := p.creator(path)
+	from, rest, _ := p.creator(path)
 	known := len(l.Problems())
-	chain := l.readChain(from, names)
+	chain := l.readChain(from, rest)
 	for _, q := range chain {
 		l.checkAuto(q)
 	}
@@ -173,8 +177,9 @@ func (p *Policy) create(l *loader, path string, strict bool) error {
 	return nil
 }
 
-// readChain reads the parents, then the leaf, that names lead to.
-func (l *loader) readChain(from *Queue, names []string) []*Queue {
+// readChain reads the parents, then the leaf, of a path relative to from.
+func (l *loader) readChain(from *Queue, path string) []*Queue {
+	names := strings.Split(path, ".")
 	chain := make([]*Queue, len(names))
 	for i, name := range names {
 		from = l.readAuto(from, name, i == len(names)-1)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -33,8 +34,13 @@ func ReadFile(path string, site Site) (*conf.Config, Problems) {
 
 // Resolve turns the properties of a local file into a document that stands
 // alone, so that it can be stored or sent: it expands ${...}, and reads in a
-// file of JSON rules. Never give it properties that came from the network.
+// file of JSON rules. It takes written over. Never give it
+// properties that came from the network.
 func Resolve(written *conf.Config, site Site) (*conf.Config, Problems) {
+	if standsAlone(written, site) {
+		written.Variables = nil
+		return written, nil
+	}
 	context := &conf.Config{}
 	if site.Config != nil {
 		context = site.Config.Clone()
@@ -60,6 +66,16 @@ func Resolve(written *conf.Config, site Site) (*conf.Config, Problems) {
 		}
 	}
 	return document, reader.Problems()
+}
+
+func standsAlone(written *conf.Config, site Site) bool {
+	for p := range written.All() {
+		if p.Key == keyRuleJSONFile || strings.Contains(p.Value, "${") {
+			return false
+		}
+	}
+	_, siteHasFile := cmp.Or(site.Config, written).Lookup(keyRuleJSONFile)
+	return !siteHasFile
 }
 
 func readRulesFile(file conf.Property) (conf.Property, error) {

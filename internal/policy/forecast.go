@@ -25,8 +25,10 @@ type Forecast struct {
 func (p *Policy) Forecast(totals map[string]resource.Vector) ([]Forecast, Problems) {
 	partitions := slices.AppendSeq(slices.Clone(p.Partitions), maps.Keys(totals))
 	slices.Sort(partitions)
-	f := &forecaster{Policy: p, sampled: p.sampledByDepth(), warned: map[[2]string]bool{}}
-	for _, partition := range slices.Compact(partitions) {
+	f := &forecaster{Policy: p, sampled: p.sampledByDepth(), warned: map[leafAndLine]bool{}}
+	partitions = slices.Compact(partitions)
+	f.rows = make([]Forecast, 0, len(p.Queues)*min(len(partitions), 16))
+	for _, partition := range partitions {
 		f.partition(partition, totals[partition])
 	}
 	for i := range f.problems {
@@ -69,16 +71,21 @@ type forecaster struct {
 	sampled  map[int]*Policy
 	rows     []Forecast
 	problems Problems
-	warned   map[[2]string]bool // by leaf and line, to say a thing once for all partitions
+	warned   map[leafAndLine]bool // to say a thing once for all partitions
+}
+
+type leafAndLine struct {
+	leaf *Settings
+	line int
 }
 
 func (f *forecaster) partition(partition string, total resource.Vector) {
-	shares, first := f.Shares(partition, total, nil), len(f.rows)
+	d := f.divide(partition, total, nil)
+	shares, first := f.shares(d, partition, total, nil), len(f.rows)
 	sampleShares := map[int][]Share{}
 	for depth, sampled := range f.sampled {
 		sampleShares[depth] = sampled.Shares(partition, total, nil)
 	}
-	f.rows = slices.Grow(f.rows, len(f.Queues))
 	for _, q := range f.Queues {
 		f.add(q, partition, total, shares[q.Index])
 		if depth := strings.Count(q.Path, "."); q.Creates != NoCreation && f.sampled[depth] != nil {
@@ -90,7 +97,7 @@ func (f *forecaster) partition(partition string, total resource.Vector) {
 	if total.IsZero() {
 		return
 	}
-	f.problems = append(f.problems, f.divide(partition, total, nil).warnings(partition, false)...)
+	f.problems = append(f.problems, d.warnings(partition, false)...)
 	if !slices.ContainsFunc(f.rows[first:], func(row Forecast) bool { return row.Queue.Leaf && !row.Maximum.IsZero() }) {
 		f.problems = append(f.problems, f.Root.listed.warnf("no queue may use the nodes%s; give a leaf and its parents %s",
 			inPartition(partition), labelled(partition, keyCapacity)))
@@ -149,6 +156,10 @@ func (g *Globals) roundUp(x float64, r int) int64 {
 
 func (f *forecaster) warnOfCeiling(row Forecast, total resource.Vector) {
 	factor, needed := row.Queue.In(row.Partition).UserLimitFactor, 0.0
+	key := leafAndLine{row.Queue.Settings, factor.Source.Line}
+	if f.warned[key] {
+		return
+	}
 	var reach, maximum string
 	if total.IsZero() && !row.Queue.DependsOnSize(row.Partition) && row.AbsCapacity > 0 && factor.Value != NoUserLimitFactor {
 		needed = row.AbsMaxCapacity / row.AbsCapacity
@@ -159,7 +170,7 @@ func (f *forecaster) warnOfCeiling(row Forecast, total resource.Vector) {
 			needed, reach, maximum = ratio, t.Format(row.UserCeiling[r]), t.Format(row.Maximum[r])
 		}
 	}
-	if key := [2]string{row.Queue.Path, factor.Source.Where()}; reach != "" && needed > factor.Value*(1+1e-6) && !f.warned[key] {
+	if reach != "" && needed > factor.Value*(1+1e-6) {
 		f.warned[key] = true
 		f.problems = append(f.problems, factor.Source.warnf(
 			"is %s, so one user can never reach the maximum of %s%s: they stop at %s of %s; to allow it, write %s, or -1",

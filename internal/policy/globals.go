@@ -47,7 +47,7 @@ type queueDefaults struct {
 
 func (l *loader) readQueueDefaults(s scope) {
 	l.defaults = queueDefaults{
-		limits:      s.userLimits("", Limits{MinUserLimitPercent: unwritten(100.0), UserLimitFactor: unwritten(1.0), MaxAMPercent: l.MaxAMPercent}),
+		limits:      s.userLimits(Limits{MinUserLimitPercent: unwritten(100.0), UserLimitFactor: unwritten(1.0), MaxAMPercent: l.MaxAMPercent}),
 		maxParallel: s.integer(keyMaxParallelApps, unwritten(Unlimited), 0),
 		maxDepth:    s.integer(keyV2MaxDepth, unwritten(2), 0),
 	}

@@ -80,7 +80,11 @@ func (l *loader) checkLegacyChildren(parent *Queue) {
 		l.reportMix(first, own.Capacity, "write both parent and children as absolute amounts or neither")
 		return
 	}
-	for _, partition := range parent.partitions {
+	partitions := parent.partitions
+	if parent.Parent == nil {
+		partitions = l.Partitions
+	}
+	for _, partition := range partitions {
 		if kind == Absolute {
 			l.checkAbsoluteSum(parent, partition)
 		} else if kind != Weight {

@@ -16,34 +16,33 @@ func (s scope) readLimits(q *Queue) {
 		base.UserLimitFactor, base.MaxAMPercent = unwritten[float64](NoUserLimitFactor), unwritten(1.0)
 	}
 	if q.Leaf {
-		base = s.userLimits("", base)
+		base = s.userLimits(base)
 	}
 	// A root that no key configures for a partition still holds all of it.
 	q.unconfigured = base
 	q.unconfigured.Configured = q.Parent == nil
 	q.partitions = append([]string{""}, s.named(s.keys.labels)...)
-	q.limits = make(map[string]*Limits, len(q.partitions))
-	for _, partition := range q.partitions {
-		l := base
-		if q.Leaf && partition != "" {
-			l = s.userLimits(partition, base)
+	q.limits = make([]Limits, len(q.partitions))
+	for i, partition := range q.partitions {
+		l, in := &q.limits[i], s.in(partition)
+		if *l = base; q.Leaf && partition != "" {
+			*l = in.userLimits(base)
 		}
 		l.Configured = true
 		if q.Parent == nil {
-			s.checkRootCapacity(partition)
+			in.checkRootCapacity(partition)
 			l.Capacity.Value, _ = s.parseCapacity("100")
 		} else {
-			s.readCapacities(q, partition, &l)
+			in.readCapacities(q, partition, l)
 		}
-		q.limits[partition] = &l
 	}
 }
 
-func (s scope) userLimits(partition string, fallback Limits) Limits {
+func (s scope) userLimits(fallback Limits) Limits {
 	return Limits{
-		MinUserLimitPercent: inherit(s, labelled(partition, keyMinUserLimit), fallback.MinUserLimitPercent, s.minUserLimit),
-		UserLimitFactor:     inherit(s, labelled(partition, keyUserLimitFactor), fallback.UserLimitFactor, s.userLimitFactor),
-		MaxAMPercent:        s.amPercent(labelled(partition, keyMaxAMPercent), fallback.MaxAMPercent),
+		MinUserLimitPercent: inherit(s, keyMinUserLimit, fallback.MinUserLimitPercent, s.minUserLimit),
+		UserLimitFactor:     inherit(s, keyUserLimitFactor, fallback.UserLimitFactor, s.userLimitFactor),
+		MaxAMPercent:        s.amPercent(keyMaxAMPercent, fallback.MaxAMPercent),
 	}
 }
 
@@ -96,7 +95,7 @@ func (s scope) readCapacities(q *Queue, partition string, l *Limits) {
 		fallback, _ = s.parseCapacity("1w")
 	}
 	before := len(s.Problems())
-	l.Capacity = inherit(s, labelled(partition, keyCapacity), unwritten(fallback), parsed(s.loader, s.parseGuarantee))
+	l.Capacity = inherit(s, keyCapacity, unwritten(fallback), parsed(s.loader, s.parseGuarantee))
 	l.unreadable = len(s.Problems()) > before
 	if _, absolute := l.Capacity.Value.largest(Absolute); absolute && q.Auto == NoCreation {
 		if q.Parent.absoluteChild == nil {
@@ -104,7 +103,7 @@ func (s scope) readCapacities(q *Queue, partition string, l *Limits) {
 		}
 		q.Parent.absoluteChild[partition] = true
 	}
-	l.Maximum = inherit(s, labelled(partition, keyMaximum), unwritten(Capacity{}), parsed(s.loader, func(text string) (Capacity, error) {
+	l.Maximum = inherit(s, keyMaximum, unwritten(Capacity{}), parsed(s.loader, func(text string) (Capacity, error) {
 		return s.parseMaximum(text, partition)
 	}))
 }
@@ -144,7 +143,7 @@ func (l *loader) parseMaximum(text, partition string) (Capacity, error) {
 
 func (s scope) checkRootCapacity(partition string) {
 	for _, name := range []string{keyCapacity, keyMaximum} {
-		value := s.text(labelled(partition, name), "100")
+		value := s.text(name, "100")
 		f, err := strconv.ParseFloat(strings.TrimSuffix(value.Value, "%"), 64)
 		switch {
 		case f == 100 || f == -1 && name == keyMaximum:

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -64,23 +65,25 @@ func load(document *conf.Config, site Site, known *ruleList) (*Policy, Problems)
 
 // layer lays the document over the site's policy keys.
 func layer(document *conf.Config, site Site) (*conf.Config, Problems) {
-	merged := &conf.Config{}
-	if site.Config != nil {
-		reader := conf.NewReader(site.Config)
-		for p := range site.Config.All() {
-			if Reads(p.Key) {
-				p, _ = reader.Untrimmed(p.Key) // an expansion that fails here fails again when read
-				merged.Put(p)
-			}
+	merged, beneath := document.Clone(), cmp.Or(site.Config, &conf.Config{})
+	var problems Problems
+	if p, ok := merged.Lookup(keyACLsEnabled); ok {
+		// Whoever may edit queues must not thereby turn authorization off.
+		problems = append(problems, p.Warnf("has no effect in the policy; move it to yarn-site.xml"))
+		merged.Delete(keyACLsEnabled)
+	}
+	reader := conf.NewReader(beneath)
+	for p := range beneath.All() {
+		over, overridden := merged.Lookup(p.Key)
+		if !Reads(p.Key) || overridden && !p.Final {
+			continue
+		}
+		p, _ = reader.Untrimmed(p.Key) // an expansion that fails here fails again when read
+		if merged.Put(p); overridden && over.Value != p.Value {
+			problems = append(problems, over.Warnf("has no effect, since it is final in %s", p.Source))
 		}
 	}
-	if p, ok := document.Lookup(keyACLsEnabled); ok {
-		// Whoever may edit queues must not thereby turn authorization off.
-		document = document.Clone()
-		document.Delete(keyACLsEnabled)
-		return merged, append(merged.Merge(document), p.Warnf("has no effect in the policy; move it to yarn-site.xml"))
-	}
-	return merged, merged.Merge(document)
+	return merged, problems
 }
 
 // loader reads settings, and gathers the problems that it meets.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,7 +64,7 @@ func (pl *placement) candidates(s Submission) []int {
 	}
 	var found []int
 	for _, m := range matchers {
-		for i, ok := pl.first[m]; ok; i, ok = pl.next[i], pl.next[i] != 0 {
+		for i, ok := pl.first[m.subject][m.name]; ok; i, ok = pl.next[i], pl.next[i] != 0 {
 			found = append(found, i)
 			if r := &pl.rules[i]; r.match == m && r.alwaysDecides() {
 				break
@@ -173,9 +174,14 @@ func (e *evaluation) secondaryGroup(before string) string {
 
 func withoutDots(name string) string { return strings.ReplaceAll(name, ".", "_dot_") }
 
+var errEmptyTarget = errors.New("the queue's name comes to nothing, as when a user has no such group")
+
 // fullPath replaces the first part of a name by the full path of that queue.
 func (p *Policy) fullPath(name string) (string, error) {
 	first, rest, nested := strings.Cut(name, ".")
+	if first == "" {
+		return "", errEmptyTarget
+	}
 	if first == RootPath {
 		return name, nil
 	}

@@ -88,8 +88,8 @@ type Settings struct {
 	UserWeights map[string]Setting[float64]
 
 	keyPrefix       string
-	partitions      []string           // the configured ones, sorted
-	limits          map[string]*Limits // by configured partition
+	partitions      []string // the configured ones, sorted
+	limits          []Limits // parallel to partitions
 	unconfigured    Limits
 	maxApplications Setting[int] // negative: derived from the guarantee
 	priorityACL     Setting[[]priorityGrant]
@@ -124,8 +124,8 @@ const NoUserLimitFactor = -1
 
 // In returns the queue's limits in a partition. It is never nil.
 func (s *Settings) In(partition string) *Limits {
-	if l := s.limits[partition]; l != nil {
-		return l
+	if i, found := slices.BinarySearch(s.partitions, partition); found {
+		return &s.limits[i]
 	}
 	return &s.unconfigured
 }

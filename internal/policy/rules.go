@@ -22,7 +22,7 @@ type placement struct {
 	override bool
 	// first is the earliest rule with a matcher, and next[i] the one after rule i
 	// with the same matcher, or 0 for none.
-	first map[matcher]int
+	first [byName + 1]map[string]int
 	next  []int
 }
 
@@ -77,7 +77,7 @@ func (l *loader) ruleErrorf(key, format string, args ...any) {
 func (l *loader) readLegacyRules(rules []Rule, key string, parse func(string) (Rule, error)) []Rule {
 	text := l.String(key, "")
 	rules = slices.Grow(rules, min(strings.Count(text, ","), MaxRules)+1)
-	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
+	for entry := range strings.SplitSeq(strings.ReplaceAll(text, "\n", ","), ",") {
 		if entry = strings.TrimSpace(entry); entry == "" || len(rules) > MaxRules {
 			continue
 		}
@@ -130,29 +130,31 @@ func (l *loader) parseJSONRules(text string) []Rule {
 }
 
 func (pl *placement) index() {
-	pl.first, pl.next = make(map[matcher]int, len(pl.rules)), make([]int, len(pl.rules))
-	for i, r := range slices.Backward(pl.rules) {
-		key := r.match
-		if slices.Contains(variables, key.name) {
+	var counts [len(pl.first)]int
+	for i := range pl.rules {
+		counts[pl.rules[i].match.subject]++
+	}
+	for subject, n := range counts {
+		pl.first[subject] = make(map[string]int, n)
+	}
+	pl.next = make([]int, len(pl.rules))
+	for i := len(pl.rules) - 1; i >= 0; i-- {
+		key := pl.rules[i].match
+		if strings.HasPrefix(key.name, "%") && slices.Contains(variables, key.name) {
 			key = matcher{} // known only once there is an application
 		}
-		pl.next[i], pl.first[key] = pl.first[key], i
+		first := pl.first[key.subject]
+		pl.next[i], first[key.name] = first[key.name], i
 	}
 }
 
 func (l *loader) checkRules(p *Policy, rules []Rule) {
-	verdicts := map[string]error{}
 	for i := range rules {
 		r := &rules[i]
 		if r.action != place {
 			continue
 		}
-		err, seen := verdicts[r.target]
-		if !seen {
-			err = p.checkTarget(r.target)
-			verdicts[r.target] = err
-		}
-		if err != nil {
+		if err := p.checkTarget(r.target); err != nil {
 			l.ruleErrorf(r.Format.Key(), "the rule %.300s cannot place anything: %v", r.Text, err)
 		}
 	}
@@ -160,7 +162,10 @@ func (l *loader) checkRules(p *Policy, rules []Rule) {
 
 // checkTarget refuses a target that is wrong whatever its variables stand for.
 func (p *Policy) checkTarget(target string) error {
-	parts := strings.Split(target, ".")
+	var parts []string
+	if strings.Contains(target, "%") {
+		parts = strings.Split(target, ".")
+	}
 	fixed := slices.IndexFunc(parts, func(part string) bool { return slices.Contains(variables, part) })
 	if fixed == 0 {
 		return nil

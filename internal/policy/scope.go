@@ -20,6 +20,20 @@ type scope struct {
 
 func (l *loader) scope(prefix string) scope { return scope{l, []string{prefix}, prefix} }
 
+// in returns the scope of the keys for one partition.
+func (s scope) in(partition string) scope {
+	if partition == "" {
+		return s
+	}
+	in := scope{s.loader, make([]string, len(s.prefixes)), s.home + keyLabels + "." + partition + "."}
+	for i, prefix := range s.prefixes {
+		if in.prefixes[i] = in.home; prefix != s.home {
+			in.prefixes[i] = prefix + in.home[len(s.home):]
+		}
+	}
+	return in
+}
+
 // find returns the source of a key: the one that is set, or else the one at home.
 func (s scope) find(name string) Source {
 	var key string

@@ -27,7 +27,10 @@ type Share struct {
 // is served first, lowest first: give the order in which leaves last became
 // busy, and math.MaxInt64 for idle ones. Ties, and a nil rank, go by creation.
 func (p *Policy) Shares(partition string, total resource.Vector, rank func(*Queue) int64) []Share {
-	d := p.divide(partition, total, rank)
+	return p.shares(p.divide(partition, total, rank), partition, total, rank)
+}
+
+func (p *Policy) shares(d *division, partition string, total resource.Vector, rank func(*Queue) int64) []Share {
 	shares := make([]Share, len(p.Queues))
 	for i := range shares {
 		shares[i] = Share{Guaranteed: d.guaranteed[i].floor(), Maximum: d.maximum[i].floor(), Withheld: d.withheld[i].floor()}
@@ -55,7 +58,9 @@ type amounts [resource.MaxTypes]float64
 
 func (a amounts) floor() (v resource.Vector) {
 	for r := range a {
-		v[r] = int64(floor(a[r]))
+		if a[r] != 0 {
+			v[r] = int64(floor(a[r]))
+		}
 	}
 	return v
 }
@@ -201,7 +206,7 @@ func (d *division) ration(parent *Queue, rank func(*Queue) int64) {
 	})
 	for _, q := range order {
 		wanted := &d.guaranteed[q.Index]
-		if q.Auto == CreationV1 && !d.covers(left, *wanted, d.guaranteed[parent.Index]) {
+		if q.Auto == CreationV1 && !d.covers(left, q) {
 			d.withheld[q.Index], *wanted = *wanted, amounts{}
 		}
 		for r := range d.Types {
@@ -212,9 +217,11 @@ func (d *division) ration(parent *Queue, rank func(*Queue) int64) {
 }
 
 // covers forgives a ten-thousandth of the whole, so that three leaves of 33.334% fit.
-func (d *division) covers(left, wanted, whole amounts) bool {
+// Weights always do, but for their rounding.
+func (d *division) covers(left amounts, q *Queue) bool {
+	wanted, whole := d.guaranteed[q.Index], d.guaranteed[q.Parent.Index]
 	for r := range d.counted() {
-		if wanted[r] > left[r]+min(whole[r], wanted[r]*10)/10000 {
+		if d.limits[q.Index].Capacity.Value.Of(r).Kind != Weight && wanted[r] > left[r]+min(whole[r], wanted[r]*10)/10000 {
 			return false
 		}
 	}

@@ -93,9 +93,9 @@ func (l *loader) readOwnKeys(p *Policy) {
 		if strings.HasPrefix(name, "auto-queue-creation-v2.") && name != keyV2Removal {
 			target += "." + wildcard
 		}
-		if from, names, err := p.creator(target); err == nil && !done[[2]string{path, target}] {
+		if from, rest, err := p.creator(target); err == nil && !done[[2]string{path, target}] {
 			done[[2]string{path, target}] = true
-			for _, q := range l.readChain(from, names) {
+			for _, q := range l.readChain(from, rest) {
 				l.checkAuto(q)
 			}
 		}

@@ -21,7 +21,6 @@ func (l *loader) checkTree(p *Policy) {
 		}
 	}
 	l.Partitions = slices.Sorted(maps.Keys(partitions))
-	p.Root.partitions = l.Partitions
 	p.Root.unconfigured.Capacity = p.Root.In("").Capacity
 	for _, q := range queues {
 		if q.Auto != NoCreation {
@@ -47,9 +46,9 @@ func (l *loader) samples(q *Queue) []*Queue {
 	if q.Creates == NoCreation {
 		return nil
 	}
-	samples := l.readChain(q, []string{wildcard})
+	samples := l.readChain(q, wildcard)
 	if q.creation.maxDepth.Value > 1 {
-		samples = append(samples, l.readChain(q, []string{wildcard, wildcard})...)
+		samples = append(samples, l.readChain(q, wildcard+"."+wildcard)...)
 	}
 	return samples
 }
@@ -58,6 +57,12 @@ func (l *loader) checkAuto(q *Queue) {
 	l.checkQueue(q)
 	if l.Legacy.Value {
 		l.checkLegacyTemplate(q)
+		return
+	}
+	for _, partition := range q.partitions {
+		if own := q.In(partition); q.Auto == CreationV1 && isAbsolute(own) && !isAbsolute(q.Parent.In("")) {
+			l.Report(own.Capacity.Source.warnf("heddle honours an absolute template under any parent, while Hadoop needs an absolute parent"))
+		}
 	}
 }
 

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"heddle/internal/hadoop/conf"
+	"heddle/internal/policy"
+	"heddle/internal/resource"
+)
+
+// printJSON writes a line for each problem and each queue. It encodes a vector
+// only once, since a large tree has very many rows and few different vectors.
+func (c *checkResult) printJSON(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	amounts := memoized(func(v resource.Vector) string { return compactJSON(c.types.Map(v)) })
+	text := memoized(func(s string) string { return compactJSON(s) })
+	list := func(n int, item func(i int)) {
+		for i := range n {
+			fmt.Fprint(out, ",\n  "[1-min(i, 1):])
+			item(i)
+		}
+	}
+	fmt.Fprint(out, `{"problems": [`)
+	list(len(c.problems), func(i int) { fmt.Fprint(out, compactJSON(c.problems[i])) })
+	fmt.Fprint(out, "],\n "+`"queues": [`)
+	list(len(c.rows), func(i int) {
+		row := &c.rows[i]
+		fmt.Fprintf(out, `{"path":%s,"partition":%s,"guaranteed":%s,"maximum":%s`,
+			text(row.Queue.Path), text(row.Partition), amounts(row.Guaranteed), amounts(row.Maximum))
+		if row.Queue.Leaf {
+			fmt.Fprintf(out, `,"amLimit":%s,"userCeiling":%s`, amounts(row.AMLimit), amounts(row.UserCeiling))
+		}
+		fmt.Fprint(out, "}")
+	})
+	fmt.Fprintln(out, "]}")
+	return out.Flush()
+}
+
+func compactJSON(value any) string {
+	text, _ := json.Marshal(value) // strings, numbers and maps of them cannot fail
+	return string(text)
+}
+
+func memoized[K comparable](f func(K) string) func(K) string {
+	known := map[K]string{}
+	return func(key K) string {
+		text, ok := known[key]
+		if !ok {
+			text = f(key)
+			known[key] = text
+		}
+		return text
+	}
+}
+
+func (c *checkResult) print(stdout, stderr io.Writer) error {
+	out := bufio.NewWriter(stderr)
+	for _, problem := range c.problems {
+		fmt.Fprintln(out, plain(problem.String()))
+	}
+	errs := len(c.problems.Only(conf.Error))
+	fmt.Fprintf(out, "%s, %s\n", count(errs, "error"), count(len(c.problems)-errs, "warning"))
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	out.Reset(stdout)
+	for rows := c.rows; len(rows) > 0; {
+		n := 1
+		for n < len(rows) && rows[n].Partition == rows[0].Partition {
+			n++
+		}
+		c.printPartition(out, rows[:n])
+		rows = rows[n:]
+	}
+	return out.Flush()
+}
+
+func (c *checkResult) printPartition(w io.Writer, rows []policy.Forecast) {
+	partition := rows[0].Partition
+	total, title := c.totals[partition], "Default partition"
+	if partition != "" {
+		title = "Partition " + plain(partition)
+	}
+	lines, cells := [][]string{{"QUEUE", "CAPACITY", "GUARANTEED", "MAXIMUM", "AM LIMIT", "ONE USER"}}, c.amountCells
+	if total.IsZero() {
+		fmt.Fprintf(w, "\n%s, in shares (give --nodes for amounts)\n", title)
+		lines[0], cells = []string{"QUEUE", "CAPACITY", "MAXIMUM-CAPACITY", "GUARANTEED", "MAXIMUM"}, shareCells
+	} else {
+		fmt.Fprintf(w, "\n%s: %s\n", title, c.types.Format(total))
+	}
+	for i := range rows {
+		if limits := rows[i].Queue.In(partition); limits.Configured {
+			lines = append(lines, append([]string{treeName(rows[i].Queue), written(limits.Capacity.Value)}, cells(&rows[i])...))
+		}
+	}
+	printAligned(w, lines)
+}
+
+// printAligned stands in for table, which takes longer over 50,000 rows than the check itself.
+func printAligned(w io.Writer, lines [][]string) {
+	widths := make([]int, len(lines[0]))
+	for _, line := range lines {
+		for i, cell := range line {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	for _, line := range lines {
+		for i, cell := range line[:len(line)-1] {
+			fmt.Fprintf(w, "%-*s", widths[i]+2, cell)
+		}
+		fmt.Fprintln(w, line[len(line)-1])
+	}
+}
+
+func treeName(q *policy.Queue) string {
+	name := strings.Repeat("  ", strings.Count(q.Path, ".")) + q.Name
+	if q.Auto != policy.NoCreation {
+		name += " (each created)"
+	}
+	if q.Stopped.Value {
+		name += " (stopped)"
+	}
+	return name
+}
+
+func written(c policy.Capacity) string {
+	if c.Text == "" {
+		return "-"
+	}
+	return plain(c.Text)
+}
+
+func shareCells(row *policy.Forecast) []string {
+	cells := []string{written(row.Queue.In(row.Partition).Maximum.Value), "-", "-"}
+	if !row.Queue.DependsOnSize(row.Partition) {
+		cells[1], cells[2] = fmt.Sprintf("%.4g%%", row.AbsCapacity*100), fmt.Sprintf("%.4g%%", row.AbsMaxCapacity*100)
+	}
+	return cells
+}
+
+func (c *checkResult) amountCells(row *policy.Forecast) []string {
+	cells := []string{c.counted(row.Guaranteed), c.counted(row.Maximum), "-", "-"}
+	if row.Queue.Leaf {
+		cells[2], cells[3] = c.counted(row.AMLimit), c.counted(row.UserCeiling)
+	}
+	return cells
+}
