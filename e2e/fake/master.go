@@ -29,6 +29,7 @@ type Master struct {
 	asks       map[int32]*Ask // outstanding, by priority
 	changed    map[int32]bool
 	releases   []*yarnpb.ContainerIdProto
+	released   map[yarnid.Container]bool // until they are reported complete
 	held       map[yarnid.Container]*Container
 	issued     map[int64]bool
 	agents     map[string]*ipc.Client // real ones, by node id
@@ -52,7 +53,7 @@ func newMaster(f *Cluster, app App, id yarnid.App) *Master {
 	return &Master{
 		App: app, ID: id, cluster: f,
 		asks: map[int32]*Ask{}, changed: map[int32]bool{}, held: map[yarnid.Container]*Container{}, issued: map[int64]bool{},
-		agents: map[string]*ipc.Client{},
+		released: map[yarnid.Container]bool{}, agents: map[string]*ipc.Client{},
 	}
 }
 
@@ -81,6 +82,11 @@ func (m *Master) register() error {
 	for priority := range m.asks {
 		m.changed[priority] = true
 	}
+	// The last manager may have died before it told the nodes.
+	m.releases = nil
+	for id := range m.released {
+		m.releases = append(m.releases, yarnpb.NewContainerID(id))
+	}
 	return err
 }
 
@@ -102,7 +108,7 @@ func (m *Master) Release(containers ...*Container) {
 	for _, c := range containers {
 		c.abandon()
 		delete(m.held, c.ID)
-		m.releases = append(m.releases, yarnpb.NewContainerID(c.ID))
+		m.releases, m.released[c.ID] = append(m.releases, yarnpb.NewContainerID(c.ID)), true
 	}
 }
 
@@ -134,7 +140,9 @@ func (m *Master) Allocate() (*yarnpb.AllocateResponseProto, error) {
 	m.responseID, m.releases = resp.GetResponseId(), nil
 	clear(m.changed)
 	for _, status := range resp.GetCompletedContainerStatuses() {
-		if c := m.held[status.GetContainerId().Container()]; c != nil {
+		id := status.GetContainerId().Container()
+		delete(m.released, id)
+		if c := m.held[id]; c != nil {
 			c.abandon()
 			delete(m.held, c.ID)
 		}

@@ -24,7 +24,7 @@ import (
 // killed a hundred times, and the agent now and then.
 func TestHundredKillsUnderLoadLoseNothing(t *testing.T) {
 	c := harness.New(t)
-	c.Set(recoveryWait, "0", "yarn.resourcemanager.max-completed-applications", "1000000", "yarn.resourcemanager.connect.retry-interval.ms", "50")
+	c.Set(recoveryWait, "0", "yarn.resourcemanager.max-completed-applications", "1000000")
 	c.SetScheduler("root.accessible-node-labels.fake.capacity", "100", "root.default.accessible-node-labels.fake.capacity", "100", "maximum-applications", "1000000")
 	manager, agent := c.Manager(), c.Agent()
 	starts, release := filepath.Join(c.Dir, "starts"), filepath.Join(c.Dir, "release")
@@ -104,9 +104,8 @@ func (l *load) beat() error { return fake.Each(l.f.Nodes(), (*fake.Node).Beat) }
 // churn fails if any container id is granted twice.
 func (l *load) churn() error {
 	for i, c := range l.churner.Containers() {
-		if i%2 == 0 {
-			c.Exit()
-		} else {
+		// One that was released and ran on would be adopted by the next manager, as on Hadoop.
+		if c.Exit(); i%2 == 1 {
 			l.churner.Release(c)
 		}
 	}
