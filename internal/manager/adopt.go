@@ -1,6 +1,8 @@
 package manager
 
 import (
+	"slices"
+
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
 	"heddle/internal/sched"
@@ -29,6 +31,12 @@ func (m *Manager) inherited(id yarnid.Container) bool {
 
 func (m *Manager) adoptable(r RunningContainer) bool {
 	return m.inherited(r.ID) && validAmounts(r.Size)
+}
+
+// bringsWork reports whether a node has containers or files of applications that are still open.
+func (m *Manager) bringsWork(r *NodeRegistration) bool {
+	return slices.ContainsFunc(r.Running, m.adoptable) ||
+		slices.ContainsFunc(r.Apps, func(id yarnid.App) bool { return m.apps[id] != nil && m.apps[id].attempt != nil })
 }
 
 // adopt takes on a container that has run through a restart.

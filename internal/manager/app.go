@@ -25,7 +25,7 @@ type app struct {
 	scheduled  *sched.App
 	attempt    *attempt
 	containers map[yarnid.Container]*container
-	nodes      map[*node]nodeToken // where it has had containers
+	nodes      map[*node]nodeToken // where it has had containers, until it is dismissed
 	tally      *tally
 	running    bool
 	lifetime   timer
@@ -155,24 +155,26 @@ func (m *Manager) close(a *app) {
 	a.countOpen(-1)
 	a.tally.count(a.End.count)
 	m.trace.close(a, m.now)
-	nodes := slices.SortedFunc(maps.Keys(a.nodes), compareNodes)
-	a.Nodes = nodeAddresses(nodes)
-	unheard := slices.Concat(a.unacked, a.exits)
+	a.Nodes = nodeAddresses(a.sortedNodes())
 	m.launchBytes -= len(a.Submission.Launch)
-	a.scheduled, a.containers, a.nodes, a.tally, a.exits, a.unacked, a.earlyReleases = nil, nil, nil, nil, nil, nil, nil
+	a.scheduled, a.containers, a.tally, a.earlyReleases = nil, nil, nil, nil
 	a.forgetSecrets()
-
-	// Nodes keep the application's files until a restart could no longer revive it.
-	m.saveEnd(a, func() {
-		acknowledge(unheard)
-		for _, n := range nodes {
-			n.apps--
-			n.cleanUp(a.id)
-		}
-		m.effects.Finished = append(m.effects.Finished, a.id)
-		m.retain(a)
-	})
+	m.saveEnd(a, func() { m.dismiss(a) })
 }
+
+// dismiss lets nodes drop an application's files, now that no restart could revive it.
+func (m *Manager) dismiss(a *app) {
+	acknowledge(slices.Concat(a.unacked, a.exits))
+	for _, n := range a.sortedNodes() {
+		n.apps--
+		n.cleanUp(a.id)
+	}
+	a.nodes, a.exits, a.unacked = nil, nil, nil
+	m.effects.Finished = append(m.effects.Finished, a.id)
+	m.retain(a)
+}
+
+func (a *app) sortedNodes() []*node { return slices.SortedFunc(maps.Keys(a.nodes), compareNodes) }
 
 func (a *app) forgetSecrets() {
 	s := &a.Submission

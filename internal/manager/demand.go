@@ -106,13 +106,10 @@ func schedAsks(asks []Ask) []sched.Ask {
 	return rows
 }
 
-// askRefusal returns nil unless err is the scheduler's refusal of an ask.
+// askRefusal gives the scheduler's refusal of an ask its kind.
 func askRefusal(err error) error {
-	switch {
-	case errors.Is(err, sched.ErrInvalidPartition):
+	if errors.Is(err, sched.ErrInvalidPartition) {
 		return refuse(ErrInvalidLabel, "%w", err)
-	case errors.Is(err, sched.ErrInvalidAsk):
-		return refuse(ErrInvalidResource, "%w", err)
 	}
-	return nil
+	return refuse(ErrInvalidResource, "%w", err)
 }

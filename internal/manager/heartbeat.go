@@ -42,6 +42,8 @@ func (m *Manager) Heartbeat(h *Heartbeat) NodeOrders {
 	}
 	if !repeated {
 		n.last, n.orders = n.orders, NodeOrders{}
+		slices.SortFunc(n.last.CleanUpApps, yarnid.App.Compare)
+		n.last.CleanUpApps = slices.Compact(n.last.CleanUpApps)
 		n.last.ResponseID, n.last.Interval = nextResponseID(h.ResponseID), m.settings.HeartbeatInterval
 	}
 	return n.last
@@ -103,19 +105,10 @@ func (m *Manager) exitTextLimit(id yarnid.Container) int {
 
 // reportedApp makes sure that a node with an application's files is told when to drop them.
 func (m *Manager) reportedApp(n *node, id yarnid.App) {
-	switch a := m.apps[id]; {
-	case a != nil && a.stored && a.open():
+	if a := m.apps[id]; a != nil && a.nodes != nil {
 		a.visit(n)
-	case a == nil || a.endStored:
-		if !slices.Contains(n.orders.CleanUpApps, id) {
-			n.cleanUp(id)
-		}
-	default:
-		m.awaitEnd(a, func(err error) {
-			if err == nil && a.endStored {
-				n.cleanUp(id)
-			}
-		})
+	} else {
+		n.cleanUp(id)
 	}
 }
 

@@ -1,7 +1,6 @@
 package manager
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -19,8 +18,7 @@ func (m *Manager) RegisterMaster(r Registration) (*Registered, error) {
 	switch {
 	case t.State == view.AttemptScheduled || t.stage == view.WaitStore:
 		return nil, refuse(ErrInvalidMasterRequest, "the master of %s has not been launched", r.Attempt)
-	case t.State == view.AttemptFinishing, t.registered && !(s.Unmanaged && s.KeepContainers) && t.last.ResponseID > 0:
-		// A master that has made no other call is let through: its answer was lost.
+	case t.State == view.AttemptFinishing, t.registered && !(s.Unmanaged && s.KeepContainers):
 		return nil, refuse(ErrInvalidMasterRequest, "Application Master is already registered : %s", a.id)
 	case len(r.Host) > maxTextBytes || len(r.TrackingURL) > maxTextBytes:
 		return nil, refuse(ErrInvalid, "a master's host and tracking URL may each have at most %d bytes", maxTextBytes)
@@ -123,9 +121,6 @@ func (m *Manager) Allocate(r *Allocate) (*Allocation, error) {
 // takeAsks does all of a call that can be refused, so that a refusal changes nothing.
 func (m *Manager) takeAsks(t *attempt, r *Allocate) error {
 	a := t.app
-	if slices.Contains(r.BlacklistAdd, AnyLocation) {
-		return refuse(ErrInvalidBlacklist, "Cannot add %s to the blacklist!", AnyLocation)
-	}
 	for _, id := range r.Release {
 		if id.Attempt.App != a.id || id.Attempt.Seq != t.Seq && !a.Submission.KeepContainers {
 			return refuse(ErrInvalidRelease, "Cannot release container : %s not belonging to this application attempt : %s", id, t.id())
@@ -134,18 +129,25 @@ func (m *Manager) takeAsks(t *attempt, r *Allocate) error {
 	if len(r.TrackingURL) > maxTextBytes {
 		return refuse(ErrInvalid, "a tracking URL may have at most %d bytes", maxTextBytes)
 	}
-	if len(r.Asks) > 0 && t.State == view.AttemptRunning {
-		rows := schedAsks(r.Asks)
-		if err := m.sched.SetAsks(a.scheduled, rows); err != nil {
-			return cmp.Or(askRefusal(err), refuse(ErrInvalidResource, "%w", err))
-		}
-		m.noteDemand(t, rows)
+	if t.State != view.AttemptRunning {
+		return nil
 	}
+	rows := schedAsks(r.Asks)
 	if len(r.BlacklistAdd)+len(r.BlacklistRemove) > 0 {
+		if err := m.sched.CheckAsks(a.scheduled, rows); err != nil {
+			return askRefusal(err)
+		}
 		if err := m.sched.Blacklist(a.scheduled, r.BlacklistAdd, r.BlacklistRemove); err != nil {
 			return refuse(ErrInvalidBlacklist, "%w", err)
 		}
 	}
+	if len(rows) == 0 {
+		return nil
+	}
+	if err := m.sched.SetAsks(a.scheduled, rows); err != nil {
+		return askRefusal(err)
+	}
+	m.noteDemand(t, rows)
 	return nil
 }
 

@@ -39,7 +39,7 @@ func (s *seconds) vector() (v resource.Vector) {
 }
 
 func (t *meter) advance(now time.Time) {
-	if now != t.Until { //nolint:staticcheck // the same reading of the clock, which == tests fastest
+	if !now.Equal(t.Until) {
 		t.Seconds.add(&t.held, now.Sub(t.Until))
 		t.Until = now
 	}

@@ -114,7 +114,7 @@ func (m *Manager) RegisterNode(r *NodeRegistration) NodeOrders {
 func (m *Manager) checkNode(r *NodeRegistration, known *node) string {
 	p := m.sched.Policy()
 	// A restart of the manager must not cut a graceful decommissioning short.
-	draining := known != nil && known.state == view.NodeDecommissioning || known == nil && slices.ContainsFunc(r.Running, m.adoptable)
+	draining := known != nil && known.state == view.NodeDecommissioning || known == nil && m.bringsWork(r)
 	switch {
 	case r.Host == "" || len(r.Host) > 255 || r.Port < 0 || r.Port > 0xffff || r.HTTPPort < 0 || r.HTTPPort > 0xffff:
 		return "a node needs a host name of 1 to 255 bytes, and ports from 0 to 65535"
@@ -156,7 +156,11 @@ func (m *Manager) place(n *node) {
 
 // withdraw takes a node out of the scheduler, and ends its containers.
 func (m *Manager) withdraw(n *node, state view.NodeState, why string) {
-	m.warn("node withdrawn", "node", n.id, "state", state, "reason", why)
+	log := m.note
+	if state == view.NodeLost || state == view.NodeUnhealthy {
+		log = m.warn
+	}
+	log("node withdrawn", "node", n.id, "state", state, "reason", why)
 	m.setNodeState(n, state)
 	m.stopTimer(&n.decommission)
 	n.decommissionBy = time.Time{}

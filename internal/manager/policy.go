@@ -25,6 +25,9 @@ func (m *Manager) ApplyPolicy(caller Caller, p *Proposal, reply Reply) {
 			reply(err)
 			return
 		}
+		if p.version == nil || p.version.Route == routeFile {
+			m.logWarnings(p) // a refresh has nobody to show them to
+		}
 		if p.version == nil {
 			m.setPolicy(p.Policy)
 			reply(nil)
@@ -71,9 +74,7 @@ func (m *Manager) recoverPolicy(versions history, file PolicyFile) (*policy.Poli
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, warning := range p.Warnings {
-		m.warn(warning.String())
-	}
+	m.logWarnings(p)
 	var records []Record
 	if p.version != nil {
 		m.history, records = m.nextHistory(p, m.settings.User)
@@ -103,4 +104,10 @@ func (m *Manager) startingPolicy(file PolicyFile) (*Proposal, error) {
 			"Undo that change, or start once with yarn.scheduler.configuration.store.class=file to take the policy file instead", h.current().Version, err)
 	}
 	return p, nil
+}
+
+func (m *Manager) logWarnings(p *Proposal) {
+	for _, warning := range p.Warnings {
+		m.warn("the policy has a doubtful key", "at", conf.Source{File: warning.File, Line: warning.Line}.String(), "key", warning.Key, "problem", warning.Message)
+	}
 }

@@ -57,7 +57,7 @@ func Recover(start Start) (*Manager, []Record, error) {
 	}
 	m.types = p.Types
 	m.sched = sched.New(p.Restore(m.recoverQueues(s.queues)...),
-		sched.Options{Pack: m.settings.Pack, Heartbeat: m.settings.HeartbeatInterval, Epoch: m.epoch}, m.now)
+		sched.Options{Pack: m.settings.Pack, Heartbeat: m.settings.HeartbeatInterval, Epoch: m.epoch, NodeWait: m.settings.RecoveryWait}, m.now)
 	m.forgetQueues()
 	if err := s.labels.add(slices.DeleteFunc(slices.Clone(start.Partitions), func(p Partition) bool { return s.labels.has(p.Name) })); err != nil {
 		return nil, nil, err
@@ -165,7 +165,8 @@ func (m *Manager) reopen(a *app, problem error) error {
 		m.setEnd(a, view.AppFailed, view.StatusFailed, fmt.Sprintf("Application %s of queue %s could not be recovered after a restart: %v", a.id, a.Queue, problem))
 		m.warn("application not recovered", "app", a.id, "reason", problem.Error())
 		a.closeRecovered(view.AttemptFailed)
-		m.saveEnd(a, func() { m.retain(a) })
+		a.nodes = map[*node]nodeToken{}
+		m.saveEnd(a, func() { m.dismiss(a) })
 		return nil
 	}
 	m.launchBytes += len(a.Submission.Launch)

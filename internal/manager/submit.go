@@ -14,6 +14,7 @@ import (
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
 	"heddle/internal/resource"
+	"heddle/internal/sched"
 )
 
 // NewApplication issues an application id, with the largest container there may be.
@@ -53,16 +54,14 @@ func (m *Manager) submit(caller Caller, s Submission, reply Reply) {
 		return
 	}
 	a := &app{id: s.ID, appRecord: appRecord{Submission: s, User: caller.User, Queue: s.Queue, Types: m.types.Names(), Submitted: m.now}}
-	err := m.placeApp(a, m.Access(caller))
-	if errors.Is(err, ErrDenied) {
+	switch err := m.placeApp(a, m.Access(caller)); {
+	case errors.Is(err, ErrDenied):
 		reply(err)
 		return
-	}
-	if refusal := askRefusal(err); refusal != nil {
-		reply(refusal)
+	case errors.Is(err, sched.ErrInvalidAsk), errors.Is(err, sched.ErrInvalidPartition):
+		reply(askRefusal(err))
 		return
-	}
-	if err != nil {
+	case err != nil:
 		m.setEnd(a, view.AppFailed, view.StatusFailed, fmt.Sprintf("Application %s submitted by user %s was rejected: %v", a.id, a.User, err))
 		a.forgetSecrets()
 	}

@@ -3,6 +3,7 @@
 package hosts
 
 import (
+	"encoding/xml"
 	"fmt"
 	"io"
 	"os"
@@ -62,7 +63,8 @@ func readList(path string) (map[string]*time.Duration, error) {
 
 func parseXMLList(path string, data []byte) (map[string]*time.Duration, error) {
 	var file struct {
-		Hosts []struct {
+		XMLName xml.Name `xml:"hosts"`
+		Hosts   []struct {
 			Name    string `xml:"name"`
 			Timeout string `xml:"timeout"`
 		} `xml:"host"`

@@ -22,7 +22,7 @@ var errBusy = fmt.Errorf("%w: too many calls are waiting for the manager; try ag
 
 // do runs f on the loop's goroutine and waits for it.
 func (l *Loop) do(line chan<- *call, f func(*manager.Manager)) error {
-	c := calls.Get().(*call) //nolint:errcheck // the pool holds nothing else
+	c := calls.Get().(*call)
 	c.run, c.sent = f, time.Now()
 	select {
 	case line <- c:

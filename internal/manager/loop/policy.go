@@ -118,7 +118,7 @@ func (l *Loop) RefreshQueues(caller manager.Caller) error {
 func (l *Loop) ResetPolicy(caller manager.Caller) error { return l.takeFile(caller, "reset", true) }
 
 func (l *Loop) takeFile(caller manager.Caller, action string, overwrite bool) error {
-	plan, err := l.apply(caller, action, func(ps manager.Policies, access manager.Access) (*manager.Proposal, error) {
+	_, err := l.apply(caller, action, func(ps manager.Policies, access manager.Access) (*manager.Proposal, error) {
 		if err := access.CheckAdmin("refresh the queues"); err != nil {
 			return nil, err
 		}
@@ -128,13 +128,7 @@ func (l *Loop) takeFile(caller manager.Caller, action string, overwrite bool) er
 		}
 		return ps.ProposeFile(access, file, overwrite)
 	})
-	if err != nil {
-		return err
-	}
-	for _, warning := range plan.Warnings {
-		l.config.Log.Warn(warning)
-	}
-	return nil
+	return err
 }
 
 func (l *Loop) apply(caller manager.Caller, action string, prepare proposer) (*view.Plan, error) {
