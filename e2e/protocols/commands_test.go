@@ -113,7 +113,7 @@ func TestHadoopsCommands(t *testing.T) {
 	y.does("container -list "+attempt, container, "/node/containerlogs/"+container)
 	y.does("container -status "+container, "Host : "+nodes[0].ID)
 	y.does("container -signal " + container + " OUTPUT_THREAD_DUMP")
-	y.does("application -appId "+app+" -updatePriority 9", "updated to 5")
+	y.does("application -appId "+app+" -updatePriority 9", "to cluster max priority")
 	y.does("application -appId "+app+" -updateLifetime 3600", "Successfully updated LIFETIME")
 	y.refuses("application -appId "+app+" -changeQueue nowhere", "nowhere")
 	y.does("application -appId " + app + " -changeQueue b")
