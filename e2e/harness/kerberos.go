@@ -134,10 +134,12 @@ func (c *Cluster) TLS() string {
 	path := c.WriteFile("certificate.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
 	c.Set(
 		"yarn.http.policy", "HTTPS_ONLY",
-		"yarn.resourcemanager.webapp.https.address", c.Get(WebAddress),
-		"yarn.nodemanager.webapp.https.address", "127.0.0.1:0",
+		"yarn.nodemanager.webapp.https.address", c.Get("yarn.nodemanager.webapp.address"),
 		"heddle.tls.certificate", path, "heddle.tls.ca", path,
 		"heddle.tls.key", c.WriteFile("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))),
 	)
+	for _, id := range []string{"", ".rm1", ".rm2"} {
+		c.Set("yarn.resourcemanager.webapp.https.address"+id, c.Get(WebAddress+id))
+	}
 	return path
 }

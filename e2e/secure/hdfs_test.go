@@ -17,7 +17,9 @@ import (
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/dfs"
 	"heddle/internal/hadoop/ipc"
+	"heddle/internal/hadoop/tfile"
 	"heddle/internal/hadoop/token"
+	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/hadoop/yarnpb"
 )
 
@@ -131,4 +133,19 @@ func exercise(t *testing.T, files dfs.FS) {
 	if err := files.MkdirAll("/not-hers", 0o700); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("a folder where alice has no rights gives %v", err)
 	}
+}
+
+// aggregated reports whether the agent has put alice's logs in HDFS.
+func (c cluster) aggregated(t *testing.T, app string) error {
+	connector := c.connector(t, security.Client, "alice")
+	files, err := connector.OpenAsSelf(t.Context(), &connector.Default)
+	must(t, err)
+	defer files.Close()
+	id, err := yarnid.ParseApp(app)
+	must(t, err)
+	listed, err := files.ReadDir(tfile.AppDir("/logs", "logs", "alice", id))
+	if err == nil && (len(listed) == 0 || strings.HasSuffix(listed[0].Name(), ".tmp")) {
+		return errors.New("the folder has no finished file")
+	}
+	return err
 }

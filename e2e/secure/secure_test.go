@@ -5,6 +5,7 @@
 package secure
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -23,9 +24,10 @@ type cluster struct {
 
 func newCluster(t *testing.T) cluster {
 	c := harness.New(t)
-	kdc := c.Kerberos("alice", "mallory", "oozie")
+	kdc := c.Kerberos("alice", "mallory", "oozie", "stranger")
 	t.Setenv("KRB5_CONFIG", kdc.Config())
 	c.SetIn(harness.CoreSite, "hadoop.rpc.protection", "privacy,integrity,authentication")
+	c.Set("yarn.acl.enable", "true", "yarn.admin.acl", "yarn")
 	return cluster{c, kdc}
 }
 
@@ -58,11 +60,25 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// TestWithHDFS shares one HDFS, which is slow to start, among its parts.
-func TestWithHDFS(t *testing.T) {
-	c := newCluster(t)
-	c.SetIn(harness.HDFSSite, "dfs.permissions.superusergroup", "no-such-group")
-	c.HDFS()
-	c.makeHomes(t)
-	t.Run("files and tokens", c.testFiles)
+// serve starts a heddle daemon. Only its probes answer without credentials.
+func (c cluster) serve(command, webAddress string) *harness.Process {
+	return c.Heddle(command).Serve(func() error {
+		return exec.Command("curl", "--silent", "--fail", "--insecure", c.url(webAddress, "/readyz")).Run()
+	})
+}
+
+func (c cluster) url(address, path string) string {
+	if c.Get("yarn.http.policy") == "HTTPS_ONLY" {
+		return "https://" + address + path
+	}
+	return "http://" + address + path
+}
+
+func (c cluster) as(user string, cmd *harness.Cmd) *harness.Cmd { return cmd.With(c.kdc.Ticket(user)) }
+
+func contains(t *testing.T, what, got, want string) {
+	t.Helper()
+	if !strings.Contains(got, want) {
+		t.Errorf("%s lacks %q:\n%s", what, want, got)
+	}
 }
