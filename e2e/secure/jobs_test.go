@@ -30,12 +30,12 @@ func TestKerberizedCluster(t *testing.T) {
 	job.Finish()
 	app := job.AppID()
 
-	t.Run("Hadoop's commands", func(t *testing.T) { c.testCommands(t, app) })
-	t.Run("logs", func(t *testing.T) {
-		harness.Eventually(t, "the aggregated logs", func() error { return c.aggregated(t, app) })
-		contains(t, "yarn logs", c.Yarn("logs", "-applicationId", app).OK(), "Final app status: SUCCEEDED")
-		contains(t, "heddle logs", c.Heddle("logs", app).OK(), "Final app status: SUCCEEDED")
-	})
+	c.testCommands(t, app)
+	harness.Eventually(t, "the aggregated logs", func() error { return c.aggregated(t, app) })
+	contains(t, "yarn logs", c.Yarn("logs", "-applicationId", app).OK(), "Final app status: SUCCEEDED")
+	contains(t, "heddle logs", c.Heddle("logs", app).OK(), "Final app status: SUCCEEDED")
+	contains(t, "heddle run", c.Heddle("run", "--", "echo", "hello").OK(), "hello")
+	contains(t, "heddle without a ticket", c.as("nobody", c.Heddle("apps")).Run().Stderr, "run kinit")
 	contains(t, "the manager's log", manager.Stderr(), "user=alice")
 }
 
@@ -45,10 +45,7 @@ func (c cluster) testCommands(t *testing.T, app string) {
 	contains(t, "the report", c.at("authentication").Yarn("application", "-status", app).OK(), "Final-State : SUCCEEDED")
 	contains(t, "the nodes", c.at("integrity").Yarn("node", "-list").OK(), "Total Nodes:1")
 	proxy := c.as("oozie", c.at("privacy").Yarn("rmadmin", "-refreshQueues")).With("HADOOP_PROXY_USER=alice").Run()
-	contains(t, "the refusal of oozie acting as alice", proxy.Stderr, "alice")
-	if proxy.Status == 0 {
-		t.Error("alice refreshed the queues")
-	}
+	contains(t, "the refusal of oozie acting as alice", proxy.Stderr, "user alice may not refresh")
 
 	issued := c.delegationToken(t, "alice")
 	issued.Service = c.Get(harness.ClientAddress)
@@ -58,7 +55,8 @@ func (c cluster) testCommands(t *testing.T, app string) {
 		queue := c.as("nobody", c.at(protection).Yarn("queue", "-status", "default")).With(token.FileVariable + "=" + file)
 		contains(t, "the queue", queue.OK(), "State : RUNNING")
 	}
-	contains(t, "the policy, fetched with SPNEGO", c.Yarn("schedulerconf", "-getConf").OK(), "root.default.capacity")
+	c.as("yarn", c.Command("kinit", "-kt", c.kdc.Keytab("rm"), "rm/localhost")).OK()
+	contains(t, "the policy, fetched with SPNEGO", c.as("yarn", c.Yarn("schedulerconf", "-getConf")).OK(), "root.default.capacity")
 }
 
 func (c cluster) delegationToken(t *testing.T, user string) token.Token {

@@ -42,6 +42,9 @@ func readSecurity(s *Site, r *conf.Reader) security.Settings {
 		Unhonoured: s.unhonouredSecurity(r),
 	}
 	settings.Names.KeepForeign = r.Enum("hadoop.security.auth_to_local.mechanism", "hadoop", "hadoop", "mit") == "mit"
+	if s.kerberos && (!r.Bool("yarn.acl.enable", false) || auth.ParseACL(r.String("yarn.admin.acl", "*")).All) {
+		r.Warnf("hadoop.security.authentication", "every user with a ticket is an administrator until yarn.acl.enable is true and yarn.admin.acl names some")
+	}
 	if self, err := s.Self(); err == nil && s.kerberos {
 		settings.Manager.Host, _, _ = net.SplitHostPort(self.Client)
 	}
@@ -73,6 +76,8 @@ func (s *Site) readWebSecurity(r *conf.Reader) security.Web {
 	if key := "hadoop.http.authentication.type"; s.kerberos && strings.EqualFold(r.String(key, ""), "simple") {
 		r.Warnf(key, "with Kerberos on, heddle's web servers always ask for it: otherwise anyone could act as any user over REST")
 	}
+	// What these ask for is always done, by checking a request's origin.
+	r.MarkRead("yarn.resourcemanager.webapp.rest-csrf.enabled", "yarn.nodemanager.webapp.rest-csrf.enabled")
 	return security.Web{
 		StaticUser:  r.String("hadoop.http.staticuser.user", security.DefaultStaticUser),
 		NoAnonymous: !strictBool(r, "hadoop.http.authentication.simple.anonymous.allowed", "true"),
@@ -158,6 +163,11 @@ var honouredSecurity = []struct {
 	{"hadoop.ssl.require.client.cert", []string{"false"}, "authenticate clients with Kerberos"},
 	{"yarn.authorization-provider", []string{"org.apache.hadoop.yarn.security.ConfiguredYarnAuthorizer"},
 		"write the rules as queue ACLs and yarn.admin.acl"},
+	{"yarn.nodemanager.runtime.linux.sandbox-mode", []string{"disabled"}, "isolate containers with users, or with Docker or Podman"},
+	{"yarn.resourcemanager.resource-tracker.nm.ip-hostname-check", []string{"false"}, "limit who may register with Kerberos or an include file"},
+	{"yarn.resourcemanager.webapp.ui-actions.enabled", []string{"true"}, "limit who may kill with yarn.acl.enable"},
+	{"yarn.webapp.enable-rest-app-submissions", []string{"true"}, "limit who may submit with Kerberos and queue ACLs"},
+	{"yarn.webapp.filter-entity-list-by-user", []string{"false"}, "yarn.acl.enable hides the details and logs of others' applications"},
 	{"yarn.resourcemanager.application-https.policy", []string{"NONE"}, "heddle issues no certificates to masters"},
 }
 

@@ -137,10 +137,29 @@ func (c *Conn) exchange(exchange sasl.Exchange, in []byte) error {
 		in = response.Token
 	}
 	if layer := exchange.Layer(); layer != nil {
-		c.in = newFrameReader(&unwrapper{layer: layer, in: c.in, limit: c.server.config.Limits.Frame, read: requestSASL})
+		raw := c.in
+		c.in = newFrameReader(&unwrapper{layer: layer, next: func() (*yarnpb.RpcSaslProto, error) { return c.readPiece(raw) }})
 		c.out = &wrapper{layer: layer, out: c.socket, header: responseHeader{call: saslCall}.appendTo(nil)}
 	}
 	return nil
+}
+
+// readPiece reads a wrapped piece. Hadoop does not keep to the announced size,
+// so one can be as large as a frame.
+func (c *Conn) readPiece(raw frameReader) (*yarnpb.RpcSaslProto, error) {
+	c.piece.release()
+	size, err := raw.size(c.server.config.Limits.Frame + wrapOverhead)
+	if err == nil {
+		err = c.makeRoom(&c.piece, size)
+	}
+	if err != nil {
+		return nil, err
+	}
+	frame, err := raw.body(size)
+	if err != nil {
+		return nil, err
+	}
+	return requestSASL(frame)
 }
 
 func (c *Conn) sendSASL(message *yarnpb.RpcSaslProto) {

@@ -13,7 +13,7 @@ type serverCall struct {
 	method  *Method
 	request proto.Message
 	start   time.Time
-	held    int64 // of the server's memory for large frames
+	memory  lease
 }
 
 func (call *serverCall) decode(body []byte) error {
@@ -34,17 +34,20 @@ func (call *serverCall) run() (response proto.Message, err error) {
 // spawn runs the call on a goroutine of its own, if the limits allow.
 func (call *serverCall) spawn() {
 	c, s := call.conn, call.conn.server
-	if err := s.calls.take(c.User); err != nil {
+	turns, err := s.calls.take(c.User)
+	if err != nil {
 		call.answer(nil, err)
 		return
 	}
 	c.slots <- struct{}{}
 	own := *call
-	call.held = 0 // the goroutine holds the memory now
+	call.memory.held = 0 // the goroutine holds the memory now
 	s.running.Go(func() {
+		turns <- struct{}{}
 		response, err := own.run()
-		own.releaseMemory()
+		own.memory.release()
 		own.answer(response, err)
+		<-turns
 		s.calls.release(c.User)
 		<-c.slots
 	})
@@ -58,11 +61,5 @@ func (call *serverCall) answer(response proto.Message, err error) {
 	call.conn.send(header, response)
 	if observe := call.conn.server.config.Observe; observe != nil && call.method != nil {
 		observe(call.method, time.Since(call.start), err)
-	}
-}
-
-func (call *serverCall) releaseMemory() {
-	if call.held > 0 {
-		call.conn.server.memory.Release(call.held)
 	}
 }

@@ -29,6 +29,7 @@ type Conn struct {
 	call       int32         // the id in the last frame read
 	authorized string        // the protocol that the guard last allowed
 	slots      chan struct{} // one element for each call in progress
+	piece      lease         // for the wrapped piece being read
 	deadline   time.Time     // of the socket's reads
 
 	writing sync.Mutex
@@ -39,7 +40,7 @@ func newConn(s *Server, socket net.Conn) *Conn {
 	c := &Conn{
 		Caller: Caller{Address: socket.RemoteAddr()},
 		server: s, socket: socket, in: newFrameReader(socket), out: socket,
-		call: unknownCall, slots: make(chan struct{}, callsPerConnection),
+		piece: lease{memory: s.pieces}, call: unknownCall, slots: make(chan struct{}, callsPerConnection),
 	}
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
 	return c
@@ -63,6 +64,7 @@ func (e fatalError) Unwrap() error { return e.error }
 
 func (c *Conn) serve(overLimit bool) {
 	defer c.close()
+	defer c.piece.release()
 	var err error
 	defer func() { c.hangUp(err) }()
 	defer c.contain("connection", &err)
@@ -89,7 +91,10 @@ func (c *Conn) hangUp(err error) {
 	if _, broken := errors.AsType[net.Error](err); broken || errors.Is(err, io.EOF) || c.ctx.Err() != nil {
 		return
 	}
-	c.server.config.Log.Warn("RPC connection refused", "from", c.Address.String(), "user", c.User, "error", err)
+	if now := time.Now().UnixMilli(); now >= c.server.quietUntil.Load() {
+		c.server.quietUntil.Store(now + 100)
+		c.server.config.Log.Warn("RPC connection refused", "from", c.Address.String(), "user", c.User, "error", err)
+	}
 	fatal := fatalError{code: badHeader}
 	errors.As(err, &fatal)
 	c.send(responseHeader{call: c.call, failure: asException(err, protocolViolation), code: fatal.code}, nil)
@@ -116,6 +121,15 @@ func (c *Conn) setReadDeadline(deadline time.Time) {
 	_ = c.socket.SetReadDeadline(deadline)
 }
 
+// makeRoom gives a large frame its memory, and a time by which to arrive.
+func (c *Conn) makeRoom(l *lease, size int) error {
+	err := l.cover(c.ctx, size)
+	if l.held > 0 {
+		c.setReadDeadline(time.Now().Add(transferTimeout))
+	}
+	return err
+}
+
 func (c *Conn) serveFrame() error {
 	if time.Until(c.deadline) < idleTimeout-time.Minute {
 		c.setReadDeadline(time.Now().Add(idleTimeout))
@@ -127,15 +141,11 @@ func (c *Conn) serveFrame() error {
 	} else if err != nil {
 		return err
 	}
-	call := serverCall{conn: c}
-	if size > largeFrame {
-		if err := c.server.memory.Acquire(c.ctx, int64(size)); err != nil {
-			return err
-		}
-		call.held = int64(size)
-		c.setReadDeadline(time.Now().Add(transferTimeout))
+	call := serverCall{conn: c, memory: lease{memory: c.server.frames}}
+	if err := c.makeRoom(&call.memory, size); err != nil {
+		return err
 	}
-	defer call.releaseMemory()
+	defer call.memory.release()
 	frame, err := c.in.body(size)
 	if err != nil {
 		return err

@@ -146,7 +146,8 @@ func (s *Stream) exchange(auth *yarnpb.RpcSaslProto_SaslAuth, exchange sasl.Exch
 		return SASLFailure.Errorf("the server ended authentication without proving who it is")
 	}
 	if layer := exchange.Layer(); layer != nil {
-		s.in = newFrameReader(&unwrapper{layer: layer, in: s.in, limit: maxResponse, read: responseSASL})
+		raw := s.in
+		s.in = newFrameReader(&unwrapper{layer: layer, next: func() (*yarnpb.RpcSaslProto, error) { return readResponseSASL(raw, maxResponse) }})
 		s.out = &wrapper{layer: layer, out: s.Conn, header: appendRequestHeader(nil, saslCall, nil)}
 	}
 	return nil
@@ -160,9 +161,5 @@ func (s *Stream) askSASL(message *yarnpb.RpcSaslProto) (*yarnpb.RpcSaslProto, er
 	if err := s.sendSASL(message); err != nil {
 		return nil, err
 	}
-	frame, err := s.in.next(maxHandshakeFrame)
-	if err != nil {
-		return nil, err
-	}
-	return responseSASL(frame)
+	return readResponseSASL(s.in, maxHandshakeFrame)
 }

@@ -2,10 +2,12 @@ package ipc
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -33,6 +35,9 @@ const (
 
 	// A connection with this many calls in progress is not read until one ends.
 	callsPerConnection = 128
+	// A user's further calls wait their turn. That bounds the answers, which can
+	// be large, that one user has in memory, and their share of the manager's loop.
+	turnsPerUser = 32
 
 	handshakeTimeout = 20 * time.Second
 	transferTimeout  = time.Minute      // for a large request to arrive, or an answer to leave
@@ -52,29 +57,65 @@ type callQuota struct {
 	limit  int
 	mu     sync.Mutex
 	total  int
-	byUser map[string]int
+	byUser map[string]*userCalls
 }
 
-func (q *callQuota) take(user string) error {
+type userCalls struct {
+	count int
+	turns chan struct{} // one element for each call that is being answered
+}
+
+func (q *callQuota) take(user string) (turns chan struct{}, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	calls := q.byUser[user]
 	switch {
-	case q.byUser[user] >= max(q.limit/4, 1):
-		return Retriable.Errorf("the server is busy: %s has %d calls in progress, which is one user's limit", user, q.byUser[user])
+	case calls != nil && calls.count >= q.limit/4:
+		return nil, Retriable.Errorf("the server is busy: %s has %d calls in progress, which is one user's limit", user, calls.count)
 	case q.total >= q.limit:
-		return Retriable.Errorf("the server is busy: %d calls are in progress, which is its limit", q.total)
+		return nil, Retriable.Errorf("the server is busy: %d calls are in progress, which is its limit", q.total)
+	case calls == nil:
+		calls = &userCalls{turns: make(chan struct{}, turnsPerUser)}
+		q.byUser[user] = calls
 	}
 	q.total++
-	q.byUser[user]++
-	return nil
+	calls.count++
+	return calls.turns, nil
 }
 
 func (q *callQuota) release(user string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.total--
-	if q.byUser[user]--; q.byUser[user] == 0 {
+	if q.byUser[user].count--; q.byUser[user].count == 0 {
 		delete(q.byUser, user)
+	}
+}
+
+// A lease is one holder's share of the memory for large frames.
+type lease struct {
+	memory *semaphore.Weighted
+	held   int64
+}
+
+// cover gives back what is held, and waits for room for a frame, if it is large.
+func (l *lease) cover(ctx context.Context, size int) error {
+	if l.release(); size <= largeFrame {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
+	defer cancel()
+	if l.memory.Acquire(ctx, int64(size)) != nil {
+		return Retriable.Errorf("the server is busy with other large requests")
+	}
+	l.held = int64(size)
+	return nil
+}
+
+func (l *lease) release() {
+	if l.held > 0 {
+		l.memory.Release(l.held)
+		l.held = 0
 	}
 }
 

@@ -43,6 +43,30 @@ func TestANoisyUserStarvesNobody(t *testing.T) {
 	}
 }
 
+func TestAUsersCallsTakeTurns(t *testing.T) {
+	s := newTestServer(ServerConfig{})
+	entered, release := make(chan struct{}, 2*turnsPerUser), make(chan struct{})
+	Handle(s, testProtocol, "block", func(*Conn, *text) (*text, error) { entered <- struct{}{}; <-release; return nil, nil })
+	address := listen(t, s)
+	ann := dial(t, Login{User: "ann"}, address)
+	var calls sync.WaitGroup
+	for range cap(entered) {
+		calls.Go(func() {
+			if _, err := ask(ann, "block", ""); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	for range turnsPerUser {
+		<-entered
+	}
+	if _, err := ask(dial(t, Login{User: "bob"}, address), "echo", ""); err != nil || len(entered) > 0 {
+		t.Errorf("bob's call gave %v, and %d of ann's ran out of turn", err, len(entered))
+	}
+	close(release)
+	calls.Wait()
+}
+
 func TestConnectionLimit(t *testing.T) {
 	address := listen(t, newTestServer(ServerConfig{Limits: Limits{Connections: 1}}))
 	first, second := dial(t, Login{User: "ann"}, address), dial(t, Login{User: "bob"}, address)

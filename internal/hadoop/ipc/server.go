@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -47,7 +48,10 @@ type Server struct {
 	config  ServerConfig
 	methods map[string]map[string]*Method // by protocol, then name
 	calls   callQuota
-	memory  *semaphore.Weighted // bytes of large frames
+	// The bytes of large frames, and of the large wrapped pieces that they can arrive in.
+	frames, pieces *semaphore.Weighted
+	// quietUntil, in Unix milliseconds, keeps strangers from flooding the log.
+	quietUntil atomic.Int64
 
 	ctx     context.Context // ends with Close
 	stop    context.CancelFunc
@@ -63,8 +67,9 @@ func NewServer(config ServerConfig) *Server {
 	s := &Server{
 		config:  config,
 		methods: map[string]map[string]*Method{},
-		calls:   callQuota{limit: config.Limits.Calls, byUser: map[string]int{}},
-		memory:  semaphore.NewWeighted(4 * int64(config.Limits.Frame)),
+		calls:   callQuota{limit: config.Limits.Calls, byUser: map[string]*userCalls{}},
+		frames:  semaphore.NewWeighted(4 * int64(config.Limits.Frame)),
+		pieces:  semaphore.NewWeighted(4 * int64(config.Limits.Frame+wrapOverhead)),
 		conns:   map[*Conn]struct{}{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())

@@ -39,8 +39,12 @@ func requestSASL(frame []byte) (*yarnpb.RpcSaslProto, error) {
 	return decodeSASL(call, body)
 }
 
-// responseSASL reads a SASL message, or a refusal, from a server's frame.
-func responseSASL(frame []byte) (*yarnpb.RpcSaslProto, error) {
+// readResponseSASL reads a SASL message, or a refusal, from a server.
+func readResponseSASL(in frameReader, limit int) (*yarnpb.RpcSaslProto, error) {
+	frame, err := in.next(limit)
+	if err != nil {
+		return nil, err
+	}
 	header, body, err := cutResponseHeader(frame)
 	if err != nil {
 		return nil, err
@@ -79,23 +83,17 @@ func (w *wrapper) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// unwrapper reads what a wrapper sent. Hadoop does not keep to the announced
-// size, so a piece can be as large as a frame.
+// unwrapper reads what a wrapper sent.
 type unwrapper struct {
 	layer sasl.Layer
-	in    frameReader
-	limit int
-	read  func(frame []byte) (*yarnpb.RpcSaslProto, error)
+	next  func() (*yarnpb.RpcSaslProto, error)
 	plain []byte
 }
 
 func (u *unwrapper) Read(p []byte) (int, error) {
 	for len(u.plain) == 0 {
-		frame, err := u.in.next(u.limit + wrapOverhead)
-		if err != nil {
-			return 0, err
-		}
-		message, err := u.read(frame)
+		u.plain = nil
+		message, err := u.next()
 		if err != nil {
 			return 0, err
 		}
