@@ -20,6 +20,13 @@ const (
 
 func (ts typeSet) first() int { return bits.TrailingZeros8(uint8(ts)) }
 
+func (ts typeSet) firstOrMemory() int {
+	if ts == 0 {
+		return resource.Memory
+	}
+	return ts.first()
+}
+
 // change is n times a size. It adds itself to many totals for each container,
 // so it touches only the types that the cluster has.
 type change struct {

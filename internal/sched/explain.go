@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -115,55 +114,6 @@ func (x *story) raise(source policy.Source, value any) string {
 	return fmt.Sprintf("To allow more, raise %s (now %s).", source.ShortKey(), x.Value)
 }
 
-// hold records the largest holders of type r.
-func (x *story) hold(r int, holders []Holder) {
-	holders = slices.DeleteFunc(holders, func(h Holder) bool { return h.Used[r] == 0 })
-	slices.SortFunc(holders, func(a, b Holder) int { return cmp.Or(cmp.Compare(b.Used[r], a.Used[r]), cmp.Compare(a.Name, b.Name)) })
-	x.Holders = slices.Clone(holders[:min(len(holders), maxHolders)])
-}
-
-// mostHeld names the largest holder of type r, in a sentence of its own.
-func (x *story) mostHeld(r int) string {
-	if len(x.Holders) == 0 {
-		return ""
-	}
-	return fmt.Sprintf(" The most is held by %s (%s).", x.Holders[0].Name, x.amount(x.Holders[0].Used, r))
-}
-
-// appsIn lists what the applications of a leaf, or of one user there, hold.
-func appsIn(sh *share, of *user, held func(*holding) vector) (holders []Holder) {
-	for _, a := range sh.queue.residents {
-		for _, h := range a.holdings {
-			if used := held(h); h.share == sh && (of == nil || a.user == of) && !used.IsZero() {
-				holders = append(holders, Holder{a.ID.String(), used})
-			}
-		}
-	}
-	return holders
-}
-
-func (h *holding) used() vector { return h.Used() }
-
-func (h *holding) amUsed() vector {
-	if a := h.app; a.active && a.masterPartition == h.share.partition {
-		return a.masterSize
-	}
-	return vector{}
-}
-
-// holdersIn lists a leaf's applications, or a parent's leaves.
-func holdersIn(top *share) (holders []Holder) {
-	if top.queue.Leaf {
-		return appsIn(top, nil, (*holding).used)
-	}
-	for _, sh := range top.partition.shares {
-		if sh.queue.Leaf && sh.below(top) {
-			holders = append(holders, Holder{sh.queue.Path, sh.used})
-		}
-	}
-	return holders
-}
-
 func (x *story) paused() string {
 	s := x.app.s
 	return fmt.Sprintf("the manager has restarted, and gives nodes %s more to report what they run.",
@@ -210,40 +160,26 @@ func (x *story) reserved() string {
 	n := x.ask.reservations[0].node
 	x.Used, x.Limit = n.Usage().Allocated, n.Total
 	r := x.calc.short(&x.Size, &n.free).firstOrMemory()
-	x.holdOn(n, r)
+	x.hold(crowd{node: n, r: r})
 	return fmt.Sprintf("node %s is reserved for %s, and has %s free so far.%s It starts when containers end there, or another node has room.%s",
 		n.ID, x.subject(), x.amount(n.free.Beyond(vector{}), r), x.mostHeld(r), x.preemption())
 }
-
-func (x *story) holdOn(n *Node, r int) {
-	held := map[*App]vector{}
-	for _, c := range n.containers {
-		held[c.App] = held[c.App].Add(c.Size)
-	}
-	var holders []Holder
-	for a, used := range held {
-		holders = append(holders, Holder{a.ID.String(), used})
-	}
-	x.hold(r, holders)
-}
-
-func (ts typeSet) firstOrMemory() int { return ts.first() % len(vector{}) }
 
 func (x *story) noRoom() string {
 	if x.ask.grows != nil {
 		n := x.ask.grows.Node
 		x.Used, x.Limit = n.Usage().Allocated, n.Total
 		r := x.calc.short(&x.Size, &n.free).firstOrMemory()
-		x.holdOn(n, r)
+		x.hold(crowd{node: n, r: r})
 		return fmt.Sprintf("node %s has no room for %s, or is held for others.%s It grows when containers end there.", n.ID, x.subject(), x.mostHeld(r))
 	}
 	most := x.p.spaceFor(&x.Size).most()
 	x.Used, x.Limit = x.p.root.Allocated, x.p.total
 	short := x.calc.short(&x.Size, &most)
 	r := short.firstOrMemory()
-	x.hold(r, holdersIn(x.p.root))
+	x.hold(crowd{share: x.p.root, r: r})
 	if len(x.Holders) == 1 && x.Holders[0].Name == x.Queue {
-		x.hold(r, holdersIn(x.share))
+		x.hold(crowd{share: x.share, r: r})
 	}
 	detail := "none has all of that free"
 	if short != 0 {

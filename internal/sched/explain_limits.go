@@ -14,7 +14,7 @@ func (x *story) amLimit() string {
 	limit := sh.amLimit()
 	r := x.calc.exceeds(&sh.amUsed, &x.Size, &limit).first()
 	x.Used, x.Limit = sh.amUsed, x.calc.shown(limit)
-	x.hold(r, appsIn(sh, nil, (*holding).amUsed))
+	x.hold(crowd{share: sh, masters: true, r: r})
 	percent := sh.limits.MaxAMPercent
 	advice := x.raise(percent.Source, percent.Value)
 	if base := sh.amBase(); base[r] == 0 {
@@ -39,7 +39,7 @@ func (x *story) userAMLimit() string {
 	limit := sh.userAMLimit(&queueLimit, u.weight, sh.contenders)
 	x.Used, x.Limit = u.in(x.p).amUsed, x.calc.shown(limit)
 	r := x.calc.exceeds(&x.Used, &x.Size, &limit).first()
-	x.hold(r, appsIn(sh, u, (*holding).amUsed))
+	x.hold(crowd{share: sh, user: u, masters: true, r: r})
 	advice := x.raise(sh.limits.MaxAMPercent.Source, sh.limits.MaxAMPercent.Value)
 	if sh.guaranteed[r] == 0 {
 		advice = fmt.Sprintf("To allow more, give the queue a guarantee with %s.", x.useKey(sh.limits.Capacity.Source, sh.limits.Capacity.Value.Text))
@@ -63,7 +63,7 @@ func (x *story) queueMaximum() string {
 	sh := x.share
 	r := sh.exceeds(&x.Size).firstOrMemory()
 	x.Used, x.Limit = sh.used, sh.maximum
-	x.hold(r, holdersIn(sh))
+	x.hold(crowd{share: sh, r: r})
 	advice := x.raiseMaximum(r)
 	if x.Size[r] > sh.maximum[r] {
 		return fmt.Sprintf("%s is larger than the maximum of %s, which is %s. %s", x.subject(), x.where(), x.amount(sh.maximum, r), advice)
@@ -93,7 +93,7 @@ func (x *story) behind() string {
 	first := sh.lines[own].holder
 	r := sh.exceeds(&first.size).first()
 	x.Used, x.Limit = sh.used, sh.maximum
-	x.hold(r, holdersIn(sh))
+	x.hold(crowd{share: sh, r: r})
 	return fmt.Sprintf("%s holds %s against a maximum of %s, and keeps the rest for %s, which comes first and needs %s. %s",
 		x.where(), x.amount(sh.used, r), x.amount(sh.maximum, r), first.app.ID, x.amount(first.size, r), x.raiseMaximum(r))
 }
@@ -103,7 +103,7 @@ func (x *story) userLimit() string {
 	limit := m.seat(own).limit()
 	r := x.overIn(&m.used, &limit)
 	x.Used, x.Limit = m.used, x.calc.shown(limit)
-	x.hold(r, appsIn(sh, m.user, (*holding).used))
+	x.hold(crowd{share: sh, user: m.user, r: r})
 	free := sh.reachable().Beyond(sh.used)
 	verb := "are"
 	if free[r] == 1 && r != resource.Memory {

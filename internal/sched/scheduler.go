@@ -56,6 +56,7 @@ type Scheduler struct {
 	delays    timers[ask]
 	preemptor preemptor
 	watch     watch
+	holders   map[crowd][]Holder // as explanations have found them since the last stir
 	changes   Changes
 	decisions Decisions
 }
@@ -186,6 +187,9 @@ func (s *Scheduler) TakeChanges() Changes {
 // stir records that some total has changed, so that timed reviews have cause to run.
 func (s *Scheduler) stir() {
 	s.changes.Queues, s.gates.stirred, s.preemptor.stirred = true, true, true
+	if s.holders != nil {
+		s.holders = nil
+	}
 }
 
 // touch records that what an application holds or wants has changed.

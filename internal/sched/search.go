@@ -98,7 +98,7 @@ func (l *line) whollyBarred() bool {
 func (l *line) searchLeaf() move {
 	l.barred = 0
 	for _, g := range l.groups {
-		g.passed = false
+		g.passed = g.stillWaits()
 	}
 	heldAbove := false
 	for l.barred != allTypes {
@@ -118,6 +118,13 @@ func (l *line) searchLeaf() move {
 		l.sleep()
 	}
 	return move{}
+}
+
+// stillWaits reports whether a group that was found to have no node has had no
+// news since, and has no cause to keep room either.
+func (g *group) stillWaits() bool {
+	l := g.line
+	return g.awaitsRoom && (g.awaitsSpot || !l.mayReserve()) && l.share.exceeds(&g.shape.size) == 0
 }
 
 // firstGroup returns the group with the first ask that is yet to be dealt with.

@@ -47,6 +47,7 @@ func (sh *share) evenShare() vector {
 		}
 	}
 	calc, current, most := &sh.partition.calc, sh.current(), sh.userCap(own)
+	current = current.Min(sh.maximum)
 	terms := sh.userTerms(&vector{}, 0)
 	terms.even = calc.scaled(&current, unitWeight/float64(max(weights, 1)), ceil)
 	return terms.base(calc, &most)
