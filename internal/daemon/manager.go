@@ -125,6 +125,7 @@ func (m *Manager) open() (err error) {
 	m.front = front.New(front.Config{
 		Active: m.activeLoop, Leader: m.leaderURL, Security: m.security, Delegations: m.doors,
 		Address: m.Addresses.Web, Hosts: m.settings.AllowedHosts, Settings: m.site.Config,
+		Restrictions: m.settings.Restrictions,
 	})
 	return nil
 }

@@ -10,11 +10,28 @@ type Doors struct {
 	// AllowedHosts are further names that the web server answers to.
 	AllowedHosts []string
 	Groups       auth.GroupOptions
+	Restrictions
+}
+
+// Restrictions close parts of the manager's doors. The zero value closes none.
+type Restrictions struct {
+	NoRESTSubmission bool
+	// NoPageActions leaves the web UI without kill, plan and apply.
+	NoPageActions bool
+	// ListViewableOnly drops from lists the applications that a caller may not view.
+	ListViewableOnly bool
 }
 
 // Doors returns the settings of the manager's doors.
 func (s *Site) Doors() (Doors, conf.Problems) { return section(s, readDoors) }
 
 func readDoors(_ *Site, r *conf.Reader) Doors {
-	return Doors{AllowedHosts: r.Strings("heddle.http.allowed-hosts"), Groups: auth.ReadGroupOptions(r)}
+	return Doors{
+		AllowedHosts: r.Strings("heddle.http.allowed-hosts"), Groups: auth.ReadGroupOptions(r),
+		Restrictions: Restrictions{
+			NoRESTSubmission: !r.Bool("yarn.webapp.enable-rest-app-submissions", true),
+			NoPageActions:    !r.Bool("yarn.resourcemanager.webapp.ui-actions.enabled", true),
+			ListViewableOnly: r.Bool("yarn.webapp.filter-entity-list-by-user", false),
+		},
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"heddle/internal/manager"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/view"
+	"heddle/internal/site"
 )
 
 // MaxPolicyBytes bounds a request that carries a policy, or a change to one.
@@ -25,6 +26,7 @@ type Call struct {
 	Caller manager.Caller
 	// Loop is nil only for a route that a standby serves.
 	Loop *loop.Loop
+	site.Restrictions
 }
 
 // A Route is a [door.Route] of the manager.
@@ -159,12 +161,15 @@ func (c *Call) Apps() ([]*view.App, error) {
 		return nil, err
 	}
 	apps, err := c.Loop.Apps()
-	for i, app := range apps {
-		if !access.MayView(app) {
-			apps[i] = outline(app)
+	listed := apps[:0]
+	for _, app := range apps {
+		if access.MayView(app) {
+			listed = append(listed, app)
+		} else if !c.ListViewableOnly {
+			listed = append(listed, outline(app))
 		}
 	}
-	return apps, err
+	return listed, err
 }
 
 // outline keeps what an application takes from the cluster, which concerns

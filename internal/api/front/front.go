@@ -26,6 +26,7 @@ import (
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/manager"
 	"heddle/internal/manager/loop"
+	"heddle/internal/site"
 )
 
 // Config is what a Front needs.
@@ -42,7 +43,8 @@ type Config struct {
 	// Hosts are further names to answer to: heddle.http.allowed-hosts.
 	Hosts []string
 	// Settings is what /conf shows, less its secrets. It may be nil.
-	Settings *conf.Config
+	Settings     *conf.Config
+	Restrictions site.Restrictions
 }
 
 // Front is the manager's HTTP server.
@@ -110,6 +112,8 @@ func (f *Front) ownRoutes() []call.Route {
 		call.Get("/proxy/{app}/{page...}", f.proxy),
 		call.Put("/proxy/{app}/{page...}", f.proxy),
 		call.Get("/", notFound),
+		// Hadoop's clients log in with an OPTIONS request before the real one.
+		{Method: http.MethodOptions, Path: "/", Handle: func(*call.Call) error { return nil }, OnStandby: true},
 	}
 }
 
@@ -120,7 +124,7 @@ func (f *Front) handle(route call.Route) func(http.ResponseWriter, *http.Request
 		}
 		who := security.Caller(r)
 		c := &call.Call{
-			W: w, R: r, Loop: f.config.Active(),
+			W: w, R: r, Loop: f.config.Active(), Restrictions: f.config.Restrictions,
 			Caller: manager.Caller{User: who.User, RealUser: who.RealUser, Address: r.RemoteAddr},
 		}
 		if c.Loop == nil && !route.OnStandby {

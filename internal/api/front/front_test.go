@@ -27,7 +27,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 		if got := c.Do(request, "", "Host", "other.test"); got.Status != 403 || !strings.Contains(got.Body, "heddle.http.allowed-hosts") {
 			t.Errorf("%s with a foreign Host: %s", route, got)
 		}
-		if route.Method == http.MethodGet {
+		if route.Method == http.MethodGet || route.Method == http.MethodOptions {
 			continue
 		}
 		if got := c.Do(request, "", "Origin", "http://other.test"); got.Status != 403 || !strings.Contains(got.Body, "another origin") {
@@ -62,9 +62,29 @@ func TestACLs(t *testing.T) {
 	)
 }
 
+func TestRestrictions(t *testing.T) {
+	b := fronttest.NewBusy(t, `yarn.acl.enable=true
+		yarn.admin.acl=yarn
+		root.acl_administer_queue= 
+		yarn.webapp.enable-rest-app-submissions=false
+		yarn.resourcemanager.webapp.ui-actions.enabled=false
+		yarn.webapp.filter-entity-list-by-user=true`)
+	page := "/cluster/app/" + b.Train.ID.String()
+	play(b.Cluster,
+		step{"POST " + ws + "/apps/new-application", "", 403, "enable-rest-app-submissions"},
+		step{"POST " + ws + "/apps", "{}", 403, "enable-rest-app-submissions"},
+		step{"GET " + page + "?user.name=dave", "", 200, "!/kill"},
+		step{"POST " + page + "/kill?user.name=dave", "", 403, "ui-actions"},
+		step{"POST /cluster/policy/edit?user.name=yarn", "", 403, "ui-actions"},
+		step{"GET " + ws + "/apps?user.name=dave", "", 200, "train-ranker"},
+		step{"GET " + ws + "/apps?user.name=dave", "", 200, "!nightly-load"},
+		step{"GET /cluster/apps?user.name=dave", "", 200, "!nightly-load"},
+	)
+}
+
 func TestStandby(t *testing.T) {
 	c := fronttest.New(t, "root.queues=default\nroot.default.capacity=100")
-	play(c, step{"GET /readyz", "", 200, "ok"}, step{"GET /isActive", "", 200, "I am Active!"})
+	play(c, step{"OPTIONS " + ws + "/scheduler-conf", "", 200, ""}, step{"GET /readyz", "", 200, "ok"}, step{"GET /isActive", "", 200, "I am Active!"})
 	c.Leader.Store(new(""))
 	play(c, step{"GET /cluster", "", 503, "This is standby RM"})
 	c.Leader.Store(new("http://rm2:8088"))

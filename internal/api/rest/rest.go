@@ -46,8 +46,8 @@ func (a *API) hadoopRoutes() []call.Route {
 		call.Get("/queues/{queue}/access", queueAccess),
 
 		call.Get("/apps", listApps),
-		call.Post("/apps/new-application", newApplication),
-		call.Post("/apps", submit).Limit(maxSubmissionBytes),
+		call.Post("/apps/new-application", ifSubmittable(newApplication)),
+		call.Post("/apps", ifSubmittable(submit)).Limit(maxSubmissionBytes),
 		call.Get("/appstatistics", appStatistics),
 		call.Get(app, getApp),
 		call.Get(app+"/state", appState.get), call.Put(app+"/state", appState.put),

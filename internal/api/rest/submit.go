@@ -29,6 +29,15 @@ var submissionFields = []string{
 	"app-node-label-expression", "am-container-node-label-expression", "reservation-id",
 }
 
+func ifSubmittable(handle func(*call.Call) error) func(*call.Call) error {
+	return func(c *call.Call) error {
+		if c.NoRESTSubmission {
+			return door.Refuse(http.StatusForbidden, "App submission via REST is disabled, by yarn.webapp.enable-rest-app-submissions")
+		}
+		return handle(c)
+	}
+}
+
 func newApplication(c *call.Call) error {
 	cluster, err := c.Loop.Cluster()
 	if err != nil {

@@ -118,7 +118,7 @@ func vector(r view.Resources) string {
 			parts = append(parts, t.Format(n))
 		}
 	}
-	return cmp.Or(strings.Join(parts, ", "), "nothing")
+	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
 // number groups the digits of a count.

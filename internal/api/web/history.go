@@ -62,11 +62,15 @@ type point struct {
 func newChart(samples []sample, partition string, types resource.Types, i int) chart {
 	points := pointsOf(samples, partition, i)
 	end := points[len(points)-1].at
-	length := max(end.Sub(samples[0].at), time.Minute)
+	if len(points) == 1 {
+		points = slices.Repeat(points, 2)
+		points[0].at = end.Add(-time.Second)
+	}
+	length := max(end.Sub(points[0].at), time.Millisecond)
 	top := int64(1)
 	for _, p := range points {
 		// Demand can dwarf the partition, and must not flatten what runs.
-		top = max(top, p.total, p.used, min(p.used+p.pending, 2*p.total))
+		top = max(top, p.total, p.used, min(p.allocated+p.pending, 2*p.total))
 	}
 	x := func(p point) float64 { return 100 - 100*end.Sub(p.at).Seconds()/length.Seconds() }
 	line := func(value func(point) int64) string {
@@ -82,12 +86,12 @@ func newChart(samples []sample, partition string, types resource.Types, i int) c
 	c := chart{
 		Title: resourceName(types[i]), Top: brief(types[i], top), Span: seconds(length.Seconds()),
 		Allocated: area(func(p point) int64 { return p.allocated }),
+		Used:      area(func(p point) int64 { return p.used }),
 		Limits:    "M" + line(func(p point) int64 { return p.total }),
 	}
 	if slices.ContainsFunc(points, func(p point) bool { return p.pending > 0 }) {
 		c.Pending = "M" + line(func(p point) int64 { return p.allocated + p.pending })
 	}
-	c.Used = area(func(p point) int64 { return p.used })
 	return c
 }
 

@@ -13,10 +13,10 @@ import (
 
 type overview struct {
 	*view.Cluster
-	Usage                   view.Usage
-	Healthy, Troubled, Late int
-	Reasons                 []*waitingGroup
-	Panels                  []partitionPanel
+	Usage                      view.Usage
+	Healthy, Troubled, Waiters int
+	Reasons                    []*waitingGroup
+	Panels                     []partitionPanel
 }
 
 // A waitingGroup is the applications that wait for one reason.
@@ -56,7 +56,7 @@ func (ui *UI) overview(c *call.Call) error {
 		return err
 	}
 	for _, group := range page.Reasons {
-		page.Late += group.Count
+		page.Waiters += group.Count
 	}
 	samples := ui.History.upTo(time.Now(), cluster)
 	for i := range cluster.Partitions {

@@ -39,15 +39,15 @@ func (ui *UI) Routes() []call.Route {
 		call.Get("/cluster/queue/{queue}", queuePage),
 		call.Get("/cluster/apps", appsPage),
 		call.Get("/cluster/app/{app}", appPage),
-		call.Post("/cluster/app/{app}/kill", kill),
+		call.Post("/cluster/app/{app}/kill", action(kill)),
 		call.Get("/cluster/app/{app}/logs/{container}", ui.logsPage),
 		call.Get("/api/v1/apps/{app}/logs/{container}/{file...}", ui.relayLog),
 		call.Get("/cluster/nodes", nodesPage),
 		call.Get("/cluster/node/{node}", ui.nodePage),
 		call.Get("/cluster/policy", policyPage),
 		call.Get("/cluster/policy/history", historyPage),
-		call.Get("/cluster/policy/edit", editPage),
-		call.Post("/cluster/policy/edit", submitEdit).Limit(call.MaxPolicyBytes),
+		call.Get("/cluster/policy/edit", action(editPage)),
+		call.Post("/cluster/policy/edit", action(submitEdit)).Limit(call.MaxPolicyBytes),
 		call.Get("/static/{file}", static).AlsoOnStandby(),
 
 		call.Get("/{$}", redirect("/cluster")),
@@ -58,6 +58,16 @@ func (ui *UI) Routes() []call.Route {
 		call.Get("/cluster/nodes/{state}", redirect("/cluster/nodes")),
 		call.Get("/cluster/appattempt/{id}", toApp(yarnid.ParseAttempt, func(a yarnid.Attempt) yarnid.App { return a.App })),
 		call.Get("/cluster/container/{id}", toApp(yarnid.ParseContainer, func(c yarnid.Container) yarnid.App { return c.Attempt.App })),
+	}
+}
+
+// action marks a page that changes something.
+func action(handle func(*call.Call) error) func(*call.Call) error {
+	return func(c *call.Call) error {
+		if c.NoPageActions {
+			return door.Refuse(http.StatusForbidden, "these pages change nothing while yarn.resourcemanager.webapp.ui-actions.enabled is false")
+		}
+		return handle(c)
 	}
 }
 
@@ -101,7 +111,9 @@ type frame struct {
 	// Still pages do not refresh themselves.
 	Still bool
 	User  string
-	Page  any
+	// ReadOnly leaves out what would lead to an action.
+	ReadOnly bool
+	Page     any
 
 	status int
 }
@@ -118,7 +130,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 })
 
 func render(c *call.Call, f frame) error {
-	f.User = c.Caller.User
+	f.User, f.ReadOnly = c.Caller.User, c.NoPageActions
 	return f.write(c.W)
 }
 

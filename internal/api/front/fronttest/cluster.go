@@ -23,6 +23,7 @@ import (
 	"heddle/internal/manager/store"
 	"heddle/internal/policy"
 	"heddle/internal/resource"
+	"heddle/internal/site"
 )
 
 // Admin runs the manager, and is its only administrator once ACLs are on.
@@ -65,10 +66,12 @@ func New(t testing.TB, settings string, partitions ...string) *Cluster {
 	c.Must(err)
 	t.Cleanup(c.Loop.Close)
 
+	doors, problems := (&site.Site{Config: file.Site.Config}).Doors()
+	c.Must(problems.Err())
 	server := httptest.NewUnstartedServer(nil)
 	c.Front = front.New(front.Config{
 		Active: c.active, Leader: func() string { return *c.Leader.Load() }, Security: security.Simple(Admin),
-		Address: server.Listener.Addr().String(), Settings: file.Site.Config,
+		Address: server.Listener.Addr().String(), Settings: file.Site.Config, Restrictions: doors.Restrictions,
 	})
 	server.Config.Handler = c.Front
 	server.Start()
