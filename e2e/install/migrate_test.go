@@ -4,8 +4,6 @@ package install
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"heddle/e2e/harness"
@@ -15,7 +13,7 @@ import (
 // and runs a job after each.
 func TestMovingFromHadoopAndBack(t *testing.T) {
 	c := harness.New(t)
-	c.Env = append(c.Env, "PATH="+filepath.Dir(harness.Binary(t))+":"+os.Getenv("PATH"))
+	c.Set("yarn.nodemanager.admin-env", "HEDDLE_EXECUTABLE="+harness.Binary(t))
 	excluded := c.WriteFile("excluded", "")
 	c.Set("yarn.resourcemanager.nodes.exclude-path", excluded,
 		"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", "200",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,6 +45,8 @@ func showExplanation(w io.Writer, e view.Explanation) error {
 	for _, p := range e.Preemptions {
 		fmt.Fprintf(w, "  %s  %s on %s: %s\n", p.Time.Local().Format(time.DateTime), p.Victim, plain(p.Node), plain(p.Message))
 	}
+	// Every application passes through some waits in an instant.
+	e.Waited = slices.DeleteFunc(e.Waited, func(w view.Waited) bool { return w.Seconds < 0.05 })
 	if len(e.Waited) > 0 {
 		fmt.Fprintln(w, "\nTime spent waiting:")
 	}

@@ -18,7 +18,7 @@ func newHistory(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history [VERSION]",
 		Short: "List the versions of the policy",
-		Long:  "List the versions of the policy, oldest first. Given a version, show the keys that it changed.",
+		Long:  "List the versions of the policy, newest first. Given a version, show the keys that it changed.",
 		Args:  cobra.MatchAll(cobra.MaximumNArgs(1), versionArg),
 	}
 	diff := cmd.Flags().BoolP("diff", "p", false, "show the keys that each version changed")

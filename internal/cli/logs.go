@@ -13,6 +13,7 @@ import (
 
 	"heddle/internal/client"
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/view"
 )
 
 // launchFiles are the agent's own record of a launch, shown only when named.
@@ -59,10 +60,19 @@ func (f *logsFlags) find(ctx context.Context, c *client.Client, id yarnid.App) (
 		return nil, false, err
 	}
 	logs, err = c.Logs(ctx, app)
-	return slices.DeleteFunc(logs, func(log client.Log) bool {
-		wanted := slices.Contains(f.files, log.File) || f.files == nil && (f.list || !slices.Contains(launchFiles, log.File))
-		return !wanted || !strings.HasSuffix(log.Container.String(), f.container)
-	}), !app.State.Final(), err
+	return slices.DeleteFunc(logs, func(log client.Log) bool { return !f.selects(app, log) }), !app.State.Final(), err
+}
+
+func (f *logsFlags) selects(app view.App, log client.Log) bool {
+	switch {
+	case !strings.HasSuffix(log.Container.String(), f.container), f.files != nil && !slices.Contains(f.files, log.File):
+		return false
+	case f.list:
+		return true
+	case f.container == "" && client.IsEventLog(app, log):
+		return false
+	}
+	return f.files != nil || !slices.Contains(launchFiles, log.File)
 }
 
 func (f *logsFlags) offset(log client.Log) int64 {

@@ -19,8 +19,8 @@ func newUp(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run a whole cluster on this machine",
-		Long: `Run a manager and an agent in one process, until Ctrl-C, which also ends every
-container. It needs no configuration; with --conf it runs yours.
+		Long: `Run a manager and an agent in one process, until Ctrl-C, which also kills the
+applications that have started. It needs no configuration; with --conf it runs yours.
 
 With --nodes, agents pretend to the sizes given, so that a policy can be tried on
 one machine. The partitions and resource types named need no other declaration.`,

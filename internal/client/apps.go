@@ -15,6 +15,9 @@ import (
 	"heddle/internal/site"
 )
 
+// jobType is the application type of a job.
+const jobType = "HEDDLE"
+
 // masterSize is ample for a master that is heddle itself.
 var masterSize = resource.Of(128, 1)
 
@@ -48,7 +51,7 @@ func (c *Client) Submit(ctx context.Context, s Submission, j job.Job) (yarnid.Ap
 		return id, err
 	}
 	submission := &yarnpb.ApplicationSubmissionContextProto{
-		ApplicationId: yarnpb.NewAppID(id), ApplicationName: &s.Name, ApplicationType: new("HEDDLE"),
+		ApplicationId: yarnpb.NewAppID(id), ApplicationName: &s.Name, ApplicationType: new(jobType),
 		Queue: &s.Queue, ApplicationTags: s.Tags, AmContainerSpec: launch,
 		Resource: yarnpb.NewResource(j.Types, masterSize),
 		// A second master would run every rank again.
@@ -81,7 +84,7 @@ func (c *Client) newApplication(ctx context.Context, j job.Job) (yarnid.App, err
 		}
 		// A maximum that cannot be read here is still enforced by the manager.
 		if largest, err := reply.MaximumCapability.Vector(j.Types); err == nil && j.Size[i] > largest[i] {
-			return yarnid.App{}, fmt.Errorf("a container of %s is over the maximum allocation of %s, which the largest node and %s set",
+			return yarnid.App{}, fmt.Errorf("a container of %s is over the maximum allocation of %s; ask for less, or raise %s",
 				t.Format(j.Size[i]), t.Format(largest[i]), key)
 		}
 	}

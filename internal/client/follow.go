@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -129,6 +130,13 @@ func (f *follower) followMasters(ctx context.Context, app view.App) {
 			_, _ = io.Copy(io.Discard, events)
 		})
 	}
+}
+
+// IsEventLog reports whether log holds the events of a job's master, which are
+// for [Client.Follow] rather than for people.
+func IsEventLog(app view.App, log Log) bool {
+	return app.Type == jobType && log.File == "stdout" &&
+		slices.ContainsFunc(app.Attempts, func(a view.Attempt) bool { return a.Master == log.Container })
 }
 
 func (f *follower) readEvents(ctx context.Context, app view.App, r io.Reader) {

@@ -42,11 +42,16 @@ func (m *Manager) checkPolicy() error {
 func (m *Manager) Refresh() {
 	err := loop.ErrStopped
 	if l := m.activeLoop(); l != nil {
-		err = l.RefreshQueues(manager.Caller{User: m.security.User(), Address: "SIGHUP"})
+		err = l.RefreshQueues(m.self("SIGHUP"))
 	}
 	if err != nil {
 		m.Log.Error("the policy was not refreshed", "reason", err)
 	}
+}
+
+// self is the manager as a caller of its own loop; origin is for the audit log.
+func (m *Manager) self(origin string) manager.Caller {
+	return manager.Caller{User: m.security.User(), Address: origin}
 }
 
 // freshSettings reads the files as they are now.

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"heddle/internal/agent"
+	"heddle/internal/agent/procs"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
@@ -37,6 +38,11 @@ func Up(ctx context.Context, s *site.Site, logs Logs, ready func(Cluster)) error
 	if s.HA {
 		return errors.New("`heddle up` is for one machine; with high availability, run `heddle manager` and `heddle agent`")
 	}
+	s.LargestMB = largestMB(s.Groups)
+	s, err := s.Reload()
+	if err != nil {
+		return err
+	}
 	m, err := NewManager(s, logs)
 	if err != nil {
 		return err
@@ -60,13 +66,34 @@ func Up(ctx context.Context, s *site.Site, logs Logs, ready func(Cluster)) error
 	return errors.Join(err, <-stopped)
 }
 
+// largestMB is the memory of the largest node. No larger one will ever join, so
+// a larger ask is better refused than left waiting.
+func largestMB(groups []site.NodeGroup) (largest int64) {
+	if len(groups) == 0 {
+		return procs.ReadMachine().Memory >> 20
+	}
+	for _, group := range groups {
+		largest = max(largest, group.Size[resource.Memory])
+	}
+	return largest
+}
+
 func (m *Manager) runAgents(ctx context.Context, ready func(Cluster)) error {
 	nodes, err := m.localNodes()
 	if err != nil {
 		return err
 	}
 	var running sync.WaitGroup
-	ctx, stop := context.WithCancel(ctx)
+	interrupted := ctx.Done()
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		select {
+		case <-ctx.Done():
+		case <-interrupted:
+			m.killStarted()
+			stop()
+		}
+	}()
 	failures := make([]error, len(nodes)+1)
 	var agents []*agent.Agent
 	for i, settings := range nodes {
@@ -91,6 +118,24 @@ func (m *Manager) runAgents(ctx context.Context, ready func(Cluster)) error {
 	stop()
 	running.Wait()
 	return errors.Join(failures...)
+}
+
+// killStarted ends the applications whose containers are about to go, which
+// would otherwise run again at the next start.
+func (m *Manager) killStarted() {
+	l := m.activeLoop()
+	if l == nil {
+		return
+	}
+	apps, err := l.Apps()
+	for _, app := range apps {
+		if !app.State.Final() && !app.Launched.IsZero() {
+			err = errors.Join(err, l.Kill(m.self("heddle up"), app.ID, "the cluster was stopped"))
+		}
+	}
+	if err != nil {
+		m.Log.Warn("some applications may run again at the next start", "reason", err)
+	}
 }
 
 func registered(ctx context.Context, agents []*agent.Agent) bool {

@@ -33,6 +33,8 @@ type Options struct {
 	TrustNetwork bool
 	// Nodes are --nodes specifications; see [ParseNodes].
 	Nodes []string
+	// LargestMB, unless it is 0, bounds a container under the built-in settings.
+	LargestMB int64
 }
 
 // Site is a loaded configuration folder.
@@ -96,7 +98,7 @@ func (s *Site) Builtin() bool { return s.ConfDir == "" }
 
 func (s *Site) readFiles() (conf.Problems, error) {
 	if s.Builtin() {
-		s.Config = builtinSettings()
+		s.Config = builtinSettings(s.LargestMB)
 		return nil, nil
 	}
 	if info, err := os.Stat(s.ConfDir); err != nil || !info.IsDir() {

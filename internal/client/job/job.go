@@ -104,7 +104,7 @@ func (j *Job) rankContext(rank int) *yarnpb.ContainerLaunchContextProto {
 }
 
 // launchContext runs the agent's own binary, or under Hadoop's NodeManager the
-// heddle on its PATH. The backslashes are for the first of two shells.
+// heddle on the default PATH. The backslashes are for the first of two shells.
 func launchContext(command, encoded string) *yarnpb.ContainerLaunchContextProto {
 	return &yarnpb.ContainerLaunchContextProto{
 		Command:     []string{"exec", `\"\${HEDDLE_EXECUTABLE:-heddle}\"`, command, "1><LOG_DIR>/stdout", "2><LOG_DIR>/stderr"},
