@@ -30,7 +30,6 @@ var ErrUnreachable = errors.New("cannot reach the manager")
 type Client struct {
 	site     *site.Site
 	security *security.Provider
-	rpc      *ipc.Client
 	http     *http.Client
 	patience time.Duration
 }
@@ -49,10 +48,6 @@ func New(s *site.Site) (*Client, error) {
 	if s.HA {
 		c.patience = failoverPatience
 	}
-	c.rpc = ipc.NewClient(ipc.ClientConfig{
-		Addresses: c.addresses(func(m site.ManagerAddresses) string { return m.Client }),
-		Protocol:  yarnpb.ClientProtocol, Login: provider.Login(), Patience: c.patience,
-	})
 	return c, nil
 }
 
@@ -60,10 +55,7 @@ func New(s *site.Site) (*Client, error) {
 func (c *Client) Site() *site.Site { return c.site }
 
 // Close drops the client's connections.
-func (c *Client) Close() {
-	c.rpc.Close()
-	c.http.CloseIdleConnections()
-}
+func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 func (c *Client) addresses(of func(site.ManagerAddresses) string) []string {
 	addresses := make([]string, len(c.site.Managers))
@@ -74,9 +66,14 @@ func (c *Client) addresses(of func(site.ManagerAddresses) string) []string {
 }
 
 func (c *Client) call(ctx context.Context, method string, request, reply proto.Message) error {
-	err := c.rpc.Call(ctx, method, request, reply)
+	addresses := c.leaderFirst(ctx, func(m site.ManagerAddresses) string { return m.Client })
+	rpc := ipc.NewClient(ipc.ClientConfig{
+		Addresses: addresses, Protocol: yarnpb.ClientProtocol, Login: c.security.Login(), Patience: c.patience,
+	})
+	defer rpc.Close()
+	err := rpc.Call(ctx, method, request, reply)
 	if err != nil && ctx.Err() == nil && ipc.Transient(err) && !errors.Is(err, ipc.Retriable) {
-		return c.unreachable(c.addresses(func(m site.ManagerAddresses) string { return m.Client }), err)
+		return c.unreachable(addresses, err)
 	}
 	return err
 }

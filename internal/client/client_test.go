@@ -56,6 +56,23 @@ func TestReadsTryEachManagerButAChangeIsSentOnce(t *testing.T) {
 	}
 }
 
+func TestAFrozenManagerIsPassedOver(t *testing.T) {
+	frozen := func(_ http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet {
+			t.Error("the change went to the frozen manager")
+			return
+		}
+		<-r.Context().Done()
+	}
+	c := serve(t, frozen, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"clusterInfo": {"haState": "ACTIVE"}, "version": 2}`)
+	})
+	c.site.HA = true
+	if plan, err := c.Rollback(t.Context(), 1, ChangeOptions{}); err != nil || plan.Version != 2 {
+		t.Errorf("got %v, %v", plan, err)
+	}
+}
+
 func TestAFollowedLogResumesWhereItBroke(t *testing.T) {
 	const text = "0123456789"
 	c := serve(t, func(w http.ResponseWriter, r *http.Request) {

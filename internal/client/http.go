@@ -19,7 +19,7 @@ import (
 
 const (
 	// answerPatience bounds one exchange with a manager, or a listing from an agent.
-	answerPatience = 2 * time.Minute
+	answerPatience = time.Minute
 	maxAnswerBytes = 1 << 30
 )
 
@@ -101,8 +101,8 @@ func (c *Client) manager(ctx context.Context, r request) ([]byte, error) {
 	if !strings.HasPrefix(r.path, "/") {
 		r.path = "/api/v1/" + r.path
 	}
-	addresses := c.addresses(func(m site.ManagerAddresses) string { return m.Web })
 	for deadline := time.Now().Add(c.patience); ; {
+		addresses := c.leaderFirst(ctx, func(m site.ManagerAddresses) string { return m.Web })
 		var err error
 		for _, address := range addresses {
 			var answer []byte
@@ -125,7 +125,8 @@ func mayRepeat(r request, err error) bool {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return op.Op == "dial" || r.method == http.MethodGet
 	}
-	return r.method == http.MethodGet && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF))
+	unanswered := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
+	return unanswered && r.method == http.MethodGet
 }
 
 // inDoubt says so if a change was sent and no answer came.
