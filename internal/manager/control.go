@@ -39,7 +39,15 @@ func (m *Manager) Kill(caller Caller, id yarnid.App, note string, reply Reply) {
 		diagnostics += " with diagnostic message: " + note
 	}
 	m.endApp(a, view.AppKilled, diagnostics)
-	m.awaitEnd(a, reply)
+	m.awaitEnd(a, func(err error) { reply(inEffectAnyway(err)) })
+}
+
+// inEffectAnyway completes the error of a write that follows its change.
+func inEffectAnyway(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w. The change is in effect, but a restart would undo it until the store works again", err)
 }
 
 // amend changes an application that has not ended, and answers once that is stored.
@@ -61,12 +69,9 @@ func (m *Manager) amend(caller Caller, id yarnid.App, reply Reply, change func(*
 		}
 		answered := false
 		m.save(a, func(err error) {
-			if err != nil {
-				err = fmt.Errorf("%w. The change is in effect, but a restart would undo it until the store works again", err)
-			}
 			if !answered {
 				answered = true
-				reply(err)
+				reply(inEffectAnyway(err))
 			}
 		})
 	})

@@ -22,15 +22,14 @@ import (
 	"heddle/internal/auth"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
-	"heddle/internal/resource"
 	"heddle/internal/sched"
 )
 
 // Manager is the state of one term of a cluster's manager.
 type Manager struct {
+	viewer
 	settings Settings
 	adminACL auth.ACL
-	types    resource.Types
 	sched    *sched.Scheduler
 
 	started, now time.Time

@@ -101,8 +101,10 @@ func (m *Manager) unknownPartition(name string) error {
 func (m *Manager) AssignNodes(caller Caller, partitions map[string]string, onlyKnown bool, reply Reply) {
 	m.changeLabels(caller, reply, func(next labels) error {
 		known, named := map[string]bool{}, map[string]string{}
-		for _, n := range m.nodes {
-			known[n.id], known[n.host] = true, true
+		if onlyKnown {
+			for _, n := range m.nodes {
+				known[n.id], known[n.host] = true, true
+			}
 		}
 		for _, given := range sortedKeys(partitions) {
 			key, name := strings.TrimSuffix(given, ":0"), partitions[given]

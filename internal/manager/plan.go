@@ -17,19 +17,15 @@ func (m *Manager) PlanPolicy(p *Proposal) (func() (*view.Plan, error), error) {
 	if err := m.CheckPolicy(p); err != nil {
 		return nil, err
 	}
-	trial := &trial{m.sched.Clone(), m.types, m.now}
+	trial := &trial{m.sched.Clone(), m.viewer, m.now}
 	return func() (*view.Plan, error) { return trial.run(p) }, nil
 }
 
 // trial is a scheduler on which nothing is carried out.
 type trial struct {
 	*sched.Scheduler
-	types resource.Types
-	now   time.Time
-}
-
-func (t *trial) resources(v resource.Vector) view.Resources {
-	return view.Resources{Types: t.types, Vector: v}
+	viewer
+	now time.Time
 }
 
 func (t *trial) run(p *Proposal) (*view.Plan, error) {

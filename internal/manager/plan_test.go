@@ -75,7 +75,7 @@ type limitsOf map[shareKey][3]resource.Vector
 
 func (w *world) limits() limitsOf {
 	limits := limitsOf{}
-	for _, q := range w.Queues() {
+	for _, q := range w.QueueFigures().All() {
 		for _, in := range q.Partitions {
 			limits[shareKey{q.Path, in.Partition}] = [3]resource.Vector{in.Guaranteed.Vector, in.Maximum.Vector, in.AMLimit.Vector}
 		}

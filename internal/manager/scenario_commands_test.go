@@ -313,7 +313,7 @@ var readCommands = commands{
 		}
 	},
 	"queue": func(s *scenario, w words) {
-		q, err := s.Queue(w[0])
+		q, err := s.QueueFigures().Find(w[0])
 		if err != nil {
 			s.say("%v", err)
 			return

@@ -108,17 +108,17 @@ func (m *Manager) Trace() func() *view.Trace {
 			}
 		}
 	}
-	types := m.types
+	types := m.viewer
 	return func() *view.Trace { return arrangeTrace(out, types, apps, containers) }
 }
 
 // arrangeTrace gives each container to the copy of its application.
-func arrangeTrace(out *view.Trace, types resource.Types, copies map[*tracedApp]*tracedApp, containers []tracedContainer) *view.Trace {
+func arrangeTrace(out *view.Trace, types viewer, copies map[*tracedApp]*tracedApp, containers []tracedContainer) *view.Trace {
 	slices.SortStableFunc(containers, func(a, b tracedContainer) int { return cmp.Compare(a.granted, b.granted) })
 	for _, c := range containers {
 		if a := copies[c.app]; a != nil {
 			a.Containers = append(a.Containers, view.TraceContainer{
-				Size: view.Resources{Types: types, Vector: c.size}, Partition: c.partition, Priority: c.priority, Asked: c.asked, Granted: c.granted, Ended: c.ended,
+				Size: types.resources(c.size), Partition: c.partition, Priority: c.priority, Asked: c.asked, Granted: c.granted, Ended: c.ended,
 			})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
+	"heddle/internal/sched"
 )
 
 // appView is an application's view as last built, or nil.
@@ -70,7 +71,7 @@ func (m *Manager) buildApp(a *app) {
 		ID: a.id, Name: s.Name, User: a.User, Queue: a.Queue, Type: s.Type, Tags: s.Tags, Priority: a.Priority,
 		State: a.state(), FinalStatus: view.StatusUndefined, Submitted: a.Submitted, Launched: a.Launched, Deadline: a.Deadline,
 		Unmanaged: s.Unmanaged, MaxAttempts: s.MaxAttempts, MasterPartition: a.MasterPartition, MasterResources: m.resources(a.MasterSize),
-		Usage:           m.usage(&noUsage),
+		Usage:           m.usage(&sched.Usage{}),
 		ResourceSeconds: m.resources(meter.Seconds.vector()), PreemptedResourceSeconds: m.resources(meter.PreemptedSeconds.vector()),
 		Preempted: m.resources(meter.Preempted), PreemptedMasters: meter.PreemptedMasters, PreemptedContainers: meter.PreemptedContainers,
 		Attempts: make([]view.Attempt, len(a.Attempts)), ViewACL: s.ViewACL, ModifyACL: s.ModifyACL,

@@ -14,8 +14,7 @@ type views struct {
 	// revision counts the reads that found the queues' figures changed, and
 	// limits is the last revision at which a guarantee had.
 	revision, limits uint64
-	queues           []*view.Queue // nil when stale
-	queueCounts      view.Counts   // the root's, when queues was built
+	queues           *QueueFigures // nil when stale
 }
 
 // noteChanges drops the views that the scheduler's work has made stale.
@@ -36,19 +35,16 @@ func (m *Manager) noteChanges() {
 	}
 }
 
-func (m *Manager) resources(v resource.Vector) view.Resources {
-	return view.Resources{Types: m.types, Vector: v}
+// viewer gives vectors their types.
+type viewer struct{ types resource.Types }
+
+func (v viewer) resources(amounts resource.Vector) view.Resources {
+	return view.Resources{Types: v.types, Vector: amounts}
 }
 
-var noUsage sched.Usage
-
-func (m *Manager) usage(u *sched.Usage) view.Usage { return usageView(m.types, u) }
-
-func usageView(types resource.Types, u *sched.Usage) view.Usage {
+func (v viewer) usage(u *sched.Usage) view.Usage {
 	return view.Usage{
-		Allocated:           view.Resources{Types: types, Vector: u.Allocated},
-		Reserved:            view.Resources{Types: types, Vector: u.Reserved},
-		Pending:             view.Resources{Types: types, Vector: u.Pending},
+		Allocated: v.resources(u.Allocated), Reserved: v.resources(u.Reserved), Pending: v.resources(u.Pending),
 		AllocatedContainers: u.AllocatedContainers, ReservedContainers: u.ReservedContainers, PendingContainers: u.PendingContainers,
 	}
 }

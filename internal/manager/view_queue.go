@@ -10,33 +10,57 @@ import (
 	"heddle/internal/sched"
 )
 
-// Queues returns every queue, each before its children.
-func (m *Manager) Queues() []*view.Queue {
-	m.noteChanges()
-	counts := m.tallyOf(policy.RootPath).Counts
-	if m.views.queues == nil || counts != m.views.queueCounts {
-		infos := m.sched.Queues()
-		queues := make([]*view.Queue, len(infos))
-		for i := range infos {
-			queues[i] = m.buildQueue(&infos[i])
-		}
-		m.views.queues, m.views.queueCounts = queues, counts
-	}
-	return m.views.queues
+// QueueFigures are the queues at one moment. They are immutable, so the slow
+// work of making views of them can run on any goroutine.
+type QueueFigures struct {
+	viewer
+	policy *policy.Policy
+	// These are parallel to policy.Queues.
+	infos          []sched.QueueInfo
+	counts         []view.Counts
+	maxAllocations []resource.Vector
 }
 
-// Queue returns one queue, by its path or its unique name.
-func (m *Manager) Queue(name string) (*view.Queue, error) {
-	q, err := m.sched.Policy().Find(name)
+// QueueFigures returns the same value until something in it changes.
+func (m *Manager) QueueFigures() *QueueFigures {
+	m.noteChanges()
+	// Whatever a queue counts, the root counts too.
+	if f := m.views.queues; f != nil && f.counts[0] == m.tallyOf(policy.RootPath).Counts {
+		return f
+	}
+	infos := m.sched.Queues()
+	f := &QueueFigures{m.viewer, m.sched.Policy(), infos, make([]view.Counts, len(infos)), make([]resource.Vector, len(infos))}
+	for i, q := range infos {
+		f.maxAllocations[i] = m.sched.MaxAllocation(q.Path)
+		if t := m.tallies[q.Path]; t != nil {
+			f.counts[i] = t.Counts
+		}
+	}
+	m.views.queues = f
+	return f
+}
+
+// All returns every queue, each before its children.
+func (f *QueueFigures) All() []*view.Queue {
+	queues := make([]*view.Queue, len(f.infos))
+	for i := range f.infos {
+		queues[i] = f.buildQueue(&f.infos[i])
+	}
+	return queues
+}
+
+// Find returns one queue, by its path or its unique name.
+func (f *QueueFigures) Find(name string) (*view.Queue, error) {
+	q, err := f.policy.Find(name)
 	if err != nil {
 		return nil, refuse(ErrNotFound, "%w", err)
 	}
-	return m.Queues()[q.Index], nil
+	return f.buildQueue(&f.infos[q.Index]), nil
 }
 
 var creationNames = [...]string{policy.CreationV1: "v1", policy.CreationV2: "v2"}
 
-func (m *Manager) buildQueue(q *sched.QueueInfo) *view.Queue {
+func (f *QueueFigures) buildQueue(q *sched.QueueInfo) *view.Queue {
 	v := &view.Queue{
 		Path: q.Path, Name: q.Name, Leaf: q.Leaf, State: queueState(q), CreatedBy: creationNames[q.Auto], Creates: creationNames[q.Creates],
 		Ordering: string(q.Ordering.Value), Priority: q.Priority.Value, DefaultPriority: q.DefaultPriority.Value,
@@ -44,13 +68,10 @@ func (m *Manager) buildQueue(q *sched.QueueInfo) *view.Queue {
 		Labels: q.Labels.Value, DefaultPartition: q.DefaultPartition.Value,
 		MaxApps: q.MaxApps, MaxAppsPerUser: q.MaxAppsPerUser, MaxParallelApps: q.MaxParallelApps.Value,
 		MaxLifetimeSeconds: int64(q.MaxLifetime.Value.Seconds()), DefaultLifetimeSeconds: int64(q.DefaultLifetime.Value.Seconds()),
-		MaxAllocation:      m.resources(m.sched.MaxAllocation(q.Path)),
+		MaxAllocation:      f.resources(f.maxAllocations[q.Index]),
 		PreemptionDisabled: q.PreemptionDisabled.Value, IntraQueuePreemptionDisabled: q.IntraQueuePreemptionDisabled.Value,
-		ActiveApps: q.ActiveApps, InactiveApps: q.Apps - q.ActiveApps,
+		Counts: f.counts[q.Index], ActiveApps: q.ActiveApps, InactiveApps: q.Apps - q.ActiveApps,
 		Partitions: make([]view.QueuePartition, len(q.Partitions)),
-	}
-	if t := m.tallies[q.Path]; t != nil {
-		v.Counts = t.Counts
 	}
 	if q.Parent != nil {
 		v.Parent = q.Parent.Path
@@ -59,7 +80,7 @@ func (m *Manager) buildQueue(q *sched.QueueInfo) *view.Queue {
 		v.Children = append(v.Children, child.Path)
 	}
 	for i := range q.Partitions {
-		m.buildShare(&v.Partitions[i], q.Queue, &q.Partitions[i])
+		f.buildShare(&v.Partitions[i], q.Queue, &q.Partitions[i])
 	}
 	return v
 }
@@ -78,17 +99,17 @@ var modeNames = [...]string{
 	policy.Unset: "percentage", policy.Percent: "percentage", policy.Weight: "weight", policy.Absolute: "absolute", policy.Mixed: "mixed",
 }
 
-func (m *Manager) buildShare(v *view.QueuePartition, q *policy.Queue, s *sched.ShareInfo) {
+func (f *QueueFigures) buildShare(v *view.QueuePartition, q *policy.Queue, s *sched.ShareInfo) {
 	limits := q.In(s.Partition)
 	capacity := &limits.Capacity.Value
 	*v = view.QueuePartition{
-		Partition: s.Partition, Guaranteed: m.resources(s.Guaranteed), Maximum: m.resources(s.Maximum), Usage: m.usage(&s.Usage),
+		Partition: s.Partition, Guaranteed: f.resources(s.Guaranteed), Maximum: f.resources(s.Maximum), Usage: f.usage(&s.Usage),
 		CapacityPercent: s.CapacityPercent, MaxCapacityPercent: s.MaxCapacityPercent, UsedPercent: s.UsedPercent,
 		AbsoluteCapacityPercent: s.AbsoluteCapacityPercent, AbsoluteMaxCapacityPercent: s.AbsoluteMaxCapacityPercent,
 		AbsoluteUsedPercent: s.AbsoluteUsedPercent, Mode: modeNames[capacity.Kind], Weight: -1,
-		AMLimit: m.resources(s.AMLimit), AMUsed: m.resources(s.AMUsed), MaxAMRatio: limits.MaxAMPercent.Value,
+		AMLimit: f.resources(s.AMLimit), AMUsed: f.resources(s.AMUsed), MaxAMRatio: limits.MaxAMPercent.Value,
 		MinUserLimitPercent: limits.MinUserLimitPercent.Value, UserLimitFactor: limits.UserLimitFactor.Value,
-		NewUser: m.userLimits(&s.NewUser), Users: make([]view.User, len(s.Users)),
+		NewUser: f.userLimits(&s.NewUser), Users: make([]view.User, len(s.Users)),
 		Settings: view.QueueSettings{
 			Capacity:            setting(limits.Capacity.Source, cmp.Or(capacity.Text, "0")),
 			Maximum:             setting(limits.Maximum.Source, cmp.Or(limits.Maximum.Value.Text, "100")),
@@ -104,13 +125,13 @@ func (m *Manager) buildShare(v *view.QueuePartition, q *policy.Queue, s *sched.S
 		u := &s.Users[i]
 		v.Users[i] = view.User{
 			Name: u.Name, Weight: u.Weight, Active: u.Active, ActiveApps: u.ActiveApps, InactiveApps: u.Apps - u.ActiveApps,
-			Allocated: m.resources(u.Allocated), Reserved: m.resources(u.Reserved), AMUsed: m.resources(u.AMUsed), UserLimits: m.userLimits(&u.UserLimits),
+			Allocated: f.resources(u.Allocated), Reserved: f.resources(u.Reserved), AMUsed: f.resources(u.AMUsed), UserLimits: f.userLimits(&u.UserLimits),
 		}
 	}
 }
 
-func (m *Manager) userLimits(l *sched.UserLimits) view.UserLimits {
-	return view.UserLimits{Limit: m.resources(l.Limit), AMLimit: m.resources(l.AMLimit)}
+func (f *QueueFigures) userLimits(l *sched.UserLimits) view.UserLimits {
+	return view.UserLimits{Limit: f.resources(l.Limit), AMLimit: f.resources(l.AMLimit)}
 }
 
 func numberSetting(s policy.Setting[float64]) view.Setting {

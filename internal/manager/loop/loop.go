@@ -75,6 +75,7 @@ type Loop struct {
 	err    error // set before done closes
 
 	editing sync.Mutex // one change of policy is prepared at a time
+	queues  queueViews
 
 	// Only the loop's goroutine touches these.
 	manager *manager.Manager

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"slices"
+	"sync"
 
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager"
@@ -16,11 +17,33 @@ func (l *Loop) Labels() (*view.Labels, error) { return read(l, (*manager.Manager
 
 // Queues returns every queue, each before its children, root first. The slice
 // is shared, like the views in it.
-func (l *Loop) Queues() ([]*view.Queue, error) { return read(l, (*manager.Manager).Queues) }
+func (l *Loop) Queues() ([]*view.Queue, error) {
+	figures, err := read(l, (*manager.Manager).QueueFigures)
+	if err != nil {
+		return nil, err
+	}
+	l.queues.Lock()
+	defer l.queues.Unlock()
+	if l.queues.from != figures {
+		l.queues.from, l.queues.views = figures, figures.All()
+	}
+	return l.queues.views, nil
+}
+
+// queueViews are the views that were last made, and what they were made from.
+type queueViews struct {
+	sync.Mutex
+	from  *manager.QueueFigures
+	views []*view.Queue
+}
 
 // Queue returns one queue, by its path or, if that is unique, its name.
 func (l *Loop) Queue(name string) (*view.Queue, error) {
-	return ask(l, l.requests, func(m *manager.Manager) (*view.Queue, error) { return m.Queue(name) })
+	figures, err := read(l, (*manager.Manager).QueueFigures)
+	if err != nil {
+		return nil, err
+	}
+	return figures.Find(name)
 }
 
 // appsPerTurn keeps a long listing from holding up scheduling.
