@@ -165,9 +165,6 @@ var honouredSecurity = []struct {
 		"write the rules as queue ACLs and yarn.admin.acl"},
 	{"yarn.nodemanager.runtime.linux.sandbox-mode", []string{"disabled"}, "isolate containers with users, or with Docker or Podman"},
 	{"yarn.resourcemanager.resource-tracker.nm.ip-hostname-check", []string{"false"}, "limit who may register with Kerberos or an include file"},
-	{"yarn.resourcemanager.webapp.ui-actions.enabled", []string{"true"}, "limit who may kill with yarn.acl.enable"},
-	{"yarn.webapp.enable-rest-app-submissions", []string{"true"}, "limit who may submit with Kerberos and queue ACLs"},
-	{"yarn.webapp.filter-entity-list-by-user", []string{"false"}, "yarn.acl.enable hides the details and logs of others' applications"},
 	{"yarn.resourcemanager.application-https.policy", []string{"NONE"}, "heddle issues no certificates to masters"},
 }
 
