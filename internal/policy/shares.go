@@ -1,9 +1,7 @@
 package policy
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
 	"heddle/internal/resource"
 )
@@ -192,40 +190,6 @@ func (d *division) rate(parent *Queue, r int, kind Kind, pool float64) float64 {
 		return 0
 	}
 	return pool / sum
-}
-
-// ration withholds the guarantees of the v1 leaves that the parent cannot cover.
-func (d *division) ration(parent *Queue, rank func(*Queue) int64) {
-	left := d.guaranteed[parent.Index]
-	order := slices.Clone(parent.Children)
-	slices.SortStableFunc(order, func(a, b *Queue) int {
-		if a.Auto != b.Auto || a.Auto == NoCreation || rank == nil {
-			return cmp.Compare(a.Auto, b.Auto)
-		}
-		return cmp.Compare(rank(a), rank(b))
-	})
-	for _, q := range order {
-		wanted := &d.guaranteed[q.Index]
-		if q.Auto == CreationV1 && !d.covers(left, q) {
-			d.withheld[q.Index], *wanted = *wanted, amounts{}
-		}
-		for r := range d.Types {
-			wanted[r] = min(wanted[r], left[r])
-			left[r] -= wanted[r]
-		}
-	}
-}
-
-// covers forgives a ten-thousandth of the whole, so that three leaves of 33.334% fit.
-// Weights always do, but for their rounding.
-func (d *division) covers(left amounts, q *Queue) bool {
-	wanted, whole := d.guaranteed[q.Index], d.guaranteed[q.Parent.Index]
-	for r := range d.counted() {
-		if d.limits[q.Index].Capacity.Value.Of(r).Kind != Weight && wanted[r] > left[r]+min(whole[r], wanted[r]*10)/10000 {
-			return false
-		}
-	}
-	return true
 }
 
 // counted returns how many resource types, from the first, the calculator counts.

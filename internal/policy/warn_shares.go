@@ -1,0 +1,83 @@
+package policy
+
+import (
+	"math"
+
+	"heddle/internal/resource"
+)
+
+func (f *forecaster) warnOfCeiling(row Forecast, total resource.Vector) {
+	factor, needed := row.Queue.In(row.Partition).UserLimitFactor, 0.0
+	key := leafAndLine{row.Queue.Settings, factor.Source.Line}
+	if f.warned[key] {
+		return
+	}
+	var reach, maximum string
+	if total.IsZero() && !row.Queue.DependsOnSize(row.Partition) && row.AbsCapacity > 0 && factor.Value != NoUserLimitFactor {
+		needed = row.AbsMaxCapacity / row.AbsCapacity
+		reach, maximum = percentage(row.AbsCapacity*factor.Value), percentage(row.AbsMaxCapacity)
+	}
+	for r, t := range f.Types[:f.counted()] {
+		if row.UserCeiling[r] < row.Maximum[r] && reach == "" {
+			needed = f.largestShare(row.Maximum, total) / max(f.largestShare(row.Guaranteed, total), f.largestShare(f.MinAllocation, total))
+			reach, maximum = t.Format(row.UserCeiling[r]), t.Format(row.Maximum[r])
+		}
+	}
+	if reach != "" && needed > factor.Value*(1+1e-6) {
+		f.warned[key] = true
+		f.problems = append(f.problems, factor.Source.warnf(
+			"is %s, so one user can never reach the maximum of %s%s: they stop at %s of %s; to allow it, write %s, or -1",
+			number(factor.Value), row.Queue.Path, inPartition(row.Partition), reach, maximum, number(math.Ceil(needed*10-1e-6)/10)))
+	}
+}
+
+func percentage(fraction float64) string { return number(math.Round(fraction*1e4)/100) + "%" }
+
+// warnOfRounding reports a maximum that is not written as 0, but holds no container.
+func (f *forecaster) warnOfRounding(row Forecast, total resource.Vector) {
+	maximum := row.Queue.In(row.Partition).Maximum
+	for r, t := range f.Types[:f.counted()] {
+		if maximum.Value.Of(r).Value > 0 && row.Maximum[r] < f.step(r) && total[r] >= f.step(r) {
+			f.problems = append(f.problems, maximum.Source.warnf(
+				"comes to %s on these nodes, too little for any container that needs some (outside legacy mode, Hadoop reads 0 as no limit); raise it",
+				t.Format(row.Maximum[r])))
+		}
+	}
+}
+
+// DependsOnSize reports whether an absolute amount bears on q's fraction of a partition.
+func (q *Queue) DependsOnSize(partition string) bool {
+	for at := q; at.Parent != nil; at = at.Parent {
+		l := at.In(partition)
+		if _, maximum := l.Maximum.Value.largest(Absolute); maximum || isAbsolute(l) || at.Parent.absoluteChild[partition] {
+			return true
+		}
+	}
+	return false
+}
+
+// warnings words the shortfalls: for a nominal total those that hold at any
+// size, and otherwise the rest.
+func (d *division) warnings(partition string, nominal bool) (problems Problems) {
+	said := map[*Queue]bool{}
+	for _, s := range d.shortfalls {
+		if said[s.queue] || s.resource >= d.counted() || s.queue.DependsOnSize(partition) == nominal {
+			continue
+		}
+		said[s.queue] = true
+		format := func(x float64) string { return d.Types[s.resource].Format(int64(floor(x))) }
+		if nominal {
+			format = func(x float64) string { return percentage(x / d.guaranteed[0][s.resource]) }
+		}
+		if format(s.wanted) == format(s.given) {
+			continue
+		}
+		why := "more than " + s.queue.Parent.Path + " has left for it"
+		if s.cappedByMaximum {
+			why = "above its maximum"
+		}
+		problems = append(problems, d.limits[s.queue.Index].Capacity.Source.warnf(
+			"the guarantee of %s%s comes to %s, %s, so heddle guarantees %s", s.queue.Path, inPartition(partition), format(s.wanted), why, format(s.given)))
+	}
+	return problems
+}
