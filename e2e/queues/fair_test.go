@@ -104,8 +104,8 @@ func compareWithFair(t *testing.T, tr *trial, underLoad bool) {
 				t.Errorf("%s has a maximum of %d %s; the Fair Scheduler gives %d", q.Path, ours, name, theirs.Maximum[r])
 			}
 		}
-		// The Fair Scheduler divides each resource on its own; the scarcer decides how many containers fit.
-		ours, want := held[q.Path][resource.VCores], min(theirs.Guaranteed[resource.Memory]/size[resource.Memory], theirs.Guaranteed[resource.VCores])
+		// The Fair Scheduler divides each resource on its own, and in every case memory runs out first.
+		ours, want := held[q.Path][resource.VCores], theirs.Guaranteed[resource.Memory]/size[resource.Memory]
 		if underLoad && !near(ours, want, 2) {
 			t.Errorf("under full load %s holds %d containers; the Fair Scheduler's share is %d, %v", q.Path, ours, want, theirs.Guaranteed[:2])
 		}

@@ -57,6 +57,11 @@ func (s scope) readACLs(q *Queue) {
 	if q.Leaf {
 		q.priorityACL = inherit(s, keyPriorityACL, Setting[[]priorityGrant]{}, parsed(s.loader, parsePriorityACL))
 	}
+	for _, grant := range q.priorityACL.Value {
+		if len(grant.who.Users) == 0 && len(grant.who.Groups) > 0 {
+			s.Report(q.priorityACL.Source.warnf("heddle takes %s for a group, while Hadoop takes it for a user unless user= comes first", grant.who.Groups[0]))
+		}
+	}
 }
 
 // priorityGrant is one bracket of acl_application_max_priority.

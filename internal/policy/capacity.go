@@ -189,3 +189,13 @@ func (c Capacity) largest(kind Kind) (value float64, found bool) {
 func number(f float64) string {
 	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(f, 'f', 6, 64), "0"), ".")
 }
+
+// absolute returns the amounts of c that are absolute, and which those are.
+func (c Capacity) absolute() (v resource.Vector, stated [resource.MaxTypes]bool) {
+	for r, a := range c.amounts {
+		if a.Kind == Absolute {
+			v[r], stated[r] = int64(a.Value), true
+		}
+	}
+	return v, stated
+}

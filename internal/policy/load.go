@@ -55,6 +55,7 @@ func load(document *conf.Config, site Site, known *ruleList) (*Policy, Problems)
 		l.checkTree(p)
 		l.placement = l.readPlacement(p, known)
 		l.checkUnread(p)
+		l.warnOfSpelling()
 	}
 	problems = l.locate(p).Sorted()
 	if problems.HasErrors() {

@@ -119,6 +119,9 @@ func (s scope) readOrdering(q *Queue, parent *Settings) {
 	q.Ordering = inherit(s, keyOrdering, unwritten(FIFO), func(key string, fallback Ordering) Ordering {
 		name := s.String(key, "")
 		if ordering, ok := leafOrderings[strings.ToLower(name[strings.LastIndex(name, ".")+1:])]; ok {
+			if strings.HasSuffix(strings.ToLower(name), "partitions") {
+				s.Warnf(key, "heddle reads this as fifo, and has no enforced partitions; use %s and %s", keyLabels, keyDefaultLabel)
+			}
 			return ordering
 		}
 		s.Errorf(key, "%q is not an ordering for a leaf queue; write %s or %s", name, FIFO, Fair)

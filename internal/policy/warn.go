@@ -2,6 +2,7 @@ package policy
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"heddle/internal/resource"
@@ -28,9 +29,35 @@ func (l *loader) warnOfCapacities(q *Queue, partition string) {
 	if partition == "" {
 		return
 	}
+	if q.Auto == CreationV2 && !slices.Contains(l.keys.labels[Prefix+q.Parent.Path+"."+templateV2], partition) && strings.Contains(own.Capacity.Source.Key, "template.") {
+		l.Report(own.Capacity.Source.warnf("heddle gives new queues the partition %s, while Hadoop does so only if their parent's %s names it",
+			partition, strings.TrimSuffix(templateV2, ".")))
+	}
 	for _, s := range []Source{own.MinUserLimitPercent.Source, own.UserLimitFactor.Source} {
 		if !s.IsDefault() && strings.Contains(s.Key, "."+keyLabels+".") {
 			l.Report(s.warnf("heddle applies this in the partition %s; Hadoop has no user limits per partition and ignores it", partition))
+		}
+	}
+}
+
+// warnOfSpelling reports the values that heddle trims or takes in any case, and Hadoop does not.
+func (l *loader) warnOfSpelling() {
+	for p := range l.keys.config.All() {
+		value := strings.TrimSpace(p.Value)
+		padded, lower := value != p.Value, value == strings.ToLower(value)
+		var differs bool
+		switch p.Key[strings.LastIndexByte(p.Key, '.')+1:] {
+		case keyCapacity, keyMaximum:
+			differs = padded && strings.ContainsAny(value, "[w")
+		case keyState, keyMaxParallelApps:
+			differs = padded
+		case "mapping-rule-format":
+			differs = padded || !lower
+		case keyOrdering:
+			differs = !lower && !strings.Contains(value, ".")
+		}
+		if differs && strings.HasPrefix(p.Key, Prefix) {
+			l.Report(p.Warnf("heddle forgives the spaces or capitals in %q, while Hadoop does not", p.Value))
 		}
 	}
 }

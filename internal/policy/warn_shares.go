@@ -76,8 +76,15 @@ func (d *division) warnings(partition string, nominal bool) (problems Problems) 
 		if s.cappedByMaximum {
 			why = "above its maximum"
 		}
+		hadoop := ""
+		if d.Legacy.Value && s.cappedByMaximum {
+			hadoop = " (Hadoop does not cut it)"
+		} else if d.Legacy.Value && d.Dominant.Value {
+			hadoop = " (Hadoop scales the other resources with it, up or down)"
+		}
 		problems = append(problems, d.limits[s.queue.Index].Capacity.Source.warnf(
-			"the guarantee of %s%s comes to %s, %s, so heddle guarantees %s", s.queue.Path, inPartition(partition), format(s.wanted), why, format(s.given)))
+			"the guarantee of %s%s comes to %s, %s, so heddle guarantees %s%s",
+			s.queue.Path, inPartition(partition), format(s.wanted), why, format(s.given), hadoop))
 	}
 	return problems
 }

@@ -24,6 +24,7 @@ var (
 
 // parseAmounts reads each of the Fair Scheduler's spellings of resources.
 func parseAmounts(text string, types resource.Types) (a amounts, err error) {
+	text = strings.Join(strings.Fields(text), " ")
 	if match := wholePercent.FindStringSubmatch(text); match != nil {
 		for r := range types {
 			a[r], err = amount(match[1], true)
