@@ -103,6 +103,16 @@ func (m *Master) Pending(priority int32) int {
 	return 0
 }
 
+// Waiting reports whether anything at all is asked for and not yet granted.
+func (m *Master) Waiting() bool {
+	for _, a := range m.asks {
+		if a.Count > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Release gives containers back. The next Allocate says so.
 func (m *Master) Release(containers ...*Container) {
 	for _, c := range containers {

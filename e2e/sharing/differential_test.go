@@ -33,6 +33,7 @@ func TestSharingAgreesWithHadoop(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			calculator := "org.apache.hadoop.yarn.util.resource." + name
 			var pair [2]*side
+			var seen coverage
 			for seed := *firstSeed; seed < *firstSeed+uint64(*workloads); seed++ {
 				if seed%2 == uint64(parity) {
 					continue
@@ -42,15 +43,28 @@ func TestSharingAgreesWithHadoop(t *testing.T) {
 					pair[0] = newSide(t, w, startManager)
 					pair[1] = newSide(t, w, func(c *harness.Cluster) { c.ResourceManager() })
 				}
-				if story, err := play(w, pair); err != nil {
+				if story, err := play(w, pair, &seen); err != nil {
 					t.Errorf("-seed %d -workloads 1: %v\n%d nodes of %v in each partition\n%q\n%s", seed, err, w.nodes, w.nodeSize[:2], w.policy, story)
 				}
 			}
+			t.Logf("%+v", seen)
 		})
 	}
 }
 
-func play(w *workload, pair [2]*side) (story string, err error) {
+// coverage counts steps, to show how much the workloads put to the test.
+type coverage struct{ steps, identical, askWaited, appWaited int }
+
+func (c *coverage) count(ours, theirs state) {
+	c.steps++
+	for counter, happened := range map[*int]bool{&c.identical: ours.String() == theirs.String(), &c.askWaited: ours.askWaits, &c.appWaited: ours.appWaits} {
+		if happened {
+			*counter++
+		}
+	}
+}
+
+func play(w *workload, pair [2]*side, seen *coverage) (story string, err error) {
 	for _, s := range pair {
 		s.reset(w)
 	}
@@ -67,6 +81,7 @@ func play(w *workload, pair [2]*side) (story string, err error) {
 		}
 		var ours, theirs state
 		ours, theirs, err = settle(w, pair)
+		seen.count(ours, theirs)
 		story += fmt.Sprintf("%s\n\t%v\n", a.text, ours)
 		if ours.String() != theirs.String() {
 			story += fmt.Sprintf("\t%v on Hadoop\n", theirs)
@@ -178,6 +193,8 @@ type state struct {
 	held     map[string]resource.Vector // by queue, and by "queue/user"
 	active   map[string]int             // applications, by "queue/user"
 	launched []string
+
+	askWaits, appWaits bool
 }
 
 func (s *side) settled() state {
@@ -186,8 +203,10 @@ func (s *side) settled() state {
 	st.countActive(s.root())
 	for _, m := range s.Masters() {
 		if !m.Launched() {
+			st.appWaits = true
 			continue
 		}
+		st.askWaits = st.askWaits || m.Waiting()
 		st.launched = append(st.launched, m.Name)
 		for _, c := range append(m.Containers(), m.Own()) {
 			for _, key := range []string{m.Queue, m.Queue + "/" + m.User} {

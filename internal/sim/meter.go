@@ -40,7 +40,7 @@ func (m *meter) advance(now time.Duration) {
 	}
 	for m.since < now {
 		i := m.since / m.width
-		until := min(now, (i+1)*m.width)
+		until := min(now, m.since.Truncate(m.width)+m.width)
 		seconds := (until - m.since).Seconds()
 		for r, amount := range m.held {
 			// The conversion forbids a fused multiply-add, which would round differently on some processors.
