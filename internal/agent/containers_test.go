@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	. "heddle/internal/agent/agenttest" //nolint:staticcheck // these tests are written in its words
+	. "heddle/internal/agent/agenttest"
 	"heddle/internal/agent/node"
 	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/yarnpb"

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	. "heddle/internal/agent/agenttest" //nolint:staticcheck // these tests are written in its words
+	. "heddle/internal/agent/agenttest"
 	"heddle/internal/agent/api"
 	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/token"

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	. "heddle/internal/agent/agenttest" //nolint:staticcheck // these tests are written in its words
+	. "heddle/internal/agent/agenttest"
 	"heddle/internal/agent/node"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	. "heddle/internal/agent/agenttest" //nolint:staticcheck // these tests are written in its words
+	. "heddle/internal/agent/agenttest"
 	"heddle/internal/agent/node"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/site"

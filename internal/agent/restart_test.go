@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	. "heddle/internal/agent/agenttest" //nolint:staticcheck // these tests are written in its words
+	. "heddle/internal/agent/agenttest"
 	"heddle/internal/agent/launch/shim"
 	"heddle/internal/agent/node"
 	"heddle/internal/hadoop/ipc"

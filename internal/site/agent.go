@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -95,6 +96,13 @@ func (s *Site) Agent() (Agent, conf.Problems) {
 	a, problems := section(s, readAgent)
 	if a.Users.Switch {
 		problems = append(problems, a.Users.readExecutorFile(filepath.Join(s.ConfDir, executorFile))...)
+	}
+	// Operators keep the shuffle's keys in MapReduce's own file too.
+	if path := filepath.Join(s.ConfDir, "mapred-site.xml"); len(a.Shuffle) > 0 && exists(path) {
+		c, found := conf.Load(path)
+		r := conf.NewReader(c)
+		a.readShuffle(r, a.ShufflePort)
+		problems = slices.Concat(problems, found, r.Problems())
 	}
 	return a, problems
 }
@@ -216,7 +224,6 @@ const shuffleClass = "org.apache.hadoop.mapred.ShuffleHandler"
 
 func (a *Agent) readServices(r *conf.Reader) {
 	const key = agentPrefix + "aux-services"
-	a.ShufflePort = r.IntIn(ShufflePortKey, 13562, 0, 65535)
 	builtin := r.String(key+".mapreduce_shuffle.class", shuffleClass)
 	for _, name := range r.Strings(key) {
 		class := r.String(key+"."+name+".class", "")
@@ -232,6 +239,14 @@ func (a *Agent) readServices(r *conf.Reader) {
 		default:
 			r.Errorf(key, "%s is a Java auxiliary service, which heddle's agent cannot run; remove it, or keep Hadoop's NodeManager on this node", name)
 		}
+	}
+	a.readShuffle(r, 13562)
+}
+
+func (a *Agent) readShuffle(r *conf.Reader, defaultPort int) {
+	a.ShufflePort = r.IntIn(ShufflePortKey, defaultPort, 0, 65535)
+	if key := "mapreduce.shuffle.ssl.enabled"; r.Bool(key, false) && len(a.Shuffle) > 0 {
+		r.Errorf(key, "heddle's agent cannot serve the shuffle over TLS; use mapreduce.job.encrypted-intermediate-data, or keep Hadoop's NodeManager on this node")
 	}
 }
 

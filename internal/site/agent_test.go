@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,10 +13,11 @@ import (
 	"heddle/internal/site"
 )
 
-func agentSettings(t *testing.T, keys map[string]string, executorFile string) (site.Agent, conf.Problems) {
+// agentSettings reads a yarn-site.xml, beside other files given as name and content.
+func agentSettings(t *testing.T, keys map[string]string, files ...string) (site.Agent, conf.Problems) {
 	dir := t.TempDir()
-	for name, content := range map[string][]byte{"yarn-site.xml": conf.FromMap(keys).XML(), "container-executor.cfg": []byte(executorFile)} {
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+	for file := range slices.Chunk(append(files, "yarn-site.xml", string(conf.FromMap(keys).XML())), 2) {
+		if err := os.WriteFile(filepath.Join(dir, file[0]), []byte(file[1]), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -36,7 +38,7 @@ func TestAgentSettingsThatStopStartUp(t *testing.T) {
 		{"yarn.nodemanager.container-executor.class", "com.example.Own", "com.example.Own cannot run"},
 		{"heddle.agent.launcher", "runner.sh", "absolute path"},
 	} {
-		_, problems := agentSettings(t, map[string]string{c[0]: c[1]}, "")
+		_, problems := agentSettings(t, map[string]string{c[0]: c[1]})
 		if got := fmt.Sprint(problems.Err()); !strings.Contains(got, c[0]) || !strings.Contains(got, c[2]) {
 			t.Errorf("%s=%s gave %q", c[0], c[1], got)
 		}
@@ -47,19 +49,19 @@ func TestAgentSizeAndAddress(t *testing.T) {
 	a, problems := agentSettings(t, map[string]string{
 		"yarn.resource-types": "scratch", "yarn.resource-types.scratch.units": "Mi", "yarn.nodemanager.resource-type.scratch": "2Gi",
 		"yarn.nodemanager.resource.memory-mb": "1024", "yarn.nodemanager.resource-type.memory-mb": "16Gi",
-	}, "")
+	})
 	want := resource.Of(16384, 8)
 	if want[2] = 2048; a.Size != want || a.Address != "127.0.0.1:0" || len(problems) > 0 {
 		t.Errorf("the node has %v at %s, with %v", a.Size, a.Address, problems)
 	}
-	if a, _ = agentSettings(t, map[string]string{"yarn.resourcemanager.hostname": "manager.example"}, ""); a.WebAddress != "0.0.0.0:8042" {
+	if a, _ = agentSettings(t, map[string]string{"yarn.resourcemanager.hostname": "manager.example"}); a.WebAddress != "0.0.0.0:8042" {
 		t.Errorf("with a manager elsewhere, the node is at %s", a.WebAddress)
 	}
 }
 
 func TestAgentUsersFollowHadoopsKeys(t *testing.T) {
 	keys := map[string]string{"yarn.nodemanager.container-executor.class": "org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor"}
-	a, problems := agentSettings(t, keys, "\uFEFFMin.User.Id = 500 #why\r\nbanned.users=\r\n[docker]\r\n  module.enabled=true\r\n")
+	a, problems := agentSettings(t, keys, "container-executor.cfg", "\uFEFFMin.User.Id = 500 #why\r\nbanned.users=\r\n[docker]\r\n  module.enabled=true\r\n")
 	if u := a.Users; !u.Switch || u.LocalUser != "nobody" || u.MinUID != 500 || len(u.Banned) != 4 {
 		t.Errorf("the rules are %+v", u)
 	}
@@ -67,7 +69,15 @@ func TestAgentUsersFollowHadoopsKeys(t *testing.T) {
 		t.Errorf("the problems are %v", problems)
 	}
 	keys["hadoop.security.authentication"] = "kerberos"
-	if a, _ = agentSettings(t, keys, ""); a.Users.LocalUser != "" {
+	if a, _ = agentSettings(t, keys); a.Users.LocalUser != "" {
 		t.Errorf("with Kerberos, containers run as %s", a.Users.LocalUser)
+	}
+}
+
+func TestAgentReadsTheShufflesKeysFromMapredSite(t *testing.T) {
+	mapred := conf.FromMap(map[string]string{"mapreduce.shuffle.port": "1234", "mapreduce.shuffle.ssl.enabled": "true"}).XML()
+	a, problems := agentSettings(t, map[string]string{"yarn.nodemanager.aux-services": "mapreduce_shuffle"}, "mapred-site.xml", string(mapred))
+	if a.ShufflePort != 1234 || !strings.Contains(fmt.Sprint(problems.Err()), "cannot serve the shuffle over TLS") {
+		t.Errorf("the port is %d, with %v", a.ShufflePort, problems)
 	}
 }

@@ -115,7 +115,7 @@ func unpackTar(content io.Reader, zipped bool, out *tree) error {
 	archive := tar.NewReader(content)
 	for {
 		header, err := archive.Next()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection, not the end
 			// Only the end of the stream shows a bad checksum or a failed download.
 			_, err = io.Copy(io.Discard, io.LimitReader(content, 1<<20))
 			return err

@@ -108,7 +108,7 @@ func (t *tree) copy(to *os.File, from io.Reader) error {
 		if t.bytes += n; t.bytes > t.maxBytes {
 			return fmt.Errorf("it takes more than %d MiB on disk; raise heddle.agent.max-resource-size-mb", t.maxBytes>>20)
 		}
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection, not the end
 			return nil
 		}
 		if err != nil {

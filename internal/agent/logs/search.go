@@ -118,7 +118,7 @@ func (s *scanner) next() bool {
 			continue
 		}
 		log, err := s.logs.Next()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection, not the end
 			s.closeFile()
 			continue
 		}

@@ -14,10 +14,10 @@ func ReadMachine() Machine {
 	memory, _ := os.ReadFile("/proc/meminfo")
 	_, _ = fmt.Sscanf(string(memory), "MemTotal: %d kB\nMemFree: %d kB\nMemAvailable: %d kB", &total, &free, &available)
 
-	var user, nice, system time.Duration
+	var user, nice, system int64
 	stat, _ := os.ReadFile("/proc/stat")
 	_, _ = fmt.Sscanf(string(stat), "cpu %d %d %d", &user, &nice, &system)
-	return Machine{Memory: total << 10, Used: (total - available) << 10, CPU: (user + nice + system) * tick}
+	return Machine{Memory: total << 10, Used: (total - available) << 10, CPU: time.Duration(user+nice+system) * tick}
 }
 
 // Cores counts the physical cores, or returns 0 if it cannot.
