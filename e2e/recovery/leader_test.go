@@ -64,9 +64,7 @@ func deposedLeaderDoesNoHarm(t *testing.T, fault func(*member) (heal func())) {
 		}
 	})
 	fake.New(t, successor.Cluster, resource.Basic()).Run(fake.App{Name: "during"})
-	operator := c.Fork("operator")
-	operator.Set("yarn.resourcemanager.ha.rm-ids", "rm2,rm1")
-	operator.Heddle("mappings", "add", "u:during:root.default").OK()
+	c.Heddle("mappings", "add", "u:during:root.default").OK()
 	heal()
 	stale.Wait()
 
