@@ -59,12 +59,12 @@ func (t *term) applications(c *ipc.Conn, r *yarnpb.GetApplicationsRequestProto) 
 	}
 	var response yarnpb.GetApplicationsResponseProto
 	filter := newAppFilter(r)
+	viewableOnly := t.ListViewableOnly || r.GetScope() == yarnpb.ApplicationsRequestScopeProto_VIEWABLE
 	for _, app := range apps {
 		if r.Limit != nil && int64(len(response.Applications)) >= r.GetLimit() {
 			break
 		}
-		outOfScope := r.GetScope() == yarnpb.ApplicationsRequestScopeProto_OWN && app.User != c.User ||
-			r.GetScope() == yarnpb.ApplicationsRequestScopeProto_VIEWABLE && !access.MayView(app)
+		outOfScope := r.GetScope() == yarnpb.ApplicationsRequestScopeProto_OWN && app.User != c.User || viewableOnly && !access.MayView(app)
 		if !outOfScope && filter.admits(app) {
 			response.Applications = append(response.Applications, t.appReport(app, access))
 		}

@@ -25,6 +25,8 @@ type Config struct {
 	Limits ipc.Limits
 	// Kerberos says that callers have proved who they are.
 	Kerberos bool
+	// ListViewableOnly leaves out of listings the applications that the caller may not view.
+	ListViewableOnly bool
 	// WebURL is this manager's, such as http://host:8088. Agents share its scheme.
 	WebURL string
 	Groups func(user string) []string
