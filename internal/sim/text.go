@@ -29,7 +29,7 @@ type appLines struct {
 
 func (w *Workload) readText(text string) error {
 	r, number := textReader{Workload: w}, 0
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
 		words := strings.Fields(line)
