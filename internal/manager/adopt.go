@@ -67,10 +67,9 @@ func (m *Manager) adopt(n *node, r RunningContainer) {
 // adoptExit takes the end of a container that no master may have heard of.
 func (m *Manager) adoptExit(n *node, reported ContainerExit) {
 	a := m.apps[reported.ID.Attempt.App]
-	reported.Diagnostics = cut(reported.Diagnostics, m.exitTextLimit(reported.ID))
-	n.unacked[reported.ID] = struct{}{}
 	a.visit(n)
-	if e := (exit{reported, n}); e.ID == a.attempt.Master {
+	master := reported.ID == a.attempt.Master
+	if e := m.holdExit(n, reported, master); master {
 		m.masterContainerEnded(a, e)
 	} else {
 		a.exits = append(a.exits, e)

@@ -72,6 +72,20 @@ func (m *Manager) waits(a *app) []view.Wait {
 	return waits
 }
 
+// firstWait is the gist of the first of waits, at less cost, for long listings.
+func (m *Manager) firstWait(a *app) (reason, message string) {
+	if a.End != nil {
+		return "", ""
+	}
+	if waits := m.sched.Explain(a.scheduled); len(waits) > 0 {
+		return waits[0].Reason.String(), waits[0].Message
+	}
+	if t := a.attempt; t.stage != "" {
+		return t.stage, m.stageMessage(t)
+	}
+	return "", ""
+}
+
 func (m *Manager) waitView(w *sched.Wait) view.Wait {
 	v := view.Wait{
 		Reason: w.Reason.String(), Message: w.Message, Since: w.Since, Queue: w.Queue, Partition: w.Partition, Containers: w.Containers,

@@ -85,22 +85,24 @@ func (m *Manager) reportedStarted(n *node, started StartedContainer) {
 }
 
 func (m *Manager) reportedFinished(n *node, e ContainerExit) {
-	e.Diagnostics = cut(e.Diagnostics, m.exitTextLimit(e.ID))
 	if c := m.containerOn(n, e.ID); c != nil {
-		n.unacked[e.ID] = struct{}{}
-		m.endContainer(c, exit{e, n})
+		m.endContainer(c, m.holdExit(n, e, c.Master))
 	} else if _, waiting := n.unacked[e.ID]; !waiting {
 		n.forget(e.ID)
 		m.reportedApp(n, e.ID.Attempt.App)
 	}
 }
 
-// exitTextLimit is generous for a master, whose last words become its application's.
-func (m *Manager) exitTextLimit(id yarnid.Container) int {
-	if id.Seq() == 1 {
-		return m.settings.MaxDiagnostics
+// holdExit has a node keep an exit until it is acknowledged. A master's last
+// words may be longer than others', since they become its application's.
+func (m *Manager) holdExit(n *node, e ContainerExit, master bool) exit {
+	limit := maxTextBytes
+	if master {
+		limit = m.settings.MaxDiagnostics
 	}
-	return maxTextBytes
+	e.Diagnostics = cut(e.Diagnostics, limit)
+	n.unacked[e.ID] = struct{}{}
+	return exit{e, n}
 }
 
 // reportedApp makes sure that a node with an application's files is told when to drop them.

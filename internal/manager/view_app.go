@@ -92,9 +92,7 @@ func (m *Manager) buildApp(a *app) {
 		v.FinalStatus, v.Diagnostics, v.Finished, v.Progress = a.End.Status, a.End.Diagnostics, a.End.Time, 1
 	} else if a.attempt != nil {
 		v.Progress = a.attempt.progress
-		if waits := m.waits(a); len(waits) > 0 {
-			v.Waiting, v.Diagnostics = waits[0].Reason, waits[0].Message
-		}
+		v.Waiting, v.Diagnostics = m.firstWait(a)
 	}
 	a.view = appView{v, m.now, m.views.revision}
 }

@@ -84,10 +84,10 @@ func (l *Loop) carryOut(effects manager.Effects) []manager.Record {
 	for _, a := range effects.Accepted {
 		masters.Accepted(a.App, a.User, a.Context)
 	}
+	// A launch is safe even if the term has just ended: the next leader knows the
+	// attempt, and a node that has met that leader refuses the token.
 	for _, launch := range effects.Launches {
-		if l.held() {
-			masters.Launch(launch)
-		}
+		masters.Launch(launch)
 	}
 	for _, attempt := range effects.Abandoned {
 		masters.Abandon(attempt)
