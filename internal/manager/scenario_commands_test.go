@@ -17,7 +17,9 @@ var setupCommands = commands{
 	"file": func(s *scenario, w words) { s.start.File.Document = document(w...) },
 	"file+": func(s *scenario, w words) {
 		s.start.File.Document = s.start.File.Document.Clone()
-		s.start.File.Document.Merge(document(w...))
+		for p := range document(w...).All() {
+			s.start.File.Document.Put(p)
+		}
 	},
 	"site": func(s *scenario, w words) {
 		s.start.File.Site.Config = s.start.File.Site.Config.Clone()

@@ -49,6 +49,7 @@ func TestFaultyListsAreRefused(t *testing.T) {
 		"is not UTF-8":              write(t, "wide", "\xff\xfen\x001\x00"),
 		`:2: "n1,n2" is not a host`: write(t, "commas", "n0\nn1,n2"),
 		"whole number of seconds":   write(t, "a.xml", "<hosts><host><name>n1</name><timeout>1h</timeout></host></hosts>"),
+		"is empty":                  write(t, "d.xml", ""),
 		"syntax error":              write(t, "b.xml", "<hosts><host>"),
 		"<hosts>":                   write(t, "c.xml", "<configuration/>"),
 	} {

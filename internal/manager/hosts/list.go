@@ -4,6 +4,7 @@ package hosts
 
 import (
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -69,7 +70,9 @@ func parseXMLList(path string, data []byte) (map[string]*time.Duration, error) {
 			Timeout string `xml:"timeout"`
 		} `xml:"host"`
 	}
-	if err := conf.NewDecoder(data).Decode(&file); err != nil {
+	if err := conf.NewDecoder(data).Decode(&file); errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s is empty; write <hosts/> for a list with no host", path)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	hosts := map[string]*time.Duration{}
