@@ -40,7 +40,7 @@ type ShareInfo struct {
 	AbsoluteCapacityPercent, AbsoluteMaxCapacityPercent, AbsoluteUsedPercent float64
 	// For a parent, AMLimit and AMUsed are sums over its leaves.
 	AMLimit, AMUsed resource.Vector
-	// NewUser is what somebody would get who came to this leaf now.
+	// NewUser is what somebody who came to this leaf now could come to hold.
 	NewUser UserLimits
 	// Users is sorted by name.
 	Users []UserInfo
@@ -159,20 +159,24 @@ func (sh *share) addUsers(info *ShareInfo) {
 	if l := sh.lines[own]; l != nil {
 		activeUsed, activeWeight = l.activeUsed, l.activeWeight
 	}
-	limits := func(weight, activeWeight int64, contenders int) UserLimits {
-		terms := sh.userTerms(&activeUsed, activeWeight)
-		base := terms.base(calc, &most)
+	terms := sh.userTerms(&activeUsed, activeWeight)
+	if activeWeight == 0 {
+		// The limit of the first user to ask grows with what they get, as far as it can.
+		terms.even = most.Min(sh.maximum)
+	}
+	base := terms.base(calc, &most)
+	limits := func(weight int64, contenders int) UserLimits {
 		return UserLimits{calc.shown(calc.weighted(&base, weight)), calc.shown(sh.userAMLimit(&amLimit, weight, contenders))}
 	}
 	info.AMLimit = calc.shown(amLimit)
-	info.NewUser = limits(unitWeight, activeWeight+unitWeight, sh.contenders+1)
+	info.NewUser = limits(unitWeight, sh.contenders+1)
 	for _, m := range sh.members {
 		u := m.user
 		info.Users = append(info.Users, UserInfo{
 			Name: u.name, Weight: float64(u.weight) / unitWeight, Active: m.seats[own].asks > 0,
 			Apps: u.apps, ActiveApps: u.active,
 			Allocated: m.used.Sub(m.reserved), Reserved: m.reserved, AMUsed: m.amUsed,
-			UserLimits: limits(u.weight, activeWeight, sh.contenders),
+			UserLimits: limits(u.weight, sh.contenders),
 		})
 	}
 	slices.SortFunc(info.Users, func(a, b UserInfo) int { return cmp.Compare(a.Name, b.Name) })

@@ -35,7 +35,11 @@ type spot struct {
 // offered or, if only the limits on reservations stop it, until one ends.
 func (e *entry) park(untilReservationEnds bool) {
 	k, o := e.ask, e.seat.line.pool
-	key := spotKey{shape: e.shape(), mayReserve: k.mayReserve() && o.kind == own, blacklist: k.app.blacklist.text()}
+	listed := k.app.blacklist
+	if k.grows != nil {
+		listed = nil // a container grows where it is
+	}
+	key := spotKey{shape: e.shape(), mayReserve: k.mayReserve() && o.kind == own, blacklist: listed.text()}
 	places := k.places()
 	if len(places) > fewPlaces {
 		places, key.only = []string{anyNode}, k
@@ -50,7 +54,7 @@ func (e *entry) park(untilReservationEnds bool) {
 		}
 		sp := o.parked[place][key]
 		if sp == nil {
-			sp = &spot{place: place, key: key, blacklist: k.app.blacklist, entries: map[*entry]struct{}{}}
+			sp = &spot{place: place, key: key, blacklist: listed, entries: map[*entry]struct{}{}}
 			o.parked[place][key] = sp
 		}
 		sp.entries[e] = struct{}{}

@@ -11,7 +11,7 @@ import (
 // The work of preemption is counted in containers and asks looked at. A call
 // of Schedule does a bounded amount, and a round goes on after a rest.
 const (
-	preemptionWork = 20_000
+	preemptionWork = 15_000
 	preemptionRest = 10 * time.Millisecond
 )
 
@@ -44,7 +44,9 @@ type errand struct {
 	leaf   *share
 	within bool
 	asks   []*ask
-	begun  bool
+	// used holds the nodes that the leaf uses, if the errand is within it.
+	used  []*Node
+	begun bool
 	// claimed may go up to quota.
 	claimed, quota vector
 
@@ -172,12 +174,24 @@ func (e *errand) begin() {
 	slices.SortFunc(e.asks, func(a, b *ask) int { return cmp.Or(compareApps(a.app, b.app), a.rank.compare(&b.rank)) })
 	calc, settings := &sh.partition.calc, &sh.partition.s.policy.Preemption
 	if e.within {
-		e.quota = calc.scaled(&sh.basis, settings.IntraQueue.MaxLimit, ceil)
+		e.quota, e.used = calc.scaled(&sh.basis, settings.IntraQueue.MaxLimit, ceil), sh.nodesInUse()
 	} else {
 		owed := sh.promise().Min(sh.Allocated.Add(sh.Pending)).Beyond(sh.Allocated.Add(sh.outlook.standing))
 		e.quota = calc.scaled(&owed, settings.NaturalTermination, ceil)
 	}
 	e.begun = true
+}
+
+func (sh *share) nodesInUse() (nodes []*Node) {
+	seen := map[*Node]bool{}
+	for _, a := range sh.queue.residents {
+		for c := a.newest; c != nil; c = c.older {
+			if c.holding.share == sh && !seen[c.Node] {
+				seen[c.Node], nodes = true, append(nodes, c.Node)
+			}
+		}
+	}
+	return nodes
 }
 
 // pursue carries an errand on, for about so much work. A limit on a round lets
@@ -186,7 +200,7 @@ func (pr *preemptor) pursue(e *errand, budget int) (work int, finished bool) {
 	p := e.leaf.partition
 	if !e.begun {
 		e.begin()
-		work = 1 + 4*len(e.asks)
+		work = 1 + 4*len(e.asks) + one(e.within)*e.leaf.AllocatedContainers
 	}
 	perRound := p.calc.scaled(&p.total, p.s.policy.Preemption.PerRound, ceil)
 	for work < budget {
@@ -210,27 +224,41 @@ func (pr *preemptor) claimFor(e *errand, k *ask, budget int) (work int, more boo
 	key := hope{size: k.size, parent: e.leaf.parent}
 	if e.within {
 		key.member, key.priority = k.holding.member, k.app.Priority
+		work = len(e.leaf.members) + len(e.leaf.queue.residents)
 	}
-	if pr.hopeless[key] {
+	if pr.hopeless[key] && len(k.claims) >= len(k.reservations) {
 		return 0, false
 	}
 	t := newTrial(k, e.within)
 	if t.masters = e.masters; !t.entitled() {
-		return 0, false
+		return work, false
 	}
-	best, work := pr.search(e, t, budget)
+	elsewhere, done := t.survey()
+	best := t.optionOnReserved(elsewhere)
+	if work += done; best.node == nil && !pr.hopeless[key] {
+		best, done = pr.search(e, t, elsewhere, budget)
+		work += done
+	}
 	switch {
 	case best.node != nil:
 		pr.act(e, k, best)
 		e.tried = 0
-	case e.tried < len(k.partition.nodes):
+	case e.tried < len(e.nodes()) && !pr.hopeless[key]:
 	case !e.masters && !e.within && k.app.s.mayKill():
 		e.tried, e.masters = 0, true
 	default:
-		pr.hopeless[key] = k.widest() == offRack && k.app.blacklist == nil && len(k.reservations) == 0
+		pr.hopeless[key] = pr.hopeless[key] || k.widest() == offRack && k.app.blacklist == nil
 		return work, false
 	}
 	return work, true
+}
+
+// nodes are those to search: within a leaf, only where it runs something.
+func (e *errand) nodes() []*Node {
+	if e.within {
+		return e.used
+	}
+	return e.leaf.partition.nodes
 }
 
 // option is a way to start a container.
@@ -239,21 +267,17 @@ type option struct {
 	victims []*Container
 }
 
-// search tries nodes from where the last search left off, the ask's own reservations first.
-func (pr *preemptor) search(e *errand, t *trial, budget int) (best option, work int) {
-	k := t.ask
-	elsewhere, work := t.elsewhereIfNeeded()
-	if len(k.claims) < len(k.reservations) {
-		if o := t.optionOn(k.reservations[len(k.claims)].node, elsewhere); len(o.victims) > 0 {
-			return o, work + len(o.node.containers)
-		}
-	}
-	nodes := k.partition.nodes
+// search tries nodes from where the last search left off.
+func (pr *preemptor) search(e *errand, t *trial, elsewhere []*Container, budget int) (best option, work int) {
+	nodes := e.nodes()
 	small := len(nodes) <= smallPartition
-	for found, limit := 0, work+budget; e.tried < len(nodes) && (small || found < nodesCompared && work < limit); e.tried++ {
+	for found := 0; e.tried < len(nodes) && (small || found < nodesCompared && work < budget); e.tried++ {
 		pr.cursor = (pr.cursor + 1) % len(nodes)
 		n := nodes[pr.cursor]
-		work += 1 + len(n.containers)
+		if work++; t.masters && n.masters.IsZero() && len(elsewhere) == 0 {
+			continue // it has been tried as it is
+		}
+		work += len(n.containers)
 		if o := t.optionOn(n, elsewhere); o.node != nil {
 			work += len(elsewhere)
 			if found++; best.node == nil || o.compare(best) < 0 {
@@ -264,12 +288,33 @@ func (pr *preemptor) search(e *errand, t *trial, budget int) (best option, work 
 	return best, work
 }
 
-// elsewhereIfNeeded gathers victims from all nodes if a limit is in the way.
-func (t *trial) elsewhereIfNeeded() ([]*Container, int) {
-	if t.room = t.ask.size; t.lacking(nil) == 0 || !t.ask.app.s.mayKill() {
-		return nil, 0
+// optionOnReserved tries the node that is already emptying for the ask.
+func (t *trial) optionOnReserved(elsewhere []*Container) option {
+	if k := t.ask; len(k.claims) < len(k.reservations) {
+		if o := t.optionOn(k.reservations[len(k.claims)].node, elsewhere); len(o.victims) > 0 {
+			return o
+		}
 	}
-	return t.candidatesElsewhere()
+	return option{}
+}
+
+// survey looks at what does not depend on the node. If a limit is in the way,
+// it returns the victims on any node that would make room under it.
+func (t *trial) survey() (elsewhere []*Container, work int) {
+	p := t.leaf.partition
+	for sh := t.leaf.parent; sh.parent != nil && !t.within && !t.crowdedOut; sh = sh.parent {
+		if sh.ReservedContainers > 0 && sh.exceeds(&t.ask.size) != 0 {
+			work += len(p.reservations)
+			t.crowdedOut = slices.ContainsFunc(p.reservations, func(r *reservation) bool {
+				return r.ask.holding.share.below(sh) && t.outranks(r)
+			})
+		}
+	}
+	if t.room = t.ask.size; t.lacking(nil) == 0 || !p.s.mayKill() {
+		return nil, work
+	}
+	elsewhere, done := t.candidatesElsewhere()
+	return elsewhere, work + done
 }
 
 func (t *trial) optionOn(n *Node, elsewhere []*Container) option {
@@ -312,14 +357,7 @@ func (t *trial) blockedByReservation(n *Node) bool {
 	if r := n.reservation; r != nil {
 		return t.outranks(r)
 	}
-	for sh := t.leaf.parent; sh.parent != nil; sh = sh.parent {
-		if sh.exceeds(&t.ask.size) != 0 {
-			return slices.ContainsFunc(n.partition.reservations, func(r *reservation) bool {
-				return r.ask.holding.share.below(sh) && t.outranks(r)
-			})
-		}
-	}
-	return false
+	return t.crowdedOut
 }
 
 // compare prefers the option that kills no master, then the one that frees

@@ -10,7 +10,7 @@ type shape struct {
 	noRoom, noSpot bool
 	// tooLarge is true if no node could hold it even when empty.
 	tooLarge bool
-	types    typeSet // those it wants
+	types    typeSet // memory, vcores, and any other that it wants
 	size     vector
 	pool     *pool
 	space    *space
@@ -29,7 +29,7 @@ type shape struct {
 func (o *pool) shape(size *vector) *shape {
 	sp := o.shapes[*size]
 	if sp == nil {
-		sp = &shape{size: *size, pool: o, space: o.spaceFor(size), types: o.calc.short(size, &vector{})}
+		sp = &shape{size: *size, pool: o, space: o.spaceFor(size), types: basicTypes | o.calc.short(size, &vector{})}
 		sp.tooLarge = !o.couldHold(size)
 		o.shapes[*size] = sp
 	}

@@ -29,6 +29,8 @@ type trial struct {
 	node        *Node
 	room        vector // on node, with the victims gone
 	lostMasters map[*share]vector
+	// crowdedOut is true if reservations that the ask outranks fill an ancestor's maximum.
+	crowdedOut bool
 }
 
 func newTrial(k *ask, within bool) *trial {
@@ -46,10 +48,11 @@ func (sh *share) evenShare() vector {
 			weights += m.user.weight
 		}
 	}
-	calc, current, most := &sh.partition.calc, sh.current(), sh.userCap(own)
-	current = current.Min(sh.maximum)
-	terms := sh.userTerms(&vector{}, 0)
-	terms.even = calc.scaled(&current, unitWeight/float64(max(weights, 1)), ceil)
+	calc, current, most := &sh.partition.calc, sh.current().Min(sh.maximum), sh.userCap(own)
+	terms := userTerms{
+		even:  calc.scaled(&current, unitWeight/float64(max(weights, 1)), ceil),
+		least: calc.scaled(&current, sh.limits.MinUserLimitPercent.Value/100, ceil),
+	}
 	return terms.base(calc, &most)
 }
 
@@ -78,11 +81,24 @@ func (t *trial) heldByUser(m *member) vector { return t.expected(m.used.Sub(m.re
 // entitled reports whether the ask may take from anybody.
 func (t *trial) entitled() bool {
 	if t.within {
-		return true // it depends on the victim
+		return t.final || slices.ContainsFunc(t.leaf.queue.residents, t.mayTakeFrom)
 	}
 	held, promise := t.heldBy(t.leaf), t.leaf.promise()
 	return t.calc.exceeds(&held, &t.ask.size, &promise) == 0 &&
 		t.calc.exceeds(&held, &t.ask.size, &t.leaf.maximum) == 0 && !t.userOver()
+}
+
+// mayTakeFrom reports whether an application of the ask's own leaf has anything to give.
+func (t *trial) mayTakeFrom(a *App) bool {
+	for c, refused := a.newest, 0; c != nil && refused < fewRefusals; c = c.older {
+		if c.claim == nil && c.holding.share == t.leaf {
+			if t.mayTake(c, allTypes) {
+				return true
+			}
+			refused++
+		}
+	}
+	return false
 }
 
 func (t *trial) userOver() bool {
@@ -95,7 +111,7 @@ func (t *trial) userOver() bool {
 // way only if its leaf is beyond its guarantee.
 func (t *trial) suits(n *Node) bool {
 	k := t.ask
-	if n.Unusable || !t.calc.fits(&k.size, &n.Total) || !k.admits(n, k.widest()) {
+	if n.Unusable || n.removed || n.partition != k.partition || !t.calc.fits(&k.size, &n.Total) || !k.admits(n, k.widest()) {
 		return false
 	}
 	r := n.reservation
@@ -246,8 +262,12 @@ func (t *trial) candidatesOn(n *Node) (candidates []*Container, enough bool) {
 	return candidates, true
 }
 
-// fewVictims bounds the candidates that are gathered from other nodes.
-const fewVictims = 256
+const (
+	// fewVictims bounds the candidates that are gathered from one leaf on other nodes.
+	fewVictims = 256
+	// An application's containers mostly fare alike, so a walk over them ends after fewRefusals.
+	fewRefusals = 8
+)
 
 // candidatesElsewhere returns containers on any node whose end would make room
 // under a maximum or the user's limit, in order.
@@ -260,8 +280,7 @@ func (t *trial) candidatesElsewhere() (candidates []*Container, work int) {
 		apps := slices.SortedFunc(slices.Values(sh.queue.residents), func(a, b *App) int { return compareApps(b, a) })
 		found := len(candidates)
 		for i := 0; i < len(apps) && len(candidates) < found+fewVictims; i++ {
-			// Unless they are masters or in another partition, an application's containers fare alike.
-			for c, refused := apps[i].newest, 0; c != nil && refused < 8 && len(candidates) < found+fewVictims; c = c.older {
+			for c, refused := apps[i].newest, 0; c != nil && refused < fewRefusals && len(candidates) < found+fewVictims; c = c.older {
 				work++
 				if c.claim != nil || c.holding.share != sh {
 					continue
