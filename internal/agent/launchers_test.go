@@ -49,6 +49,7 @@ func dockerRig(t *testing.T, pairs ...string) *Rig {
 		"heddle.agent.docker.allowed-images", "team/*", "heddle.agent.docker.allowed-ro-mounts", "DIR/shared")
 	r.Set(pairs...)
 	r.Write("docker", fakeDocker)
+	r.Write("podman", fakeDocker)
 	r.Start()
 	return r
 }
@@ -78,6 +79,15 @@ func TestDockerIsToldTheLimitsAndTheGPUs(t *testing.T) {
 	calls, err := os.ReadFile(r.Dir + "/calls")
 	r.Must(err)
 	r.Contains(string(calls), "--memory=256m", `--gpus="device=0,1"`, "--cap-drop=ALL", "--volume="+r.Dir+"/shared/data:/data:ro team/tools:1 ", "rm --force --volumes "+c.ID.String())
+}
+
+func TestPodmanStaysInTheContainersCgroupAndGetsTheGPUs(t *testing.T) {
+	t.Parallel()
+	r := dockerRig(t, append(twoGPUs, "heddle.agent.docker.engine", "DIR/podman")...)
+	r.App("alice").Start(Job{GPUs: 2, Env: docker}).Ends(0)
+	calls, err := os.ReadFile(r.Dir + "/calls")
+	r.Must(err)
+	r.Contains(string(calls), "--cgroups=disabled --device=nvidia.com/gpu=0 --device=nvidia.com/gpu=1 ")
 }
 
 func TestDockerRefusesWhatIsNotAllowed(t *testing.T) {

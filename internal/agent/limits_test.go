@@ -204,6 +204,24 @@ func TestBadDisksAreAvoidedAndThenMakeTheNodeUnhealthy(t *testing.T) {
 	full.Contains(full.App("alice").Start(Job{}).Ends(node.DisksFailed), "no disk can be used", "MiB free")
 }
 
+func TestAFullDiskFailsTheContainerAndIsFreedAgain(t *testing.T) {
+	t.Parallel()
+	r := Prepare(t, "yarn.nodemanager.local-dirs", "DIR/disk", "yarn.nodemanager.disk-health-checker.interval-ms", "20")
+	r.Must(os.Mkdir(r.Dir+"/disk", 0o755))
+	if err := unix.Mount("tmpfs", r.Dir+"/disk", "tmpfs", 0, "size=1m"); err != nil {
+		t.Skip(err)
+	}
+	defer func() { r.Must(unix.Unmount(r.Dir+"/disk", unix.MNT_DETACH)) }()
+	r.Start()
+	big := map[string]*yarnpb.LocalResourceProto{"big": r.File(r.Write("big", strings.Repeat("x", 2<<20)), file, private)}
+	r.Contains(r.App("alice").Start(Job{Files: big}).Ends(node.NotLaunched), "no space left on device")
+	r.Eventually("the partial download to go", func() bool {
+		var disk unix.Statfs_t
+		return unix.Statfs(r.Dir+"/disk", &disk) == nil && disk.Bavail > disk.Blocks/2
+	})
+	r.Health(true)
+}
+
 func TestTheNodeTellsItsOwnPartition(t *testing.T) {
 	t.Parallel()
 	const provider = "yarn.nodemanager.node-labels.provider"

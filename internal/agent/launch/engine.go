@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"heddle/internal/agent/launch/shim"
 	"heddle/internal/resource"
 )
@@ -118,7 +120,7 @@ func (e Engine) limits(c *Container) []string {
 		devices = append(devices, device.ID())
 	}
 	if e.isPodman() {
-		args := []string{"--cgroups=disabled"}
+		args := append(ownLimits(), "--cgroups=disabled")
 		for _, id := range devices {
 			args = append(args, "--device=nvidia.com/gpu="+id)
 		}
@@ -128,6 +130,19 @@ func (e Engine) limits(c *Container) []string {
 		return append(e.size(c.Resources), "--env=NVIDIA_VISIBLE_DEVICES=void")
 	}
 	return append(e.size(c.Resources), `--gpus="device=`+strings.Join(devices, ",")+`"`) // Docker reads this value as CSV
+}
+
+// ownLimits holds a container within the agent's own ulimits. Left alone, Podman
+// would try to raise them, and fail wherever that is not permitted. It also
+// lowers its own limit on processes to the kernel's number of process ids.
+func ownLimits() []string {
+	var files, processes unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // fails only for an unknown resource
+	_ = unix.Getrlimit(unix.RLIMIT_NPROC, &processes)
+	pids := uint64(32768)
+	text, _ := os.ReadFile("/proc/sys/kernel/pid_max")
+	_, _ = fmt.Sscan(string(text), &pids)
+	return []string{fmt.Sprintf("--ulimit=nofile=%d", min(files.Max, 1<<20)), fmt.Sprintf("--ulimit=nproc=%d", min(processes.Max, pids))}
 }
 
 func (e Engine) size(resources map[string]int64) []string {
