@@ -164,20 +164,23 @@ func (b *bench) timeRounds(tb *testing.B) {
 	})
 }
 
+func cpuTime(tb testing.TB) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		tb.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // measure reports containers a second, and for each second of the process's
 // CPU time, which counts the garbage collector and leaves other programs out.
 func (b *bench) measure(tb *testing.B, step func() int) {
-	cpu := func() float64 {
-		var usage syscall.Rusage
-		b.must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
-	}
 	runtime.GC()
-	granted, start := 0, cpu()
+	granted, start := 0, cpuTime(tb)
 	for tb.Loop() {
 		granted += step()
 	}
-	tb.ReportMetric(float64(granted)/(cpu()-start), "containers/cpu-s")
+	tb.ReportMetric(float64(granted)/(cpuTime(tb)-start).Seconds(), "containers/cpu-s")
 	tb.ReportMetric(float64(granted)/tb.Elapsed().Seconds(), "containers/s")
 	b.must(b.s.Check())
 }
@@ -348,7 +351,7 @@ func BenchmarkSteady(tb *testing.B) {
 // BenchmarkPreemption reports the longest call of Schedule while half of the
 // queues take their guarantees back from a full, fragmented cluster.
 func BenchmarkPreemption(tb *testing.B) {
-	var longest time.Duration
+	var longest, longestCPU time.Duration
 	preempted := 0
 	for tb.Loop() {
 		spec := steadySpec
@@ -366,14 +369,15 @@ func BenchmarkPreemption(tb *testing.B) {
 		b.schedule()
 		ask("root.q1.", 10, []vector{{8192, 4}, {16 << 10, 4}, {40 << 10, 8}})
 		for next, more := b.now, true; more && next.Sub(epoch) < 2*time.Minute; next, more = b.s.NextWake() {
-			start := time.Now()
+			start, startCPU := time.Now(), cpuTime(tb)
 			b.tick(next.Sub(b.now))
 			preempted += len(b.s.Schedule().Preempted)
-			longest = max(longest, time.Since(start))
+			longest, longestCPU = max(longest, time.Since(start)), max(longestCPU, cpuTime(tb)-startCPU)
 		}
 		b.must(b.s.Check())
 	}
 	tb.ReportMetric(float64(longest.Microseconds())/1000, "ms/longest-step")
+	tb.ReportMetric(float64(longestCPU.Microseconds())/1000, "cpu-ms/longest-step")
 	tb.ReportMetric(float64(preempted/tb.N), "preempted")
 }
 

@@ -80,9 +80,15 @@ func (s *Scheduler) Partitions() []PartitionInfo {
 }
 
 // Queues returns every queue, in the order of Policy().Queues.
-func (s *Scheduler) Queues() []QueueInfo {
+func (s *Scheduler) Queues() []QueueInfo { return s.queueInfos(true) }
+
+// QueueTotals is Queues without Users and NewUser, which are most of its cost.
+func (s *Scheduler) QueueTotals() []QueueInfo { return s.queueInfos(false) }
+
+func (s *Scheduler) queueInfos(withUsers bool) []QueueInfo {
 	s.refreshAll()
 	infos := make([]QueueInfo, len(s.policy.Queues))
+	var shares []ShareInfo // room for many queues at a time
 	for i, from := range s.policy.Queues {
 		q := s.queueOrder[i]
 		infos[i] = QueueInfo{Queue: from, Apps: q.apps, ActiveApps: q.active}
@@ -90,11 +96,15 @@ func (s *Scheduler) Queues() []QueueInfo {
 			perLeaf, perUser := s.maxApps(s.policy, from)
 			infos[i].MaxApps, infos[i].MaxAppsPerUser = perLeaf.Value, perUser.Value
 		}
+		if cap(shares) < len(s.partitions) {
+			shares = make([]ShareInfo, 0, 256+len(s.partitions))
+		}
 		for _, p := range s.partitions {
 			if sh := q.find(p); q.CanAccess(p.name) || sh != nil && sh.AllocatedContainers+sh.PendingContainers > 0 {
-				infos[i].Partitions = append(infos[i].Partitions, q.in(p).info())
+				shares = append(shares, q.in(p).info(withUsers))
 			}
 		}
+		infos[i].Partitions, shares = slices.Clip(shares), shares[len(shares):]
 	}
 	for i := len(infos) - 1; i > 0; i-- {
 		infos[infos[i].Parent.Index].addAMLimits(&infos[i])
@@ -113,7 +123,7 @@ func (q *QueueInfo) addAMLimits(child *QueueInfo) {
 	}
 }
 
-func (sh *share) info() ShareInfo {
+func (sh *share) info(withUsers bool) ShareInfo {
 	p := sh.partition
 	capacity := &p.capacities[sh.queue.index]
 	info := ShareInfo{
@@ -123,7 +133,10 @@ func (sh *share) info() ShareInfo {
 	}
 	info.UsedPercent, info.AbsoluteUsedPercent = sh.percents(&sh.used)
 	if sh.queue.Leaf {
-		sh.addUsers(&info)
+		amLimit := sh.amLimit()
+		if info.AMLimit = p.calc.shown(amLimit); withUsers {
+			sh.addUsers(&info, &amLimit)
+		}
 	}
 	return info
 }
@@ -151,9 +164,8 @@ func (sh *share) percents(part *vector) (ofQueue, ofPartition float64) {
 	return share.by(calc.dominant(whole)).percent(), share.percent()
 }
 
-func (sh *share) addUsers(info *ShareInfo) {
-	calc := &sh.partition.calc
-	amLimit, most := sh.amLimit(), sh.userCap(own)
+func (sh *share) addUsers(info *ShareInfo, amLimit *vector) {
+	calc, most := &sh.partition.calc, sh.userCap(own)
 	var activeUsed vector
 	var activeWeight int64
 	if l := sh.lines[own]; l != nil {
@@ -166,20 +178,25 @@ func (sh *share) addUsers(info *ShareInfo) {
 	}
 	base := terms.base(calc, &most)
 	limits := func(weight int64, contenders int) UserLimits {
-		return UserLimits{calc.shown(calc.weighted(&base, weight)), calc.shown(sh.userAMLimit(&amLimit, weight, contenders))}
+		return UserLimits{calc.shown(calc.weighted(&base, weight)), calc.shown(sh.userAMLimit(amLimit, weight, contenders))}
 	}
-	info.AMLimit = calc.shown(amLimit)
 	info.NewUser = limits(unitWeight, sh.contenders+1)
-	for _, m := range sh.members {
-		u := m.user
-		info.Users = append(info.Users, UserInfo{
-			Name: u.name, Weight: float64(u.weight) / unitWeight, Active: m.seats[own].asks > 0,
-			Apps: u.apps, ActiveApps: u.active,
-			Allocated: m.used.Sub(m.reserved), Reserved: m.reserved, AMUsed: m.amUsed,
-			UserLimits: limits(u.weight, sh.contenders),
-		})
+	if len(sh.members) == 0 {
+		return
 	}
-	slices.SortFunc(info.Users, func(a, b UserInfo) int { return cmp.Compare(a.Name, b.Name) })
+	members, usual := slices.Clone(sh.members), limits(unitWeight, sh.contenders)
+	slices.SortFunc(members, func(a, b *member) int { return cmp.Compare(a.user.name, b.user.name) })
+	info.Users = make([]UserInfo, len(members))
+	for i, m := range members {
+		u := m.user
+		info.Users[i] = UserInfo{
+			Name: u.name, Weight: float64(u.weight) / unitWeight, Active: m.seats[own].asks > 0, Apps: u.apps, ActiveApps: u.active,
+			Allocated: m.used.Sub(m.reserved), Reserved: m.reserved, AMUsed: m.amUsed, UserLimits: usual,
+		}
+		if u.weight != unitWeight {
+			info.Users[i].UserLimits = limits(u.weight, sh.contenders)
+		}
+	}
 }
 
 // AppShares returns the application's figures in each partition that it has used or asked in.
