@@ -5,6 +5,7 @@ package install
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"heddle/e2e/harness"
 )
@@ -25,6 +26,7 @@ func TestMovingFromHadoopAndBack(t *testing.T) {
 		if result.Status != 7 {
 			t.Fatalf("after %s: %+v", step, result)
 		}
+		t.Logf("%s: done at %s", step, time.Now().Format(time.TimeOnly))
 	}
 	drain := func(node *harness.Process) {
 		c.WriteFile("excluded", "127.0.0.1\nlocalhost\n")
@@ -38,7 +40,7 @@ func TestMovingFromHadoopAndBack(t *testing.T) {
 	runs("starting Hadoop")
 
 	drain(node)
-	c.Agent()
+	node = c.Agent()
 	runs("swapping the NodeManager")
 
 	c.Heddle("import", c.URL(""), "--conf", c.Conf).OK()
@@ -51,6 +53,10 @@ func TestMovingFromHadoopAndBack(t *testing.T) {
 	manager.Stop()
 	c.ResourceManager()
 	runs("going back to the ResourceManager", "--queue", "etl")
+
+	drain(node)
+	c.NodeManager()
+	runs("going back to the NodeManager", "--queue", "etl")
 }
 
 func oneNodeRuns(c *harness.Cluster) error {
