@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +22,7 @@ Run it with the manager's own --conf and --data. The manager may be running.
 The file holds secret keys and users' tokens, so only its owner can read it.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := g.site(cmd)
+			s, err := g.site()
 			if err != nil {
 				return err
 			}
@@ -56,7 +55,7 @@ manager's file can be restored into etcd, and the reverse.`,
 	}
 	replace := cmd.Flags().Bool("replace", false, "discard what the store holds now")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := g.site(cmd)
+		s, err := g.site()
 		if err != nil {
 			return err
 		}
@@ -86,20 +85,4 @@ func readBackup(cmd *cobra.Command, path string) ([]store.Record, error) {
 	}
 	defer f.Close()
 	return store.ReadBackup(f, path)
-}
-
-// replaceFile writes a file whole, or leaves what was there.
-func replaceFile(path string, mode os.FileMode, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("cannot write %s: it is not a regular file", path)
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	defer os.Remove(f.Name())
-	if err := errors.Join(write(f), f.Chmod(mode), f.Sync(), f.Close()); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return os.Rename(f.Name(), path)
 }

@@ -26,7 +26,7 @@ func serving(g *globals, cmd *cobra.Command, level slog.Level, run func(*site.Si
 		return slog.New(newPlainLog(cmd.ErrOrStderr(), level))
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s, err := g.site(cmd)
+		s, err := g.site()
 		if err != nil {
 			return err
 		}

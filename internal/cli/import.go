@@ -134,8 +134,3 @@ func writeKeepingOld(cmd *cobra.Command, path string, content []byte) error {
 		return err
 	}), "Wrote %s%s.", path, note)
 }
-
-func fileExists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}

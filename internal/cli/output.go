@@ -71,3 +71,11 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprint(n, " ", noun)
 }
+
+// done confirms an action, unless it failed.
+func done(cmd *cobra.Command, err error, format string, args ...any) error {
+	if err == nil {
+		cmd.PrintErrf(format+"\n", args...)
+	}
+	return err
+}

@@ -80,11 +80,3 @@ func newPartitionsUnassign(g *globals) *cobra.Command {
 func assign(cmd *cobra.Command, c *client.Client, partition string, nodes []string) error {
 	return done(cmd, c.AssignNodes(cmd.Context(), partition, nodes), "Put %s in %s.", strings.Join(nodes, ", "), partitionName(partition))
 }
-
-// done confirms an action, unless it failed.
-func done(cmd *cobra.Command, err error, format string, args ...any) error {
-	if err == nil {
-		cmd.PrintErrf(format+"\n", args...)
-	}
-	return err
-}

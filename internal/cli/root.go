@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"heddle/internal/client"
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/site"
 )
@@ -71,7 +72,23 @@ type globals struct {
 }
 
 // site loads the configuration folder.
-func (g *globals) site(*cobra.Command) (*site.Site, error) { return site.Load(g.Options) }
+func (g *globals) site() (*site.Site, error) { return site.Load(g.Options) }
+
+// connected adapts a command that talks to the manager.
+func (g *globals) connected(run func(*cobra.Command, *client.Client, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		s, err := g.site()
+		if err != nil {
+			return err
+		}
+		c, err := client.New(s)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return run(cmd, c, args)
+	}
+}
 
 // Main runs the command line of this process, and returns its exit status.
 func Main() int {

@@ -74,7 +74,7 @@ beside the first policy.`,
 }
 
 func simulate(cmd *cobra.Command, g *globals, workload string, files []string, until time.Duration) ([]*sim.Report, error) {
-	s, err := g.site(cmd)
+	s, err := g.site()
 	if err != nil {
 		return nil, err
 	}

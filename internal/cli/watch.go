@@ -16,22 +16,6 @@ const (
 	clearScreen   = "\x1b[H\x1b[2J"
 )
 
-// connected adapts a command that talks to the manager.
-func (g *globals) connected(run func(*cobra.Command, *client.Client, []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		s, err := g.site(cmd)
-		if err != nil {
-			return err
-		}
-		c, err := client.New(s)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		return run(cmd, c, args)
-	}
-}
-
 // reporting makes cmd fetch a value and show it: once or with --watch, as text
 // or with --json.
 func reporting[T any](g *globals, cmd *cobra.Command,

@@ -134,15 +134,15 @@ func (m *Manager) listen() (err error) {
 	if m.Addresses, err = m.site.Self(); err != nil {
 		return err
 	}
-	for _, door := range m.Addresses.Doors(m.site.HTTPS) {
-		l, err := m.site.Listen(door.Key, *door.Address, m.site.ManagerBindHost())
+	for _, endpoint := range m.Addresses.Endpoints(m.site.HTTPS) {
+		l, err := m.site.Listen(endpoint.Key, *endpoint.Address, m.site.ManagerBindHost())
 		if err != nil {
 			return err
 		}
 		m.listeners = append(m.listeners, l)
-		host, _, _ := net.SplitHostPort(*door.Address)
+		host, _, _ := net.SplitHostPort(*endpoint.Address)
 		_, port, _ := net.SplitHostPort(l.Addr().String())
-		*door.Address = net.JoinHostPort(host, port)
+		*endpoint.Address = net.JoinHostPort(host, port)
 	}
 	return nil
 }

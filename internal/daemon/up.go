@@ -4,33 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 
 	"heddle/internal/agent"
 	"heddle/internal/agent/procs"
-	"heddle/internal/manager/loop"
-	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 	"heddle/internal/site"
 )
 
 // MaxPretendedNodes bounds the agents of one process.
 const MaxPretendedNodes = 256
-
-// Cluster describes what Up has started.
-type Cluster struct {
-	URL   string
-	Nodes int
-	// Total is what the nodes offer, for people.
-	Total string
-	// ConfDir is the folder that clients should use. OwnPorts says that no other
-	// will do, because ports were left for the system to choose.
-	ConfDir  string
-	OwnPorts bool
-}
 
 // Up runs a manager and agents in this process until ctx ends, and calls ready
 // once every agent has registered.
@@ -78,46 +61,54 @@ func largestMB(groups []site.NodeGroup) (largest int64) {
 	return largest
 }
 
+// runAgents runs the agents until ctx ends or one of them stops.
 func (m *Manager) runAgents(ctx context.Context, ready func(Cluster)) error {
 	nodes, err := m.localNodes()
 	if err != nil {
 		return err
 	}
-	var running sync.WaitGroup
-	interrupted := ctx.Done()
-	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	go func() {
-		select {
-		case <-ctx.Done():
-		case <-interrupted:
-			m.killStarted()
-			stop()
-		}
-	}()
-	failures := make([]error, len(nodes)+1)
-	var agents []*agent.Agent
-	for i, settings := range nodes {
-		a, err := agent.New(settings, agent.Options{Log: m.Log, Security: m.security, StopContainers: true})
-		if failures[i] = err; err != nil {
-			stop()
-			break
-		}
-		agents = append(agents, a)
-		running.Go(func() {
-			failures[i] = a.Run(ctx)
-			stop()
-		})
-	}
-	if registered(ctx, agents) {
-		var cluster Cluster
-		if cluster, failures[len(nodes)] = m.describe(len(agents)); failures[len(nodes)] == nil {
-			ready(cluster)
-			<-ctx.Done()
+	agentsCtx, stopAgents := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var (
+		agents   []*agent.Agent
+		running  sync.WaitGroup
+		failures = make([]error, len(nodes))
+	)
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		var a *agent.Agent
+		if a, err = agent.New(nodes[i], agent.Options{Log: m.Log, Security: m.security, StopContainers: true}); err == nil {
+			agents = append(agents, a)
+			running.Go(func() {
+				failures[i] = a.Run(agentsCtx)
+				stop()
+			})
 		}
 	}
-	stop()
+	if err == nil {
+		err = m.announceAndWait(ctx, agents, ready)
+	}
+	stopAgents()
 	running.Wait()
-	return errors.Join(failures...)
+	return errors.Join(append(failures, err)...)
+}
+
+func (m *Manager) announceAndWait(ctx context.Context, agents []*agent.Agent, ready func(Cluster)) error {
+	for _, a := range agents {
+		select {
+		case <-a.Registered():
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	cluster, err := m.describe(len(agents))
+	if err != nil {
+		return err
+	}
+	ready(cluster)
+	<-ctx.Done()
+	m.killStarted()
+	return nil
 }
 
 // killStarted ends the applications whose containers are about to go, which
@@ -136,16 +127,6 @@ func (m *Manager) killStarted() {
 	if err != nil {
 		m.Log.Warn("some applications may run again at the next start", "reason", err)
 	}
-}
-
-func registered(ctx context.Context, agents []*agent.Agent) bool {
-	for _, a := range agents {
-		select {
-		case <-a.Registered():
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err() == nil
 }
 
 // localNodes returns the settings of this machine's agent, or of the pretended ones.
@@ -171,42 +152,4 @@ func (m *Manager) localNodes() ([]site.Agent, error) {
 		}
 	}
 	return nodes, nil
-}
-
-func (m *Manager) describe(nodes int) (Cluster, error) {
-	c := Cluster{URL: m.URL(), Nodes: nodes, ConfDir: m.site.ConfDir, OwnPorts: m.Addresses != m.site.Managers[0]}
-	l := m.activeLoop()
-	if l == nil {
-		return c, loop.ErrStopped
-	}
-	cluster, err := l.Cluster()
-	if err != nil {
-		return c, err
-	}
-	var total view.Resources
-	for _, partition := range cluster.Partitions {
-		total = total.Add(partition.Total)
-	}
-	c.Total = total.String()
-	if m.site.Builtin() || c.OwnPorts {
-		c.ConfDir = filepath.Join(m.site.DataDir, "client-conf")
-		return c, m.writeClientConf(c.ConfDir)
-	}
-	c.ConfDir, err = filepath.Abs(c.ConfDir)
-	return c, err
-}
-
-// writeClientConf gives Hadoop's clients, which need a folder, one that leads here.
-func (m *Manager) writeClientConf(dir string) error {
-	settings := m.site.Config.Clone()
-	for _, door := range m.Addresses.Doors(m.site.HTTPS) {
-		settings.Set(door.Key, *door.Address)
-	}
-	if extra := m.site.Types.Names()[len(resource.Basic()):]; len(extra) > 0 {
-		settings.Set("yarn.resource-types", strings.Join(extra, ","))
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, "yarn-site.xml"), settings.XML(), 0o600)
 }

@@ -26,20 +26,20 @@ type ManagerAddresses struct {
 	Client, Scheduler, Tracker, Admin, Web string
 }
 
-// Door is one of a manager's addresses, with the key that sets it.
-type Door struct {
+// Endpoint is one of a manager's addresses, with the key that sets it.
+type Endpoint struct {
 	Key     string
 	Address *string
 	port    int
 }
 
-// Doors lists m's addresses: client, scheduler, tracker, admin and web.
-func (m *ManagerAddresses) Doors(https bool) []Door {
-	web := Door{m.key("webapp.address"), &m.Web, 8088}
+// Endpoints lists m's addresses: client, scheduler, tracker, admin and web.
+func (m *ManagerAddresses) Endpoints(https bool) []Endpoint {
+	web := Endpoint{m.key("webapp.address"), &m.Web, 8088}
 	if https {
-		web = Door{m.key("webapp.https.address"), &m.Web, 8090}
+		web = Endpoint{m.key("webapp.https.address"), &m.Web, 8090}
 	}
-	return []Door{
+	return []Endpoint{
 		{m.key("address"), &m.Client, 8032},
 		{m.key("scheduler.address"), &m.Scheduler, 8030},
 		{m.key("resource-tracker.address"), &m.Tracker, 8031},
@@ -84,8 +84,8 @@ func readManagerAddresses(r *conf.Reader, id string, https bool) ManagerAddresse
 		r.Errorf(haIDsKey, "lists %s, but nothing says where it is; set %s", id, hostKey)
 	}
 	host := r.String(hostKey, loopback)
-	for _, door := range m.Doors(https) {
-		*door.Address = ReadAddress(r, door.Key, host, door.port)
+	for _, endpoint := range m.Endpoints(https) {
+		*endpoint.Address = ReadAddress(r, endpoint.Key, host, endpoint.port)
 	}
 	return m
 }
