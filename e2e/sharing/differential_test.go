@@ -119,7 +119,8 @@ type side struct {
 
 func newSide(t *testing.T, w *workload, start func(*harness.Cluster)) *side {
 	c := harness.New(t)
-	c.Set("yarn.node-labels.enabled", "true")
+	// What heddle does once a heartbeat interval must be over when a step has settled.
+	c.Set("yarn.node-labels.enabled", "true", "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", "5")
 	c.SetPolicy(w.policy...)
 	start(c)
 	s := &side{Cluster: fake.New(t, c, resource.Basic()), t: t, conf: c}

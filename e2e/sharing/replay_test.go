@@ -15,12 +15,14 @@ import (
 	"heddle/internal/sim"
 )
 
+const contended = 10 * time.Second
+
 // Three queues compete on a live manager, two of them joining late, with containers of
 // different sizes. Replayed, its trace must give each the same share of that time.
 // The shares are measured here, from what the masters held, and only while there is
 // more work than room: over a whole run they would be the same under any scheduler.
 func TestReplayedTraceGivesTheLiveShares(t *testing.T) {
-	const contended, gibibytes = 4 * time.Second, 200
+	const gibibytes = 200
 	c := harness.New(t)
 	c.SetPolicy("root.queues", "a,b,c", "user-limit-factor", "10", "root.a.capacity", "50", "root.b.capacity", "30",
 		"root.c.capacity", "20", "root.a.maximum-capacity", "80")
@@ -29,22 +31,23 @@ func TestReplayedTraceGivesTheLiveShares(t *testing.T) {
 	f.AddNodes(4, resource.Of(gibibytes/4*1024, 100), "")
 
 	tenants := []*tenant{
-		{queue: "root.a", gib: 1, count: 1200},
-		{queue: "root.b", gib: 2, count: 300, joins: contended / 4},
-		{queue: "root.c", gib: 1, count: 400, joins: contended / 2},
+		{queue: "root.a", gib: 1, count: 2400},
+		{queue: "root.b", gib: 2, count: 600, joins: contended / 4},
+		{queue: "root.c", gib: 1, count: 500, joins: contended / 2},
 	}
-	start, last := time.Now(), time.Duration(0)
+	// The simulation's clock starts at the first submission, and so does this one.
+	tenants[0].join(f)
+	first, err := tenants[0].master.Report()
+	must(t, err)
+	start := time.UnixMilli(first.GetStartTime())
 	for working := true; working; time.Sleep(5 * time.Millisecond) {
-		now := time.Since(start)
-		if now > harness.Patience {
+		if time.Since(start) > harness.Patience {
 			t.Fatal("the work does not end")
 		}
 		working = false
 		for _, each := range tenants {
-			each.held += float64(each.holds()) * (min(now, contended) - min(last, contended)).Seconds()
-			working = each.step(t, f, now) || working
+			working = each.step(t, f, start) || working
 		}
-		last = now
 	}
 
 	replay := c.Heddle("simulate", "-", "--json", "--until", contended.String())
@@ -67,28 +70,35 @@ type tenant struct {
 
 	master *fake.Master
 	ends   map[*fake.Container]time.Duration
-	held   float64 // GiB-seconds
+	held   float64 // GiB-seconds of the contended time
+	since  time.Duration
 }
 
-func (x *tenant) holds() int { return x.gib * len(x.ends) }
+func (x *tenant) join(f *fake.Cluster) {
+	x.master, x.ends = f.Run(fake.App{Queue: x.queue}), map[*fake.Container]time.Duration{}
+	x.master.Ask(fake.Ask{Size: resource.Of(int64(x.gib)*1024, 1), Count: x.count})
+}
 
 // step releases the containers that have run long enough, and reports whether work is left.
-func (x *tenant) step(t *testing.T, f *fake.Cluster, now time.Duration) bool {
-	if now < x.joins {
+func (x *tenant) step(t *testing.T, f *fake.Cluster, start time.Time) bool {
+	if time.Since(start) < x.joins {
 		return true
 	}
 	if x.master == nil {
-		x.master, x.ends = f.Run(fake.App{Queue: x.queue}), map[*fake.Container]time.Duration{}
-		x.master.Ask(fake.Ask{Size: resource.Of(int64(x.gib)*1024, 1), Count: x.count})
+		x.join(f)
 	}
+	holds := x.gib * len(x.ends)
 	for c, end := range x.ends {
-		if end <= now {
+		if end <= time.Since(start) {
 			x.master.Release(c)
 			delete(x.ends, c)
 		}
 	}
 	_, err := x.master.Allocate()
 	must(t, err)
+	now := time.Since(start)
+	x.held += float64(holds) * (min(now, contended) - min(x.since, contended)).Seconds()
+	x.since = now
 	for _, c := range x.master.Containers() {
 		if _, known := x.ends[c]; !known {
 			x.ends[c] = now + 300*time.Millisecond + rand.N(600*time.Millisecond)
