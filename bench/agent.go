@@ -16,7 +16,7 @@ import (
 func agentRow(b *bench) []line {
 	count := size(b, 1000, 20)
 	var rates [2]samples
-	for i, start := range []func(*harness.Cluster, ...string) *harness.Process{(*harness.Cluster).Agent, (*harness.Cluster).NodeManager} {
+	for i, start := range sides((*harness.Cluster).Agent, (*harness.Cluster).NodeManager) {
 		b.alone(func(b *bench) {
 			c := newCluster(b)
 			c.Set("yarn.nodemanager.resource.memory-mb", "16384", "yarn.nodemanager.resource.cpu-vcores", "16",

@@ -38,6 +38,18 @@ var rows = []row{
 	{"hold", "a very large cluster, held for five minutes", holdRow},
 }
 
+var withHadoop = flag.Bool("hadoop", true, "measure Hadoop too")
+
+// sides returns the ways to start heddle and, if it is wanted, Hadoop.
+func sides(heddle, hadoop starter) []starter {
+	if !*withHadoop {
+		return []starter{heddle}
+	}
+	return []starter{heddle, hadoop}
+}
+
+type starter = func(*harness.Cluster, ...string) *harness.Process
+
 // bench is what a row runs with.
 type bench struct {
 	harness.T
@@ -70,7 +82,8 @@ func (b *bench) alone(turn func(*bench)) {
 func main() {
 	quick := flag.Bool("quick", false, "use small sizes and short times; the figures then mean nothing")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: go run ./bench [-quick] [-hold TIME] [ROW]...")
+		fmt.Fprintln(os.Stderr, "usage: go run ./bench [FLAG]... [ROW]...")
+		flag.PrintDefaults()
 		for _, r := range rows {
 			fmt.Fprintf(os.Stderr, "  %-11s %s\n", r.name, r.about)
 		}

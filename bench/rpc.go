@@ -22,6 +22,10 @@ func rpcRow(b *bench) []line {
 	b.alone(func(b *bench) { ours = serve(b, w, nil, (*harness.Cluster).Manager, size(b, 2*time.Second, 0)) })
 	var theirs []served
 	for _, settings := range size(b, [][]string{nil, manyPerHeartbeat, asynchronous}, [][]string{asynchronous}) {
+		if !*withHadoop {
+			theirs = []served{{}}
+			break
+		}
 		b.alone(func(b *bench) {
 			s := serve(b, w, settings, (*harness.Cluster).ResourceManager, size(b, 20*time.Second, time.Second))
 			b.Logf("Hadoop with %v: %v containers a second at %v µs; ask to grant %v ms", settings, s.rates, s.cpu, s.waits)
@@ -39,13 +43,13 @@ func rpcRow(b *bench) []line {
 		{measure: "Over RPC: containers a second", heddle: ours.rates, hadoop: fastest.rates, more: true, ratio: 10},
 		{measure: "Over RPC: the manager's CPU for each container, µs", heddle: ours.cpu, hadoop: cheapest.cpu, ratio: 10},
 		{measure: "Over RPC: heartbeats answered a second, meanwhile", heddle: ours.beats, hadoop: fastest.beats, more: true},
-		{measure: "Ask to grant: median, ms", heddle: samples{ours.waits.median()}, hadoop: samples{promptest.waits.median()}},
-		{measure: "Ask to grant: p99, ms", heddle: samples{ours.waits.percentile(99)}, hadoop: samples{promptest.waits.percentile(99)}, ratio: 10},
+		{measure: "Ask to grant: median, ms", heddle: ours.waits.at(50), hadoop: promptest.waits.at(50)},
+		{measure: "Ask to grant: p99, ms", heddle: ours.waits.at(99), hadoop: promptest.waits.at(99), ratio: 10},
 		{measure: "Ask to grant: % in the same call", heddle: samples{ours.sameCall}, more: true, bound: 100},
 	}
 }
 
-func serve(b *bench, w busy, settings []string, start func(*harness.Cluster, ...string) *harness.Process, warmUp time.Duration) (s served) {
+func serve(b *bench, w busy, settings []string, start starter, warmUp time.Duration) (s served) {
 	c := newCluster(b)
 	c.SetPolicy(append(w.policy(), settings...)...)
 	manager := start(c)

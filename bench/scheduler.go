@@ -136,6 +136,9 @@ func (s *inProcess) schedule() {
 
 // hadoopSchedulerRates has java/SchedulerAlone.java play the same turns.
 func hadoopSchedulerRates(b *bench, w busy) (rates samples) {
+	if !*withHadoop {
+		return nil
+	}
 	c := newCluster(b)
 	c.SetPolicy(append(w.policy(), manyPerHeartbeat...)...)
 	warmUp, window := size(b, 20*time.Second, time.Second), size(b, 2*time.Second, 100*time.Millisecond)

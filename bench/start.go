@@ -14,7 +14,7 @@ import (
 // default heap and collector here.
 func startRow(b *bench) []line {
 	var ready, memory [2]samples
-	for i, start := range []func(*harness.Cluster, ...string) *harness.Process{(*harness.Cluster).Manager, (*harness.Cluster).ResourceManager} {
+	for i, start := range sides((*harness.Cluster).Manager, (*harness.Cluster).ResourceManager) {
 		b.alone(func(b *bench) {
 			c := harness.New(b)
 			c.JVM = size(b, nil, c.JVM)

@@ -31,7 +31,7 @@ func (l line) String() string {
 	}
 	verdict := map[bool]string{true: "yes", false: "**no**"}
 	switch {
-	case l.ratio > 0:
+	case l.ratio > 0 && len(l.hadoop) > 0:
 		target, met = figure(l.ratio)+"x", verdict[times >= l.ratio]
 	case l.bound > 0 && l.more:
 		target, met = "at least "+figure(l.bound), verdict[ours >= l.bound]
@@ -48,6 +48,14 @@ func (s samples) percentile(p int) float64 {
 		return math.NaN()
 	}
 	return slices.Sorted(slices.Values(s))[(len(s)*p+99)/100-1]
+}
+
+// at returns one percentile as a single sample, or none if there are none.
+func (s samples) at(p int) samples {
+	if len(s) == 0 {
+		return nil
+	}
+	return samples{s.percentile(p)}
 }
 
 func (s samples) median() float64 { return s.percentile(50) }
