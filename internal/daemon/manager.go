@@ -151,7 +151,8 @@ func (m *Manager) rpcConfig() rpc.Config {
 	config := rpc.Config{
 		Types: m.site.Types, Guard: m.security.Guard(), Limits: m.security.Limits(), Kerberos: m.security.Kerberos(),
 		WebURL: m.URL(), Groups: m.groupsOf, Reload: m.reload(), Log: m.Log, Audit: m.Audit,
-		Observe: func(method *ipc.Method, took time.Duration, err error) { m.front.ObserveRPC(method, took, err) },
+		ListViewableOnly: m.settings.Restrictions.ListViewableOnly,
+		Observe:          func(method *ipc.Method, took time.Duration, err error) { m.front.ObserveRPC(method, took, err) },
 	}
 	if m.site.HA {
 		config.StepDown = m.stepDown
