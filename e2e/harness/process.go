@@ -63,7 +63,7 @@ func (cmd *Cmd) Start() *Process {
 	c := cmd.cluster
 	p := &Process{Cluster: c, cmd: cmd, logs: filepath.Join(c.Dir, c.unique(cmd.name))}
 	p.start()
-	c.t.Cleanup(p.Kill)
+	c.t.Cleanup(p.dismiss)
 	return p
 }
 
@@ -190,6 +190,19 @@ func (p *Process) Signal(sig syscall.Signal) {
 func (p *Process) Kill() {
 	p.Signal(syscall.SIGKILL)
 	<-p.exited
+}
+
+// dismiss ends the process when the test has. An agent gets a moment to remove its
+// cgroups first.
+func (p *Process) dismiss() {
+	if p.cmd.name == "heddle-agent" || p.cmd.name == "heddle-up" {
+		p.Signal(syscall.SIGTERM)
+		select {
+		case <-p.exited:
+		case <-time.After(3 * time.Second):
+		}
+	}
+	p.Kill()
 }
 
 // Stop sends SIGTERM and waits for the process to end.
