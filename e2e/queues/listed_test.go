@@ -44,6 +44,8 @@ func (c comparison) differsOnPurpose(q *policy.Queue, r int, maximum bool) bool 
 		return true // the last mebibyte, which rounding decides, brings the other resources with it
 	case legacy && theirs.Guaranteed[r] > theirs.Maximum[r]:
 		return ours.Guaranteed[r] == ours.Maximum[r] // a guarantee is cut to the maximum
+	case legacy && limits.Capacity.Value.Kind == policy.Absolute && float64(theirs.Guaranteed[r]) > limits.Capacity.Value.Of(r).Value:
+		return true // a shortage of one resource does not scale another up
 	case !legacy && q.Auto == policy.CreationV1:
 		return theirs.Guaranteed[r] == 0 || !ours.Withheld.IsZero() // a template's guarantee is whole or none, not so for each resource
 	}

@@ -1,3 +1,4 @@
+// Package auth says who belongs where: users' groups, and access control lists.
 package auth
 
 import (
