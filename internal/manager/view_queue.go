@@ -28,7 +28,14 @@ func (m *Manager) QueueFigures() *QueueFigures {
 	if f := m.views.queues; f != nil && f.counts[0] == m.tallyOf(policy.RootPath).Counts {
 		return f
 	}
-	infos := m.sched.Queues()
+	m.views.queues = m.figuresOf(m.sched.Queues())
+	return m.views.queues
+}
+
+// QueueTotals is QueueFigures without the users, who are most of its cost.
+func (m *Manager) QueueTotals() *QueueFigures { return m.figuresOf(m.sched.QueueTotals()) }
+
+func (m *Manager) figuresOf(infos []sched.QueueInfo) *QueueFigures {
 	f := &QueueFigures{m.viewer, m.sched.Policy(), infos, make([]view.Counts, len(infos)), make([]resource.Vector, len(infos))}
 	for i, q := range infos {
 		f.maxAllocations[i] = m.sched.MaxAllocation(q.Path)
@@ -36,7 +43,6 @@ func (m *Manager) QueueFigures() *QueueFigures {
 			f.counts[i] = t.Counts
 		}
 	}
-	m.views.queues = f
 	return f
 }
 

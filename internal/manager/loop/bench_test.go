@@ -121,7 +121,7 @@ func BenchmarkEditMapping(b *testing.B) {
 
 // BenchmarkViews reads a cluster of 2,000 queues, 10,000 applications that all
 // wait, and 5,000 nodes, just after it has changed. A scrape reads Cluster and
-// Queues, so their times are what it takes from scheduling.
+// QueueTotals, so their times bound what it takes from scheduling.
 func BenchmarkViews(b *testing.B) {
 	c := newCluster(b, store.NewMemory(), 100, 5000, 10_000)
 	for _, m := range c.masters {
@@ -133,6 +133,7 @@ func BenchmarkViews(b *testing.B) {
 	}{
 		{"cluster", func() error { _, err := c.Cluster(); return err }},
 		{"queues", func() error { _, err := c.Queues(); return err }},
+		{"queue-totals", func() error { _, err := c.QueueTotals(); return err }},
 		{"queue", func() error { _, err := c.Queue("root.p1.q1"); return err }},
 		{"apps", func() error { _, err := c.Apps(); return err }},
 		{"nodes", func() error { _, err := c.Nodes(); return err }},

@@ -100,6 +100,26 @@ func TestTimersFireWithoutAnyCall(t *testing.T) {
 	}
 }
 
+func TestReadsSeeEveryAcknowledgedChange(t *testing.T) {
+	l := start(t, configOf(store.NewMemory(), "maximum-am-resource-percent=1"))
+	addNode(t, l, "n1", resource.Of(8192, 8))
+	for n := 1; n <= 3; n++ {
+		_, err := submit(l, alice, "", nil)
+		must(t, err)
+		queues, _ := l.Queues()
+		totals, _ := l.QueueTotals()
+		apps, _ := l.Apps()
+		nodes, _ := l.Nodes()
+		leaf, total := queues[1].In(""), totals[1].In("")
+		if len(apps) != n || queues[1].AppsPending != n || leaf.AllocatedContainers != n || total.AllocatedContainers != n || nodes[0].Containers != n {
+			t.Errorf("after %d submissions: %d applications, the leaf %+v and %+v, the node %+v", n, len(apps), leaf.Usage, total.Usage, nodes[0])
+		}
+		if len(leaf.Users) != 1 || len(total.Users) != 0 {
+			t.Errorf("Queues has %d users, and QueueTotals %d", len(leaf.Users), len(total.Users))
+		}
+	}
+}
+
 func TestChangesAreAudited(t *testing.T) {
 	var audit bytes.Buffer
 	config := configOf(store.NewMemory())

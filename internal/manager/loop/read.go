@@ -30,6 +30,16 @@ func (l *Loop) Queues() ([]*view.Queue, error) {
 	return l.queues.views, nil
 }
 
+// QueueTotals is Queues without Users and NewUser, for frequent readers such as
+// a scrape: it takes much less from scheduling.
+func (l *Loop) QueueTotals() ([]*view.Queue, error) {
+	figures, err := read(l, (*manager.Manager).QueueTotals)
+	if err != nil {
+		return nil, err
+	}
+	return figures.All(), nil
+}
+
 // queueViews are the views that were last made, and what they were made from.
 type queueViews struct {
 	sync.Mutex
