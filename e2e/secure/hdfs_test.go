@@ -31,8 +31,8 @@ func (c cluster) connector(t *testing.T, role security.Role, user string) *dfs.C
 	return connector
 }
 
-// makeHomes lets every user make folders at the top of HDFS, below these.
-func (c cluster) makeHomes(t *testing.T) {
+// makeFolders makes the folders in which every user may write.
+func (c cluster) makeFolders(t *testing.T) {
 	c.Command("kinit", "-kt", c.kdc.Keytab("hdfs"), "hdfs/localhost").With(c.kdc.Ticket("hdfs")).OK()
 	connector := c.connector(t, security.Client, "hdfs")
 	files, err := connector.OpenAsSelf(t.Context(), &connector.Default)
@@ -41,6 +41,9 @@ func (c cluster) makeHomes(t *testing.T) {
 	for _, dir := range []string{"/files", "/staging", "/logs"} {
 		must(t, files.MkdirAll(dir, 0o777|fs.ModeSticky))
 	}
+	// The agents read aggregated logs as members of the folder's group.
+	chgrp := "http://" + c.GetIn(harness.HDFSSite, "dfs.namenode.http-address") + "/webhdfs/v1/logs?op=SETOWNER&group=hadoop"
+	c.as("hdfs", c.Command("curl", "--silent", "--fail", "--negotiate", "-u", ":", "-X", "PUT", chgrp)).OK()
 }
 
 // hdfsToken asks the NameNode for a token of alice's that the manager may renew.

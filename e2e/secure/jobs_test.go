@@ -17,10 +17,11 @@ import (
 // TestKerberizedCluster shares one cluster, which is slow to start, among its parts.
 func TestKerberizedCluster(t *testing.T) {
 	c := newCluster(t)
-	c.SetIn(harness.CoreSite, "hadoop.proxyuser.oozie.users", "alice", "hadoop.proxyuser.oozie.hosts", "127.0.0.0/8")
+	c.SetIn(harness.CoreSite, "hadoop.proxyuser.oozie.users", "alice", "hadoop.proxyuser.oozie.hosts", "127.0.0.0/8",
+		"hadoop.user.group.static.mapping.overrides", "yarn=hadoop")
 	c.Set("yarn.log-aggregation-enable", "true", "yarn.nodemanager.remote-app-log-dir", "/logs")
 	c.HDFS()
-	c.makeHomes(t)
+	c.makeFolders(t)
 	t.Run("HDFS", c.testFiles)
 
 	manager := c.serve("manager", c.Get(harness.WebAddress))
