@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +35,11 @@ one machine. The partitions and resource types named need no other declaration.`
 	}
 	cmd.Flags().StringArrayVar(&g.Nodes, "nodes", nil, "pretend to have these nodes: `'COUNTx memory=M,vcores=N[,TYPE=N][,partition=P]'`")
 	return serving(g, cmd, slog.LevelWarn, func(s *site.Site, logs daemon.Logs) error {
+		if g.DataDir == "" && s.DataDir != "" && g.Nodes != nil {
+			// Each pretended cluster keeps its own partitions and edits, apart from the real one's.
+			sum := sha256.Sum256([]byte(strings.Join(g.Nodes, "\n")))
+			s.DataDir = filepath.Join(s.DataDir, fmt.Sprintf("pretended-%x", sum[:4]))
+		}
 		ctx, stop := untilHangUp(cmd.Context())
 		defer stop()
 		return daemon.Up(ctx, s, logs, func(c daemon.Cluster) { greet(cmd.OutOrStdout(), s, c) })
