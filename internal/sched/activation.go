@@ -73,14 +73,18 @@ func (sh *share) activate() {
 	}
 	limit := sh.amLimit()
 	var admitted []*App
+	var refused *App // the last one, until something changes
 	for _, a := range sh.gate.apps {
 		if !sh.amUsed.IsZero() && calc.exceeds(&sh.amUsed, &sh.gate.least, &limit) != 0 {
 			break
 		}
-		if a.amLimitReached(&limit) == NotWaiting {
+		if refused != nil && a.user == refused.user && a.masterSize == refused.masterSize {
+			continue
+		}
+		if refused = a; a.amLimitReached(&limit) == NotWaiting {
 			a.countGated(-1)
 			a.setActive(true)
-			admitted = append(admitted, a)
+			admitted, refused = append(admitted, a), nil
 		}
 	}
 	if len(admitted) > 0 {
@@ -202,7 +206,10 @@ func (a *App) enterGate() {
 	i, _ := slices.BinarySearchFunc(g.apps, a, compareActivation)
 	g.apps, g.least = slices.Insert(g.apps, i, a), g.least.Min(a.masterSize)
 	a.countGated(+1)
-	sh.reviewGate()
+	// A newcomer helps nobody else in, so the gate is walked only if it fits.
+	if limit := sh.amLimit(); a.amLimitReached(&limit) == NotWaiting {
+		sh.reviewGate()
+	}
 }
 
 func (a *App) leaveGate() {

@@ -22,6 +22,10 @@ func TestBadAsksChangeNothing(t *testing.T) {
 	for i := range tooMany {
 		tooMany[i] = Ask{RequestID: int64(i), Count: 1}
 	}
+	varied := make([]Ask, MaxSizes+1)
+	for i := range varied {
+		varied[i] = Ask{RequestID: int64(i), Count: 1, Size: resource.Of(1024, int64(i+1))}
+	}
 	cases := []struct {
 		rows  []Ask
 		class error
@@ -34,6 +38,7 @@ func TestBadAsksChangeNothing(t *testing.T) {
 		{[]Ask{good, {Count: 1, Partition: "nowhere"}}, ErrInvalidPartition, `no partition "nowhere"`},
 		{[]Ask{good, {Count: 1, Place: "n0", Partition: "x"}}, ErrInvalidPartition, "only the row for *"},
 		{tooMany, ErrInvalidAsk, "rows of asks"},
+		{varied, ErrInvalidAsk, "different sizes"},
 	}
 	b := smallBench(t)
 	for _, c := range cases {
@@ -43,6 +48,17 @@ func TestBadAsksChangeNothing(t *testing.T) {
 		if rows := b.working[0].Asks(); len(rows) > 0 {
 			t.Fatalf("after %q the table has %v", c.says, rows)
 		}
+	}
+}
+
+func TestSpentSizesDoNotCount(t *testing.T) {
+	b := smallBench(t)
+	for i := range int64(3 * MaxSizes) {
+		row := Ask{RequestID: i, Size: resource.Of(1024*(1+i/1000), 1+i%1000), Count: 1}
+		b.must(b.s.SetAsks(b.working[0], []Ask{row, {RequestID: i - (MaxSizes - 1)}}))
+	}
+	if rows := b.working[0].Asks(); len(rows) != MaxSizes-1 {
+		t.Errorf("%d rows are left", len(rows))
 	}
 }
 

@@ -60,6 +60,8 @@ type App struct {
 	toldMaximum               vector
 
 	asks map[askKey]*ask
+	// sizes counts the asks by size, spent ones included.
+	sizes map[vector]int
 	// open holds the asks with demand; rows counts the rows for hosts and racks.
 	open      heap[ask]
 	rows      int
@@ -140,6 +142,7 @@ func (s *Scheduler) EndAttempt(a *App, keep bool) (released []*Container) {
 		k.cancel()
 	}
 	clear(a.asks)
+	clear(a.sizes)
 	a.withdraw()
 	a.running, a.rows, a.blacklist, a.toldMaximum = false, 0, nil, vector{}
 	a.touch()

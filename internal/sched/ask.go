@@ -23,7 +23,9 @@ type ask struct {
 	reservations []*reservation
 	claims       []*claim
 
-	master bool
+	// changed is set while SetAsks has yet to regroup it.
+	changed bool
+	master  bool
 	// grows is the container to which it would add size.
 	grows *Container
 
@@ -70,9 +72,29 @@ func (k *ask) reshape(p *partition, size *vector) {
 	if k.partition == p && k.size == *size {
 		return
 	}
-	k.setCount(0)
-	k.detach()
+	k.unshape()
 	k.partition, k.size, k.holding = p, *size, k.app.in(p)
+	k.countSize(+1)
+}
+
+// unshape ends the ask's demand, and forgets its size and partition.
+func (k *ask) unshape() {
+	k.cancel()
+	if k.partition != nil {
+		k.countSize(-1)
+	}
+	k.partition, k.holding = nil, nil
+}
+
+func (k *ask) countSize(n int) {
+	if a := k.app; !k.master && k.grows == nil {
+		if a.sizes == nil {
+			a.sizes = map[vector]int{}
+		}
+		if a.sizes[k.size] += n; a.sizes[k.size] == 0 {
+			delete(a.sizes, k.size)
+		}
+	}
 }
 
 func (k *ask) setCount(count int) {

@@ -397,6 +397,22 @@ func BenchmarkRegister(tb *testing.B) {
 	}
 }
 
+// BenchmarkBacklog submits 10,000 applications of one user, of which the user's
+// AM limit lets a few run, and then ends them in turn.
+func BenchmarkBacklog(tb *testing.B) {
+	for tb.Loop() {
+		b := newBench(tb, benchSpec{nodes: 10, fanout: []int{10}, node: steadySpec.node, limits: true})
+		for range 10_000 {
+			b.working = append(b.working, b.submit(AppSpec{User: "ann", Queue: b.leaves[0], Master: []Ask{{}}}))
+			b.schedule()
+		}
+		for _, a := range b.working {
+			b.s.RemoveApp(a)
+			b.schedule()
+		}
+	}
+}
+
 // TestBenchmarks keeps the benchmarks' clusters working.
 func TestBenchmarks(t *testing.T) {
 	b := newBlockedBench(t, 1000)

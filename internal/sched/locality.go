@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -218,64 +217,4 @@ func anyKnown(wishes map[string]wish, nodes map[string][]*Node) bool {
 		}
 	}
 	return false
-}
-
-// MaxBlacklist is the most hosts and racks that an attempt may blacklist.
-const MaxBlacklist = 100_000
-
-// blacklist is a set of hosts and racks. It never changes, and nil is the empty one.
-type blacklist struct {
-	names  map[string]struct{}
-	joined string
-}
-
-func (b *blacklist) has(n *Node) bool {
-	if b == nil {
-		return false
-	}
-	_, host := b.names[n.Host]
-	_, rack := b.names[n.Rack]
-	return host || rack
-}
-
-// text is the same for equal blacklists.
-func (b *blacklist) text() string {
-	if b == nil {
-		return ""
-	}
-	if b.joined == "" {
-		b.joined = strings.Join(slices.Sorted(maps.Keys(b.names)), ", ")
-	}
-	return b.joined
-}
-
-// Blacklist adds hosts or racks to the attempt's blacklist, and removes others.
-func (s *Scheduler) Blacklist(a *App, add, remove []string) error {
-	if len(add) == 0 && (len(remove) == 0 || a.blacklist == nil) {
-		return nil
-	}
-	if slices.Contains(add, Anywhere) {
-		return refuse(ErrInvalidAsk, "%s cannot be blacklisted; name hosts or racks", Anywhere)
-	}
-	next := &blacklist{names: map[string]struct{}{}}
-	if a.blacklist != nil {
-		maps.Copy(next.names, a.blacklist.names)
-	}
-	for _, name := range add {
-		next.names[name] = struct{}{}
-	}
-	for _, name := range remove {
-		delete(next.names, name)
-	}
-	switch {
-	case len(next.names) > MaxBlacklist:
-		return fmt.Errorf("%w: the blacklist would have %d names, and the limit is %d", ErrInvalidAsk, len(next.names), MaxBlacklist)
-	case len(next.names) == 0:
-		next = nil
-	}
-	a.blacklist = next
-	for _, k := range a.allAsks() {
-		k.regroup()
-	}
-	return nil
 }

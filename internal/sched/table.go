@@ -17,6 +17,8 @@ const Anywhere = "*"
 const (
 	MaxRows  = 500_000
 	MaxCount = 1_000_000
+	// MaxSizes counts different sizes, since a decision looks at each one in its leaf.
+	MaxSizes = 1000
 )
 
 // Ask is one row of an application's table of asks, which is keyed by
@@ -60,7 +62,7 @@ func (s *Scheduler) SetAsks(a *App, rows []Ask) error {
 	if err := s.checkAsks(a, rows, &most); err != nil {
 		return err
 	}
-	var pending *ask // rows for one ask mostly come together, and share a regroup
+	changed := make([]*ask, 0, 8)
 	for i := range rows {
 		row := &rows[i]
 		key := askKey{row.Priority, row.RequestID}
@@ -72,14 +74,14 @@ func (s *Scheduler) SetAsks(a *App, rows []Ask) error {
 			k = a.newAsk(key)
 			a.asks[key] = k
 		}
-		if pending != nil && pending != k {
-			pending.regroup()
+		if !k.changed {
+			k.changed, changed = true, append(changed, k)
 		}
-		pending = k
 		k.apply(row, &most)
 	}
-	if pending != nil {
-		pending.regroup()
+	for _, k := range changed {
+		k.changed = false
+		k.regroup()
 	}
 	if len(a.asks) > a.sweepAt {
 		a.sweepAsks()
@@ -105,7 +107,29 @@ func (s *Scheduler) checkAsks(a *App, rows []Ask, most *vector) error {
 			return err
 		}
 	}
+	if len(a.sizes)+len(rows) > MaxSizes && a.tooManySizes(rows, most) {
+		return refuse(ErrInvalidAsk, "an attempt may ask for at most %d different sizes of container at once", MaxSizes)
+	}
 	return nil
+}
+
+func (a *App) tooManySizes(rows []Ask, most *vector) bool {
+	count := func() int {
+		added := map[vector]bool{}
+		for i := range rows {
+			if row := &rows[i]; row.isDemand() && row.Count > 0 {
+				if size := a.s.normalise(&row.Size, most); a.sizes[size] == 0 {
+					added[size] = true
+				}
+			}
+		}
+		return len(a.sizes) + len(added)
+	}
+	if count() <= MaxSizes {
+		return false
+	}
+	a.sweepAsks()
+	return count() > MaxSizes
 }
 
 // rowsAfter counts the rows that the table would have, at most, with these applied.
@@ -147,8 +171,7 @@ func (a *App) sweepAsks() {
 		if k.count > 0 {
 			continue
 		}
-		k.detach()
-		k.partition, k.holding = nil, nil
+		k.unshape()
 		if len(k.hosts)+len(k.racks) == 0 {
 			delete(a.asks, key)
 		}
@@ -196,67 +219,6 @@ func (s *Scheduler) checkPartition(name string, leaf *policy.Settings) error {
 		return refuse(ErrInvalidPartition, "queue %s may not use partition %q; add it to %s", leaf.Path, name, leaf.Labels.Source.ShortKey())
 	}
 	return nil
-}
-
-func (s *Scheduler) checkSize(size *vector, leaf *policy.Settings, most *vector) error {
-	for r, t := range s.types() {
-		switch {
-		case size[r] < 0:
-			return refuse(ErrInvalidAsk, "a container cannot have a negative amount (%d) of %s", size[r], t.Name)
-		case size[r] > resource.MaxAmount || size[r] > most[r]:
-			cause := "no node has more"
-			if most[r] >= leaf.MaxAllocation.Value[r] {
-				cause = "it is set by " + leaf.MaxAllocation.Sources[r].ShortKey()
-			}
-			return refuse(ErrInvalidAsk, "a container of %s is more than the maximum allocation of %s in queue %s (%s=%d, maximum %d); %s",
-				t.Format(size[r]), t.Format(most[r]), leaf.Path, t.Name, size[r], most[r], cause)
-		}
-	}
-	return nil
-}
-
-// normalise raises a size to the minimum allocation and rounds it up to a
-// multiple of that, within most. Where only memory counts it has one vcore.
-func (s *Scheduler) normalise(size, most *vector) (normal vector) {
-	normal[resource.VCores] = 1
-	for r, step := range s.policy.MinAllocation[:s.dims] {
-		normal[r] = max(size[r], step)
-		if step > 1 {
-			normal[r] = (normal[r] + step - 1) / step * step
-		}
-		normal[r] = min(normal[r], max(most[r], step))
-	}
-	return normal
-}
-
-// MaxAllocation is the largest container that a queue allows; "" is the cluster.
-func (s *Scheduler) MaxAllocation(path string) resource.Vector {
-	if q := s.queues[path]; q != nil {
-		return s.cutToNodes(q.MaxAllocation.Value)
-	}
-	return s.cutToNodes(s.policy.MaxAllocation.Value)
-}
-
-// cutToNodes lowers a maximum allocation to the largest node. Until NodeWait is
-// over it does so only for GPUs and the like, whose maximum is seldom set, and
-// only once some node has them.
-func (s *Scheduler) cutToNodes(most vector) vector {
-	if len(s.nodes) == 0 || s.paused() {
-		return most
-	}
-	largest, settled := s.nodeSizes.largest(), s.now >= int64(s.opts.NodeWait)
-	for r := range s.types() {
-		if settled || r > resource.VCores && largest[r] > 0 {
-			most[r] = min(most[r], largest[r])
-		}
-	}
-	return most
-}
-
-// allowedTo is the largest container that an application may ask for. A master
-// keeps the maximum that it was told, even if the queue's has shrunk since.
-func (s *Scheduler) allowedTo(a *App) vector {
-	return s.cutToNodes(a.queue.MaxAllocation.Value).Max(a.toldMaximum)
 }
 
 // Asks returns the application's outstanding rows, the master's among them.

@@ -1,0 +1,136 @@
+package sched
+
+import (
+	"cmp"
+	"slices"
+
+	"heddle/internal/resource"
+)
+
+// A search for victims compares the first few nodes that would do. In a small
+// partition that is all of them.
+const (
+	nodesCompared  = 4
+	smallPartition = 64
+)
+
+// option is a way to start a container.
+type option struct {
+	node    *Node
+	victims []*Container
+}
+
+// search tries nodes from where the last search left off.
+func (pr *preemptor) search(e *errand, t *trial, elsewhere []*Container, budget int) (best option, work int) {
+	nodes := e.nodes()
+	small := len(nodes) <= smallPartition
+	for found := 0; e.tried < len(nodes) && (small || found < nodesCompared && work < budget); e.tried++ {
+		pr.cursor = (pr.cursor + 1) % len(nodes)
+		n := nodes[pr.cursor]
+		if work++; t.masters && n.masters.IsZero() && len(elsewhere) == 0 {
+			continue // it has been tried as it is
+		}
+		work += len(n.containers)
+		if o := t.optionOn(n, elsewhere); o.node != nil {
+			work += len(elsewhere)
+			if found++; best.node == nil || o.compare(best) < 0 {
+				best = o
+			}
+		}
+	}
+	return best, work
+}
+
+// optionOnReserved tries the node that is already emptying for the ask.
+func (t *trial) optionOnReserved(elsewhere []*Container) option {
+	if k := t.ask; len(k.claims) < len(k.reservations) {
+		if o := t.optionOn(k.reservations[len(k.claims)].node, elsewhere); len(o.victims) > 0 {
+			return o
+		}
+	}
+	return option{}
+}
+
+// survey looks at what does not depend on the node. If a limit is in the way,
+// it returns the victims on any node that would make room under it.
+func (t *trial) survey() (elsewhere []*Container, work int) {
+	p := t.leaf.partition
+	for sh := t.leaf.parent; sh.parent != nil && !t.within && !t.crowdedOut; sh = sh.parent {
+		if sh.ReservedContainers > 0 && sh.exceeds(&t.ask.size) != 0 {
+			work += len(p.reservations)
+			t.crowdedOut = slices.ContainsFunc(p.reservations, func(r *reservation) bool {
+				return r.ask.holding.share.below(sh) && t.outranks(r)
+			})
+		}
+	}
+	if t.room = t.ask.size; t.lacking(nil) == 0 || !p.s.mayKill() {
+		return nil, work
+	}
+	elsewhere, done := t.candidatesElsewhere()
+	return elsewhere, work + done
+}
+
+func (t *trial) optionOn(n *Node, elsewhere []*Container) option {
+	if !t.suits(n) {
+		return option{}
+	}
+	var candidates []*Container
+	if t.ask.app.s.mayKill() {
+		var enough bool
+		if candidates, enough = t.candidatesOn(n); !enough {
+			return option{}
+		}
+	}
+	for _, c := range elsewhere {
+		if c.Node != n {
+			candidates = append(candidates, c)
+		}
+	}
+	victims, ok := t.choose(n, candidates)
+	if !ok || len(victims) == 0 && !t.followsOthers(n) && !t.blockedByReservation(n) {
+		return option{}
+	}
+	return option{n, victims}
+}
+
+// followsOthers reports whether the ask, which needs no victim of its own,
+// counts on those of standing claims.
+func (t *trial) followsOthers(n *Node) bool {
+	t.final = true
+	t.aim(n)
+	follows := t.lacking(nil) != 0
+	t.final = false
+	return follows
+}
+
+// blockedByReservation reports whether only a reservation that the ask
+// outranks keeps it from n. Whatever else holds back an ask that has room, such
+// as an earlier ask of its queue, is not for preemption to override.
+func (t *trial) blockedByReservation(n *Node) bool {
+	if r := n.reservation; r != nil {
+		return t.outranks(r)
+	}
+	return t.crowdedOut
+}
+
+// compare prefers the option that kills no master, then the one that frees
+// least, then the one whose victims come first.
+func (o option) compare(other option) int {
+	mastersA, lostA := o.cost()
+	mastersB, lostB := other.cost()
+	return cmp.Or(cmp.Compare(mastersA, mastersB), cmp.Compare(lostA, lostB),
+		slices.CompareFunc(o.victims, other.victims, compareVictims), cmp.Compare(o.node.serial, other.node.serial))
+}
+
+// cost leaves out what was only borrowed.
+func (o option) cost() (masters int, memory int64) {
+	for _, c := range o.victims {
+		if !c.borrowed {
+			memory += c.Size[resource.Memory]
+		}
+		if c.Master {
+			masters++
+		}
+	}
+	return masters, memory
+}
