@@ -130,6 +130,8 @@ func (n *Node) status() *yarnpb.NodeStatusProto {
 	return &yarnpb.NodeStatusProto{
 		NodeId: yarnpb.NewNodeID(n.ID), ResponseId: new(n.responseID),
 		NodeHealthStatus: &yarnpb.NodeHealthStatusProto{IsNodeHealthy: new(true), HealthReport: new(""), LastHealthReportTime: new(int64(1))},
+		// Hadoop's REST API fails on a node that reports none.
+		NodeUtilization: &yarnpb.ResourceUtilizationProto{}, ContainersUtilization: &yarnpb.ResourceUtilizationProto{},
 	}
 }
 

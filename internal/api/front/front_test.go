@@ -174,6 +174,8 @@ func TestProxy(t *testing.T) {
 	)
 	master.Close()
 	play(c, step{"GET " + base + "/", "", 502, "connection refused"})
+	c.Must(c.Loop.Kill(manager.Caller{User: "al"}, app.ID, ""))
+	play(c, step{"GET " + base + "/", "", 302, "/cluster/app/"})
 }
 
 func TestProxyReachesOnlyNodes(t *testing.T) {
@@ -184,4 +186,22 @@ func TestProxyReachesOnlyNodes(t *testing.T) {
 	c.AddNode("192.0.2.1", "", resource.Of(8192, 8))
 	app := c.Submit("al", "default", "a").Start(master.URL)
 	play(c, step{"GET /proxy/" + app.ID.String() + "/", "", 403, "not on a node of this cluster"})
+}
+
+func TestSlowReaderHoldsUpNobody(t *testing.T) {
+	c := fronttest.New(t, "root.queues=default\nroot.default.capacity=100")
+	// The answer must be more than the system's buffers hold.
+	for range 400 {
+		c.Submit("al", "default", strings.Repeat("\x01", 1000))
+	}
+	stalled, err := net.Dial("tcp", strings.TrimPrefix(c.URL, "http://"))
+	c.Must(err)
+	defer stalled.Close()
+	_, err = io.WriteString(stalled, strings.Repeat("GET "+ws+"/apps HTTP/1.1\r\nHost: localhost\r\n\r\n", 20))
+	c.Must(err)
+	_, err = stalled.Read(make([]byte, 1))
+	c.Must(err)
+
+	c.AddNode("n", "", resource.Of(8192, 8))
+	play(c, step{"GET /healthz", "", 200, "ok"}, step{"GET " + ws + "/metrics", "", 200, `"allocatedMB":2048`})
 }

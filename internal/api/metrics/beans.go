@@ -10,6 +10,7 @@ import (
 
 	"heddle/internal/api/call"
 	"heddle/internal/hadoop/jmx"
+	"heddle/internal/manager/loop"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 )
@@ -31,7 +32,7 @@ func (b *beans) add(name string, get func() attributes) {
 }
 
 func serveBeans(c *call.Call) error {
-	r, err := read(c)
+	r, err := read(c, (*loop.Loop).Queues)
 	if err != nil {
 		return err
 	}

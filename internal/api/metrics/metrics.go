@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"heddle/internal/api/call"
+	"heddle/internal/manager/loop"
 	"heddle/internal/manager/view"
 	"heddle/internal/version"
 )
@@ -64,7 +65,7 @@ type reading struct {
 }
 
 // read returns nil on a standby.
-func read(c *call.Call) (r *reading, err error) {
+func read(c *call.Call, queues func(*loop.Loop) ([]*view.Queue, error)) (r *reading, err error) {
 	if c.Loop == nil {
 		return nil, nil //nolint:nilnil // a standby has nothing to read, and that is no failure
 	}
@@ -72,7 +73,7 @@ func read(c *call.Call) (r *reading, err error) {
 	if r.cluster, err = c.Loop.Cluster(); err != nil {
 		return nil, err
 	}
-	if r.queues, err = c.Loop.Queues(); err != nil {
+	if r.queues, err = queues(c.Loop); err != nil {
 		return nil, err
 	}
 	r.loop, err = c.Loop.Stats()
@@ -80,7 +81,7 @@ func read(c *call.Call) (r *reading, err error) {
 }
 
 func (m *Metrics) scrape(c *call.Call) error {
-	r, err := read(c)
+	r, err := read(c, (*loop.Loop).QueueTotals)
 	if err != nil {
 		return err
 	}

@@ -64,6 +64,10 @@ func TrackingURL(app *view.App) *url.URL {
 	if attempt == nil || attempt.TrackingURL == "" || attempt.TrackingURL == "N/A" {
 		return nil
 	}
+	// Only a master that finished by itself can have left an address that outlives it.
+	if attempt.State == view.AttemptFailed || attempt.State == view.AttemptKilled {
+		return nil
+	}
 	text := strings.TrimSpace(attempt.TrackingURL)
 	if !strings.Contains(text, "://") {
 		text = "http://" + text

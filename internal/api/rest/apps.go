@@ -120,7 +120,12 @@ func appMaster(c *call.Call, app *view.App) object {
 	return info
 }
 
-func trackingURL(c *call.Call, app *view.App) string { return c.URL(c.R.Host) + proxy.Path(app.ID) }
+func trackingURL(c *call.Call, app *view.App) string {
+	if app.State == view.AppFailed || app.State == view.AppKilled {
+		return c.URL(c.R.Host) + "/cluster/app/" + app.ID.String()
+	}
+	return c.URL(c.R.Host) + proxy.Path(app.ID)
+}
 
 func logsURL(c *call.Call, nodeHTTPAddress string, container yarnid.Container, user string) string {
 	return c.URL(nodeHTTPAddress) + "/node/containerlogs/" + container.String() + "/" + user

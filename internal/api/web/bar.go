@@ -27,11 +27,12 @@ func queueBar(p *view.QueuePartition, i int, scale int64) template.HTML {
 
 // svg is hidden from screen readers, since the figures stand beside it.
 func (b bar) svg() template.HTML {
-	scale := float64(max(b.scale, b.allocated+b.reserved, 1))
+	scale := float64(max(b.scale, 1))
 	at := func(n int64) float64 { return 100 * min(float64(n)/scale, 1) }
 	var out strings.Builder
 	rect := func(class string, from, length int64) {
-		if length > 0 {
+		// A reservation counts at its full size, so it can reach past a node's total.
+		if length = min(length, b.scale-from); length > 0 {
 			fmt.Fprintf(&out, `<rect class="%s" x="%.2f%%" y="3" width="%.2f%%" height="10"/>`, class, at(from), at(length))
 		}
 	}

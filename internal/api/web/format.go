@@ -22,7 +22,7 @@ var functions = template.FuncMap{
 	"when": when, "since": func(t time.Time) string { return span(t, time.Time{}) }, "span": span, "seconds": seconds, "bar": newBar,
 	"resourceName": resourceName, "partitionName": partitionName, "reasonName": reasonName, "outcome": outcome,
 	"appPath": appPath, "logsPath": logsPath, "keyPath": keyPath, "keyHint": keyHint, "shortKey": shortKey,
-	"place": place, "firstChanges": firstChanges,
+	"place": place, "firstChanges": firstChanges, "limitChanges": limitChanges,
 	"lower": func(v any) string { return strings.ToLower(fmt.Sprint(v)) },
 }
 

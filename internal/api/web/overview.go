@@ -43,7 +43,7 @@ func (ui *UI) overview(c *call.Call) error {
 	if err != nil {
 		return err
 	}
-	queues, err := c.Loop.Queues()
+	queues, err := c.Loop.QueueTotals()
 	if err != nil {
 		return err
 	}

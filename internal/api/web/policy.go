@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -66,6 +67,23 @@ type diff struct {
 func firstChanges(changes []view.KeyChange) diff {
 	shown := min(len(changes), changesShown)
 	return diff{changes[:shown], len(changes) - shown}
+}
+
+type limitChange struct{ Before, After string }
+
+// limitChanges returns a queue's guarantee, maximum and AM limit.
+func limitChanges(q view.QueueChange) []limitChange {
+	before, after := cmp.Or(q.Before, &view.QueueLimits{}), cmp.Or(q.After, &view.QueueLimits{})
+	change := func(from, to view.Resources) limitChange {
+		// Rounding must not hide a change.
+		if from.Vector != to.Vector && vector(from) == vector(to) {
+			return limitChange{from.String(), to.String()}
+		}
+		return limitChange{vector(from), vector(to)}
+	}
+	return []limitChange{
+		change(before.Guaranteed, after.Guaranteed), change(before.Maximum, after.Maximum), change(before.AMLimit, after.AMLimit),
+	}
 }
 
 // An editor is the form in which a change is written, planned and applied.

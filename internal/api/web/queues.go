@@ -37,7 +37,7 @@ func queuesPage(c *call.Call) error {
 	if err != nil {
 		return err
 	}
-	queues, err := c.Loop.Queues()
+	queues, err := c.Loop.QueueTotals()
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ type queuePanel struct {
 
 // Bar draws type i.
 func (p queuePanel) Bar(i int) template.HTML {
-	return queueBar(p.QueuePartition, i, p.Maximum.Vector[i])
+	return queueBar(p.QueuePartition, i, max(p.Maximum.Vector[i], p.Used().Vector[i]))
 }
 
 // OfGuarantee is the use of type i as a share of its guarantee.

@@ -90,9 +90,12 @@ async function refresh() {
 
 async function keepFresh() {
   document.addEventListener("visibilitychange", () => document.hidden || paused() || refresh());
-  for (;;) {
-    await sleep(3000);
+  // A page that is slow to make is asked for less often.
+  for (let took = 0; ; ) {
+    await sleep(Math.min(3000 + 20 * took, 15000));
+    const start = performance.now();
     if (!document.hidden && !paused()) await refresh();
+    took = performance.now() - start;
   }
 }
 
