@@ -47,6 +47,7 @@ func TestAcceptChoosesTheForm(t *testing.T) {
 
 var sameBody = []string{
 	`{"n":5,"on":true,"e":[{"k":"a"},{"k":"b"}]}`,
+	"\ufeff" + `{"n":5,"on":true,"e":[{"k":"a"},{"k":"b"}]}` + "\r\n",
 	`{"top":{"n":5,"on":true,"e":[{"k":"a"},{"k":"b"}]}}`,
 	`{"n":"5","on":"true","e":{"k":"a"},"e":{"k":"b"},"x":null}`,
 	"\ufeff<?xml version=\"1.0\"?>\r\n<top>\r\n <n> 5 </n><on>true</on><e><k>a</k></e><e><k>b</k></e></top>\r\n",
@@ -83,11 +84,12 @@ func TestBadBodiesNameTheCause(t *testing.T) {
 		`{"n":1`:                          "EOF",
 		`{"n":` + strings.Repeat("[", 99): "nested more than",
 		strings.Repeat("<top>", 99):       "nested more than",
-		`<other/>`:                        "expected one <top>",
-		`<top><n>1</n>`:                   "unexpected EOF",
-		`{"n":4294967296}`:                "not a whole number of 32 bits",
-		`{"n":{"m":1}}`:                   "expected text",
-		`{"m":1}`:                         `unknown field "m"`,
+		`{"n":[` + strings.Repeat("1,", maxElements+9): "elements",
+		`<other/>`:         "expected one <top>",
+		`<top><n>1</n>`:    "unexpected EOF",
+		`{"n":4294967296}`: "not a whole number of 32 bits",
+		`{"n":{"m":1}}`:    "expected text",
+		`{"m":1}`:          `unknown field "m"`,
 	} {
 		e, err := read(text)
 		if err == nil {
