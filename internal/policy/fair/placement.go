@@ -93,6 +93,7 @@ func (c *converter) specified(e *element, create bool) []rule {
 		}
 	}
 	if create {
+		c.inexact(e, "a queue that an application names is created at most two levels below a written one; see auto-queue-creation-v2.maximum-queue-depth")
 		rules = append(rules, placeIn(policy.RootPath+".%specified", true))
 	}
 	return rules
