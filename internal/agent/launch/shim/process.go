@@ -1,17 +1,18 @@
 package shim
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
+	"heddle/internal/agent/launch/shim/early"
 	"heddle/internal/agent/procs"
 )
 
@@ -40,19 +41,19 @@ func Start(folder string, command Command, stdout, stderr *os.File) (*Process, e
 		return nil, err
 	}
 	defer control.Close()
-	stdin, feed, err := os.Pipe()
+	stdin, err := os.Open(os.DevNull)
 	if err != nil {
 		return nil, err
 	}
-	defer feed.Close()
 	defer stdin.Close()
 	p, err := Attach(folder)
 	if err != nil {
 		return nil, err
 	}
-	p.child, err = os.StartProcess(executable, []string{processName, folder}, &os.ProcAttr{
+	command.Env = append(slices.Clip(command.Env), marker(folder))
+	p.child, err = os.StartProcess(executable, []string{early.ProcessName, folder}, &os.ProcAttr{
 		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=32MiB"},
+		Env:   append(command.Encode(folder), "GOMAXPROCS=1"),
 		Files: []*os.File{stdin, stdout, stderr, alive, control},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
@@ -60,10 +61,11 @@ func Start(folder string, command Command, stdout, stderr *os.File) (*Process, e
 		p.alive.Close()
 		return nil, fmt.Errorf("starting the shim: %w", err)
 	}
-	stdin.Close()
-	_ = json.NewEncoder(feed).Encode(command) // fails only if the shim has died, which Wait reports
 	return p, nil
 }
+
+// marker is how a container's processes are found if its shim is killed.
+func marker(folder string) string { return "HEDDLE_SHIM=" + folder }
 
 func makePipe(path string) (*os.File, error) {
 	if err := syscall.Mkfifo(path, 0o600); err != nil {
