@@ -53,7 +53,7 @@ func TestSharingAgreesWithHadoop(t *testing.T) {
 }
 
 // coverage counts steps, to show how much the workloads put to the test.
-type coverage struct{ steps, identical, askWaited, appWaited int }
+type coverage struct{ steps, identical, askWaited, appWaited, endedByListedDifference int }
 
 func (c *coverage) count(ours, theirs state) {
 	c.steps++
@@ -81,7 +81,10 @@ func play(w *workload, pair [2]*side, seen *coverage) (story string, err error) 
 		}
 		var ours, theirs state
 		ours, theirs, err = settle(w, pair)
-		seen.count(ours, theirs)
+		if seen.count(ours, theirs); err != nil && theirs.heldBackByIdleUser(ours) {
+			seen.endedByListedDifference++
+			return story, nil
+		}
 		story += fmt.Sprintf("%s\n\t%v\n", a.text, ours)
 		if ours.String() != theirs.String() {
 			story += fmt.Sprintf("\t%v on Hadoop\n", theirs)
@@ -175,8 +178,9 @@ type queueInfo struct {
 	}
 	Users struct {
 		User []struct {
-			Username              string
-			NumActiveApplications int
+			Username                                      string
+			IsActive                                      bool
+			NumActiveApplications, NumPendingApplications int
 		}
 	}
 }
@@ -194,13 +198,15 @@ type state struct {
 	held     map[string]resource.Vector // by queue, and by "queue/user"
 	active   map[string]int             // applications, by "queue/user"
 	launched []string
+	// gated tells, for each user with an application that is not active yet, whether they count as active.
+	gated map[string]bool
 
 	askWaits, appWaits bool
 }
 
 func (s *side) settled() state {
 	s.Settle()
-	st := state{held: map[string]resource.Vector{}, active: map[string]int{}}
+	st := state{held: map[string]resource.Vector{}, active: map[string]int{}, gated: map[string]bool{}}
 	st.countActive(s.root())
 	for _, m := range s.Masters() {
 		if !m.Launched() {
@@ -220,6 +226,9 @@ func (s *side) settled() state {
 
 func (st state) countActive(q queueInfo) {
 	for _, u := range q.Users.User {
+		if u.NumPendingApplications > 0 {
+			st.gated[q.QueuePath+"/"+u.Username] = u.IsActive
+		}
 		if u.NumActiveApplications > 0 {
 			st.active[q.QueuePath+"/"+u.Username] = u.NumActiveApplications
 		}
@@ -227,6 +236,18 @@ func (st state) countActive(q queueInfo) {
 	for _, child := range q.Queues.Queue {
 		st.countActive(child)
 	}
+}
+
+// heldBackByIdleUser recognises a listed difference, after which the two sides go their
+// own ways. Hadoop counts a user as active for a master that waits on an AM limit, and
+// lowers the others' limits for room that this user cannot take.
+func (st state) heldBackByIdleUser(heddle state) bool {
+	for user, active := range st.gated {
+		if ours, gated := heddle.gated[user]; active && gated && !ours {
+			return true
+		}
+	}
+	return false
 }
 
 func (st state) near(other state, container resource.Vector) error {
