@@ -101,7 +101,17 @@ func (d *Doors) start(caller holder, id *yarnpb.ContainerTokenIdentifierProto, c
 		return fmt.Errorf("the launch context of %s: %w", grant.ID, err)
 	}
 	request.Key = caller.key
+	d.warnOfAggregation(grant.ID.Attempt.App, id.GetLogAggregationContext())
 	return d.Node.Start(request)
+}
+
+// warnOfAggregation names, at an application's first container, the wishes for its logs that the agent does not meet.
+func (d *Doors) warnOfAggregation(app yarnid.App, wishes *yarnpb.LogAggregationContextProto) {
+	rolled, policy := wishes.GetRolledLogsIncludePattern(), wishes.GetLogAggregationPolicyClassName()
+	if _, known := d.Node.App(app); !known && d.Archive != nil && rolled+policy != "" {
+		d.Log.Warn("rolled log patterns and aggregation policies have no effect: every container's logs are aggregated when the application ends",
+			"app", app, "rolledLogsIncludePattern", rolled, "policy", policy)
+	}
 }
 
 // each does work for the containers that the caller owns.
