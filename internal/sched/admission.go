@@ -104,15 +104,6 @@ func (s *Scheduler) maxApps(p *policy.Policy, leaf *policy.Queue) (perLeaf, perU
 	return p.MaxApplicationsIn(leaf, largest, !s.hasNodes())
 }
 
-// CheckMove returns the error that MoveApp would, and changes nothing.
-func (s *Scheduler) CheckMove(a *App, path string) error {
-	if path == a.Queue {
-		return nil
-	}
-	_, _, err := s.checkMove(a, path)
-	return err
-}
-
 func (s *Scheduler) checkMove(a *App, path string) (*policy.Policy, *policy.Queue, error) {
 	p, leaf, err := s.leafFor(path, false)
 	if err != nil {
