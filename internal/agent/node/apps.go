@@ -235,15 +235,16 @@ func (n *Node) clearApp(a *app) {
 		service.RemoveApp(known.ID)
 	}
 	n.cache.DropApp(known.ID.String())
-	if !known.Aggregation.Done {
-		if known.Aggregation = n.aggregate(n.ctx, known); n.ctx.Err() != nil {
+	result := known.Aggregation
+	if !result.Done {
+		if result = n.aggregate(n.ctx, known); n.ctx.Err() != nil {
 			return
 		}
 	}
 
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	a.Aggregation, a.Tokens, a.Renewed, a.ServiceData = known.Aggregation, nil, nil, nil
+	a.Aggregation, a.Tokens, a.Renewed, a.ServiceData = result, nil, nil, nil
 	n.warn(n.saveApp(a.App), "record the end", a.ID)
 	if a.Aggregation.Done {
 		n.aggregated = append(n.aggregated, a.App)
