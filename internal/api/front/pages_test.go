@@ -135,3 +135,24 @@ func TestRefusedEditKeepsTheText(t *testing.T) {
 	}
 	play(c, step{"GET /api/v1/cluster", "", 200, `"policyVersion":1`})
 }
+
+func TestPreemptionsAreShown(t *testing.T) {
+	const prefix = "\nyarn.resourcemanager.monitor.capacity.preemption."
+	c := fronttest.New(t, "root.queues=a,b\nroot.a.capacity=50\nroot.a.user-limit-factor=2\nroot.b.capacity=50"+
+		"\nyarn.resourcemanager.scheduler.monitor.enable=true"+prefix+"monitoring_interval=10"+prefix+"max_wait_before_kill=1")
+	c.AddNode("n", "", resource.Of(16384, 16))
+	victim := c.Submit("al", "a", "greedy").Start("")
+	victim.Ask(7, resource.Of(2048, 1), "")
+	served := c.Submit("bo", "b", "patient").Start("")
+
+	rows := fronttest.Table(c.Get("/cluster/app/"+victim.ID.String()), "preemptions")
+	for _, row := range rows {
+		if row["For"] != served.ID.String() || row["Size"] != "2 GiB, 1 vcore" {
+			t.Error(row)
+		}
+	}
+	if len(rows) != 1 {
+		t.Errorf("preemptions: %v", rows)
+	}
+	play(c, step{"GET /metrics", "", 200, `heddle_queue_containers_preempted_total{queue="root.a"} 1`})
+}

@@ -1,6 +1,7 @@
 package jaxb
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ func TestAcceptChoosesTheForm(t *testing.T) {
 		"application/xml;q=0.5, */*;q=0.9": `{"a":`,
 		"application/xml":                  `xsi:type="t"><b>1&amp;2</b></a>`,
 	} {
-		r, w := httptest.NewRequest("GET", "/", nil), httptest.NewRecorder()
+		r, w := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
 		r.Header.Set("Accept", accept)
 		Document{Root: "a", Body: Object{Type: "t", "b": "1&2"}}.Respond(w, r, 200)
 		if !strings.Contains(w.Body.String(), want) {

@@ -1,6 +1,7 @@
 package jmx
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func TestSelection(t *testing.T) {
 		{"qry=nonsense", 400, 0, "not an object name"},
 	} {
 		w := httptest.NewRecorder()
-		Respond(w, httptest.NewRequest("GET", "/jmx?"+c.query, nil), beans)
+		Respond(w, httptest.NewRequest(http.MethodGet, "/jmx?"+c.query, nil), beans)
 		body := w.Body.String()
 		if w.Code != c.status || strings.Count(body, "modelerType") != c.count || !strings.Contains(body, c.want) {
 			t.Errorf("%q: got %d %s", c.query, w.Code, body)
