@@ -111,6 +111,7 @@ func (f *Front) ownRoutes() []call.Route {
 		call.Get("/proxy/{app}", toProxyRoot),
 		call.Get("/proxy/{app}/{page...}", f.proxy),
 		call.Put("/proxy/{app}/{page...}", f.proxy),
+		{Method: http.MethodOptions, Path: "/proxy/{app}/{page...}", Handle: proxyPreflight},
 		call.Get("/", notFound),
 		// Hadoop's clients log in with an OPTIONS request before the real one.
 		{Method: http.MethodOptions, Path: "/", Handle: func(*call.Call) error { return nil }, OnStandby: true},

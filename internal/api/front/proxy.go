@@ -27,6 +27,11 @@ func (f *Front) proxy(c *call.Call) error {
 	return proxy.Visit{User: c.Caller.User, App: app, Nodes: nodes, Source: f.ownAddress(c.R), TLS: f.trust}.Serve(c.W, c.R)
 }
 
+func proxyPreflight(c *call.Call) error {
+	proxy.Preflight(c.W)
+	return nil
+}
+
 func toProxyRoot(c *call.Call) error {
 	to := *c.R.URL
 	to.Path += "/"

@@ -29,6 +29,12 @@ setItem: (k, v) => m.set(k, String(v)), removeItem: k => m.delete(k), clear: () 
 
 var headTag = regexp.MustCompile(`(?i)<head(\s[^>]*)?>`)
 
+// Preflight lets a sandboxed page send the header that jQuery adds to its reads.
+func Preflight(w http.ResponseWriter) {
+	w.Header().Set("Access-Control-Allow-Origin", "null")
+	w.Header().Set("Access-Control-Allow-Headers", "X-Requested-With")
+}
+
 // confine makes a master's answer safe to send under the manager's name.
 func (v Visit) confine(own http.Header, answer *http.Response, target *url.URL) error {
 	location, err := answer.Location()
