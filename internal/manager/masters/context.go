@@ -9,11 +9,18 @@ import (
 	"heddle/internal/hadoop/yarnpb"
 )
 
+// maxTokens bounds the tokens of one submission, each of which may need renewing.
+const maxTokens = 1000
+
 // EncodeContext returns the part of a submission that the manager stores
 // unread and hands back for each launch. It refuses credentials that could not be used.
 func EncodeContext(s *yarnpb.ApplicationSubmissionContextProto) ([]byte, error) {
-	if _, err := token.ParseCredentials(s.GetAmContainerSpec().GetTokens()); err != nil {
+	credentials, err := token.ParseCredentials(s.GetAmContainerSpec().GetTokens())
+	if err != nil {
 		return nil, fmt.Errorf("the tokens in the master's launch context: %w", err)
+	}
+	if n := len(credentials.Tokens); n > maxTokens {
+		return nil, fmt.Errorf("the master's launch context has %d tokens, and the limit is %d", n, maxTokens)
 	}
 	return proto.Marshal(&yarnpb.ApplicationSubmissionContextProto{
 		AmContainerSpec: s.GetAmContainerSpec(), CancelTokensWhenComplete: s.CancelTokensWhenComplete,

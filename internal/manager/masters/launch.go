@@ -28,7 +28,7 @@ func (m *Masters) keepTrying(ctx context.Context, launch manager.Launch) error {
 	}
 	grant := &launch.Container
 	for started, again := time.Now(), false; ; again = true {
-		err := m.call(ctx, func() error { return m.start(ctx, grant, spec, again) })
+		err := m.launching.call(ctx, func() error { return m.start(ctx, grant, spec, again) })
 		if err == nil || !ipc.Transient(err) {
 			return err
 		}

@@ -48,7 +48,8 @@ type Masters struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	work   sync.WaitGroup
-	slots  chan struct{} // bounds the calls to other servers at one time
+	// Launches have slots of their own, so a silent NameNode holds up no master.
+	launching, renewing slots
 
 	manager  Manager
 	attached chan struct{}
@@ -63,7 +64,7 @@ const maxCalls = 256
 // New returns a Masters that holds back launches until Attach.
 func New(config Config) *Masters {
 	m := &Masters{
-		config: config, slots: make(chan struct{}, maxCalls), attached: make(chan struct{}),
+		config: config, launching: make(slots, maxCalls), renewing: make(slots, maxCalls), attached: make(chan struct{}),
 		launches: map[yarnid.Attempt]context.CancelFunc{}, renewals: newRenewals(),
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
@@ -109,11 +110,14 @@ func (m *Masters) Abandon(attempt yarnid.Attempt) {
 	}
 }
 
+// slots bound the calls to other servers at one time.
+type slots chan struct{}
+
 // call runs f in one of the slots.
-func (m *Masters) call(ctx context.Context, f func() error) error {
+func (s slots) call(ctx context.Context, f func() error) error {
 	select {
-	case m.slots <- struct{}{}:
-		defer func() { <-m.slots }()
+	case s <- struct{}{}:
+		defer func() { <-s }()
 		return f()
 	case <-ctx.Done():
 		return ctx.Err()

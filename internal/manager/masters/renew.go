@@ -21,25 +21,56 @@ type renewal struct {
 	token   token.Token
 	renewer Renewer
 	stop    context.CancelFunc
+	owner   *tokenOwner
 	apps    int
+	// takers counts every application that has ever brought the token.
+	takers int
 	// outlives is set once any application has asked that its tokens not be cancelled.
 	outlives bool
+}
+
+// tokenOwner is a user whose tokens are being renewed. A user chooses the
+// servers that tokens name, so each may keep only a few calls waiting.
+type tokenOwner struct {
+	name   string
+	slots  slots
+	tokens int
 }
 
 type renewals struct {
 	byToken map[tokenName]*renewal
 	byApp   map[yarnid.App][]*renewal
+	owners  map[string]*tokenOwner
 }
 
-type tokenName struct{ kind, identifier string }
+// tokenName includes the password, or a forged copy could take a token's place.
+type tokenName struct{ kind, identifier, password string }
 
-func nameOf(t token.Token) tokenName { return tokenName{t.Kind, string(t.Identifier)} }
+func nameOf(t token.Token) tokenName {
+	return tokenName{t.Kind, string(t.Identifier), string(t.Password)}
+}
 
 func newRenewals() renewals {
-	return renewals{map[tokenName]*renewal{}, map[yarnid.App][]*renewal{}}
+	return renewals{map[tokenName]*renewal{}, map[yarnid.App][]*renewal{}, map[string]*tokenOwner{}}
+}
+
+func (rs renewals) add(r *renewal, user string) {
+	if rs.owners[user] == nil {
+		rs.owners[user] = &tokenOwner{name: user, slots: make(slots, callsPerUser)}
+	}
+	r.owner, rs.byToken[nameOf(r.token)] = rs.owners[user], r
+	r.owner.tokens++
+}
+
+func (rs renewals) remove(r *renewal) {
+	delete(rs.byToken, nameOf(r.token))
+	if r.owner.tokens--; r.owner.tokens == 0 {
+		delete(rs.owners, r.owner.name)
+	}
 }
 
 const (
+	callsPerUser = maxCalls / 8
 	renewTimeout = time.Minute
 	// A token that has never been renewed is given up after firstTries.
 	firstTries = 10
@@ -47,7 +78,7 @@ const (
 )
 
 // Accepted implements loop.Masters.
-func (m *Masters) Accepted(app yarnid.App, _ string, encoded []byte) {
+func (m *Masters) Accepted(app yarnid.App, user string, encoded []byte) {
 	if len(m.config.Renewers) == 0 {
 		return
 	}
@@ -66,10 +97,11 @@ func (m *Masters) Accepted(app yarnid.App, _ string, encoded []byte) {
 		if r == nil {
 			ctx, stop := context.WithCancel(m.ctx)
 			r = &renewal{token: t, renewer: renewer, stop: stop}
-			m.renewals.byToken[nameOf(t)] = r
+			m.renewals.add(r, user)
 			m.work.Go(func() { m.keepAlive(ctx, r, app) })
 		}
 		r.apps++
+		r.takers++
 		r.outlives = r.outlives || !submitted.cancelTokens
 		m.renewals.byApp[app] = append(m.renewals.byApp[app], r)
 	}
@@ -89,7 +121,7 @@ func (m *Masters) keepAlive(ctx context.Context, r *renewal, app yarnid.App) {
 			log.Warn("a token has reached its maximum lifetime; work that needs it later will fail", "expires", next)
 			return
 		case err == nil:
-			expires, wait = next, time.Until(next)*9/10
+			expires, wait = next, max(time.Until(next)/10*9, time.Second)
 		case tries >= firstTries && time.Now().After(expires):
 			log.Warn("giving up renewing a token", "cause", err)
 			return
@@ -103,13 +135,22 @@ func (m *Masters) keepAlive(ctx context.Context, r *renewal, app yarnid.App) {
 }
 
 func (m *Masters) renew(ctx context.Context, r *renewal) (expires time.Time, err error) {
-	err = m.call(ctx, func() error {
-		ctx, cancel := context.WithTimeout(ctx, renewTimeout)
-		defer cancel()
+	err = m.callIssuer(ctx, r, func(ctx context.Context) error {
 		expires, err = r.renewer.Renew(ctx, r.token)
 		return err
 	})
 	return expires, err
+}
+
+// callIssuer runs a call to the server that issued a token, when its turn comes.
+func (m *Masters) callIssuer(ctx context.Context, r *renewal, call func(context.Context) error) error {
+	return r.owner.slots.call(ctx, func() error {
+		return m.renewing.call(ctx, func() error {
+			ctx, cancel := context.WithTimeout(ctx, renewTimeout)
+			defer cancel()
+			return call(ctx)
+		})
+	})
 }
 
 // Finished implements loop.Masters.
@@ -118,7 +159,8 @@ func (m *Masters) Finished(app yarnid.App) {
 	defer m.mu.Unlock()
 	for _, r := range m.renewals.byApp[app] {
 		if r.apps--; r.apps == 0 {
-			m.work.Go(func() { m.retire(r) })
+			takers := r.takers
+			m.work.Go(func() { m.retire(r, takers) })
 		}
 	}
 	delete(m.renewals.byApp, app)
@@ -126,24 +168,23 @@ func (m *Masters) Finished(app yarnid.App) {
 
 // retire stops renewing a token that no application uses, and cancels it if
 // they all allowed that. It waits first, as agents need the token to upload logs.
-func (m *Masters) retire(r *renewal) {
+// If a further application takes the token meanwhile, its end starts a new wait.
+func (m *Masters) retire(r *renewal, takers int) {
 	if !pause(m.ctx, m.config.KeepTokens) {
 		return
 	}
 	m.mu.Lock()
-	unused := r.apps == 0 && m.renewals.byToken[nameOf(r.token)] == r
+	unused := r.takers == takers
 	if unused {
 		r.stop()
-		delete(m.renewals.byToken, nameOf(r.token))
+		m.renewals.remove(r)
 	}
 	cancelIt := unused && !r.outlives
 	m.mu.Unlock()
 	if !cancelIt {
 		return
 	}
-	ctx, cancel := context.WithTimeout(m.ctx, renewTimeout)
-	defer cancel()
-	if err := m.call(ctx, func() error { return r.renewer.Cancel(ctx, r.token) }); err != nil {
+	if err := m.callIssuer(m.ctx, r, func(ctx context.Context) error { return r.renewer.Cancel(ctx, r.token) }); err != nil {
 		m.config.Log.Warn("could not cancel a token, which will expire by itself", "kind", r.token.Kind, "service", r.token.Service, "cause", err)
 	}
 }
