@@ -123,7 +123,7 @@ func (c *Conn) setReadDeadline(deadline time.Time) {
 
 // makeRoom gives a large frame its memory, and a time by which to arrive.
 func (c *Conn) makeRoom(l *lease, size int) error {
-	err := l.cover(c.ctx, size)
+	err := l.cover(c.ctx, c.User, int64(size))
 	if l.held > 0 {
 		c.setReadDeadline(time.Now().Add(transferTimeout))
 	}

@@ -2,12 +2,10 @@ package ipc
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -89,33 +87,6 @@ func (q *callQuota) release(user string) {
 	q.total--
 	if q.byUser[user].count--; q.byUser[user].count == 0 {
 		delete(q.byUser, user)
-	}
-}
-
-// A lease is one holder's share of the memory for large frames.
-type lease struct {
-	memory *semaphore.Weighted
-	held   int64
-}
-
-// cover gives back what is held, and waits for room for a frame, if it is large.
-func (l *lease) cover(ctx context.Context, size int) error {
-	if l.release(); size <= largeFrame {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
-	defer cancel()
-	if l.memory.Acquire(ctx, int64(size)) != nil {
-		return Retriable.Errorf("the server is busy with other large requests")
-	}
-	l.held = int64(size)
-	return nil
-}
-
-func (l *lease) release() {
-	if l.held > 0 {
-		l.memory.Release(l.held)
-		l.held = 0
 	}
 }
 

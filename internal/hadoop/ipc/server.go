@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -49,7 +48,7 @@ type Server struct {
 	methods map[string]map[string]*Method // by protocol, then name
 	calls   callQuota
 	// The bytes of large frames, and of the large wrapped pieces that they can arrive in.
-	frames, pieces *semaphore.Weighted
+	frames, pieces *frameMemory
 	// quietUntil, in Unix milliseconds, keeps strangers from flooding the log.
 	quietUntil atomic.Int64
 
@@ -68,8 +67,8 @@ func NewServer(config ServerConfig) *Server {
 		config:  config,
 		methods: map[string]map[string]*Method{},
 		calls:   callQuota{limit: config.Limits.Calls, byUser: map[string]*userCalls{}},
-		frames:  semaphore.NewWeighted(4 * int64(config.Limits.Frame)),
-		pieces:  semaphore.NewWeighted(4 * int64(config.Limits.Frame+wrapOverhead)),
+		frames:  newFrameMemory(config.Limits.Frame),
+		pieces:  newFrameMemory(config.Limits.Frame + wrapOverhead),
 		conns:   map[*Conn]struct{}{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
