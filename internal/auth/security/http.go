@@ -66,6 +66,11 @@ func Anonymous(r *http.Request) bool {
 func (p *Provider) Authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		v, err := p.identify(w, r)
+		if errors.Is(err, ipc.Standby) { // only the leader knows the tokens, and this one may be good
+			w.Header().Set("Retry-After", "3")
+			http.Error(w, "This is standby RM. It cannot check a delegation token; ask the active one.", http.StatusServiceUnavailable)
+			return
+		}
 		if err != nil {
 			if p.settings.Kerberos {
 				w.Header().Set("WWW-Authenticate", kerberos.Scheme)

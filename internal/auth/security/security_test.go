@@ -74,6 +74,8 @@ func TestWhoARequestIsFrom(t *testing.T) {
 	secure.AcceptTokens(func(id []byte) (ipc.TokenHolder, error) {
 		return ipc.TokenHolder{User: string(id), Password: []byte("pw")}, nil
 	})
+	standby := newProvider(Settings{Kerberos: true}, "yarn")
+	standby.AcceptTokens(func([]byte) (ipc.TokenHolder, error) { return ipc.TokenHolder{}, ipc.Standby.Errorf("not active") })
 	delegation := func(password string) string {
 		return "/?delegation=" + token.Token{Identifier: []byte("ann"), Password: []byte(password)}.Encode()
 	}
@@ -98,6 +100,7 @@ func TestWhoARequestIsFrom(t *testing.T) {
 		"a forged cookie":     {visit(secure, "/", forged), 401, "kinit"},
 		"another's cookie":    {visit(secure, "/", simple.cookie(ann, time.Now())), 401, "kinit"},
 		"a token":             {visit(secure, delegation("pw")), 200, "ann//false"},
+		"a token too early":   {visit(standby, delegation("pw")), 503, "standby"},
 		"a forged token":      {visit(secure, delegation("guess")), 401, "password is wrong"},
 		"a token as a proxy":  {visit(secure, delegation("pw")+"&doAs=yarn"), 403, "doAs"},
 	} {
