@@ -20,8 +20,16 @@ const (
 	txnOps    = 120
 )
 
-// Load implements Store.
-func (t *Term) Load(ctx context.Context) ([]Record, error) { return t.etcd.Snapshot(ctx) }
+// Load implements Store. It waits out an etcd that does not answer, as while
+// that elects a leader of its own, for as long as the term lasts.
+func (t *Term) Load(ctx context.Context) ([]Record, error) {
+	for ; t.Held(); pause(t.ctx, retryPause) {
+		if records, err := t.etcd.Snapshot(ctx); ctx.Err() != nil || !isSilence(err) {
+			return records, err
+		}
+	}
+	return nil, ErrDeposed
+}
 
 // Commit implements Store. It runs to a known outcome or to the term's end,
 // whatever becomes of ctx, since a write that was sent cannot be called back.
@@ -154,10 +162,19 @@ func (t *Term) transact(ops []clientv3.Op) error {
 
 // isRefusal reports whether etcd answered no, as opposed to not answering.
 func isRefusal(err error) bool {
-	code := status.Code(err)
-	var known rpctypes.EtcdError
-	if errors.As(err, &known) {
-		code = known.Code()
-	}
+	code := codeOf(err)
 	return code == codes.ResourceExhausted || code == codes.InvalidArgument || code == codes.PermissionDenied
+}
+
+// isSilence reports whether etcd could not answer for now.
+func isSilence(err error) bool {
+	code := codeOf(err)
+	return errors.Is(err, context.DeadlineExceeded) || code == codes.DeadlineExceeded || code == codes.Unavailable
+}
+
+func codeOf(err error) codes.Code {
+	if known, ok := errors.AsType[rpctypes.EtcdError](err); ok {
+		return known.Code()
+	}
+	return status.Code(err)
 }
