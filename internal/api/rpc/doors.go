@@ -124,8 +124,11 @@ func caller(c *ipc.Conn) manager.Caller {
 // audit records an action that does not pass through the loop, which records its own.
 func (t *term) audit(c ipc.Caller, action, target string, err error) {
 	fields := []any{"user", c.User, "from", fmt.Sprint(c.Address), "action", action, "target", target}
+	if c.RealUser != "" {
+		fields = append(fields, "via", c.RealUser)
+	}
 	if err != nil {
-		t.Audit.Warn("audit", append(fields, "result", "refused", "reason", err.Error())...)
+		t.Audit.Warn("audit", append(fields, "result", "refused", "reason", fmt.Sprintf("%.4096s", err))...)
 		return
 	}
 	t.Audit.Info("audit", append(fields, "result", "done")...)
