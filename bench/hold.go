@@ -20,9 +20,9 @@ func holdRow(b *bench) []line {
 		busy{nodes: 200, apps: 100, users: 8, perApp: 50, nodeSize: resource.Of(80<<10, 48), tree: [3]int{2, 1, 2}})
 	length, interval := size(b, *holdFor, time.Second), size(b, 3*time.Second, 300*time.Millisecond)
 	c := newCluster(b)
-	c.SetPolicy(w.policy()...)
+	c.SetPolicy(w.firstPolicy()...)
 	manager := c.Manager()
-	l := newLoad(b, c, w)
+	l := newLoad(b, c, w, w.policy())
 	b.must(fake.Each(l.masters, func(m *master) error { return l.replace(m, 0) }))
 	b.must(fake.Each(l.cluster.Nodes(), (*fake.Node).Beat))
 

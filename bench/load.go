@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -27,10 +28,20 @@ type master struct {
 	size resource.Vector
 }
 
-func newLoad(b *bench, c *harness.Cluster, w busy) *load {
+// newLoad registers the nodes, puts the policy in force, and starts the masters.
+func newLoad(b *bench, c *harness.Cluster, w busy, policy []string) *load {
 	l := &load{bench: b, busy: w, cluster: fake.New(b, c, resource.Basic())}
 	l.cluster.NodesPerConnection = nodesPerConnection(w)
 	l.cluster.AddNodes(w.nodes, w.nodeSize, "")
+	harness.Eventually(b, "the scheduler to count the nodes", func() error {
+		var metrics struct{ ClusterMetrics struct{ TotalMB int64 } }
+		if c.REST("/metrics", &metrics); metrics.ClusterMetrics.TotalMB != int64(w.nodes)*w.nodeSize[resource.Memory] {
+			return fmt.Errorf("it has %d MiB", metrics.ClusterMetrics.TotalMB)
+		}
+		return nil
+	})
+	c.SetPolicy(policy...)
+	b.must(l.cluster.RefreshQueues())
 	for range w.apps {
 		l.masters = append(l.masters, &master{})
 	}

@@ -28,9 +28,9 @@ func preemptionRow(b *bench) []line {
 			keys[i+1] = "100"
 		}
 	}
-	c.SetPolicy(keys...)
+	c.SetPolicy(w.firstPolicy()...)
 	c.Manager()
-	l := newLoad(b, c, w)
+	l := newLoad(b, c, w, keys)
 	l.cluster.Preempts = true
 	defer l.keepBeating()()
 

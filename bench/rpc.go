@@ -51,9 +51,9 @@ func rpcRow(b *bench) []line {
 
 func serve(b *bench, w busy, settings []string, start starter, warmUp time.Duration) (s served) {
 	c := newCluster(b)
-	c.SetPolicy(append(w.policy(), settings...)...)
+	c.SetPolicy(append(w.firstPolicy(), settings...)...)
 	manager := start(c)
-	l := newLoad(b, c, w)
+	l := newLoad(b, c, w, append(w.policy(), settings...))
 	defer l.keepBeating()()
 
 	stop := l.churn()
@@ -63,6 +63,7 @@ func serve(b *bench, w busy, settings []string, start starter, warmUp time.Durat
 		}
 		return nil
 	})
+	b.Logf("set up in %.0f s", time.Since(manager.Started).Seconds())
 	time.Sleep(warmUp)
 	for range windows {
 		began, cpu, granted, beats := time.Now(), manager.CPU(), l.granted.Load(), l.beats.Load()

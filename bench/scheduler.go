@@ -140,9 +140,12 @@ func hadoopSchedulerRates(b *bench, w busy) (rates samples) {
 		return nil
 	}
 	c := newCluster(b)
-	c.SetPolicy(append(w.policy(), manyPerHeartbeat...)...)
+	c.SetPolicy(append(w.firstPolicy(), manyPerHeartbeat...)...)
+	later := c.Fork("later")
+	later.SetPolicy(append(w.policy(), manyPerHeartbeat...)...)
 	warmUp, window := size(b, 20*time.Second, time.Second), size(b, 2*time.Second, 100*time.Millisecond)
-	cmd := c.Program(filepath.Join(harness.Root(), "bench", "java", "SchedulerAlone.java"))
+	cmd := c.Program(filepath.Join(harness.Root(), "bench", "java", "SchedulerAlone.java"),
+		filepath.Join(later.Conf, harness.CapacityScheduler), filepath.Join(c.Conf, harness.CapacityScheduler))
 	cmd.Stdin = fmt.Sprintln(w.nodes, w.nodeSize[0], w.nodeSize[1], w.perApp, warmUp.Milliseconds(), window.Milliseconds(), windows)
 	for i := range w.apps {
 		app, containerSize := w.app(i)

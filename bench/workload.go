@@ -63,6 +63,13 @@ func (w busy) policy() []string {
 	return keys
 }
 
+// firstPolicy has only the first queue, and stands until the nodes have registered:
+// Hadoop recomputes every queue for each new node, which would take minutes.
+func (w busy) firstPolicy() []string {
+	w.tree = [3]int{1, 1, 1}
+	return w.policy()
+}
+
 // Settings of Hadoop's scheduler. By default it places one container for each heartbeat.
 var (
 	manyPerHeartbeat = []string{"per-node-heartbeat.maximum-offswitch-assignments", "100"}

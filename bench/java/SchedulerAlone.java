@@ -1,3 +1,4 @@
+import java.nio.file.*;
 import java.security.PrivilegedExceptionAction;
 import java.util.*;
 import org.apache.hadoop.conf.Configuration;
@@ -21,7 +22,8 @@ import org.apache.hadoop.yarn.server.resourcemanager.security.*;
 /**
  * Plays the benchmark's busy cluster straight to Hadoop's CapacityScheduler, with no RPC
  * and no tokens, and prints the containers placed a second in each window. The workload
- * comes on stdin; see scheduler.go.
+ * comes on stdin (see scheduler.go), and the policy file args[0] replaces args[1] once the
+ * nodes are there.
  */
 public class SchedulerAlone {
   record Master(ApplicationAttemptId attempt, Resource size, ArrayDeque<ContainerId> held) {}
@@ -38,6 +40,8 @@ public class SchedulerAlone {
     rm.start();
     scheduler = (CapacityScheduler) rm.getResourceScheduler();
     addNodes(rm, in.nextInt(), Resource.newInstance(in.nextInt(), in.nextInt()));
+    Files.move(Path.of(args[0]), Path.of(args[1]), StandardCopyOption.REPLACE_EXISTING);
+    rm.getRMContext().getRMAdminService().refreshQueues();
     perApp = in.nextInt();
     int warmUp = in.nextInt(), window = in.nextInt(), windows = in.nextInt();
     while (in.hasNext()) {

@@ -16,6 +16,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -37,8 +38,12 @@ type T interface {
 	Cleanup(func())
 }
 
-// Patience bounds every wait. It is long because JVMs share a small machine.
-const Patience = 3 * time.Minute
+// Patience bounds every wait. It is long because JVMs share a small machine, and
+// HEDDLE_PATIENCE, such as 10m, sets another.
+var Patience = func() time.Duration {
+	d, _ := time.ParseDuration(os.Getenv("HEDDLE_PATIENCE"))
+	return cmp.Or(d, 3*time.Minute)
+}()
 
 // Eventually waits until check returns nil, and fails the test with its last
 // error if it never does.
