@@ -43,29 +43,18 @@ type TokenVerifier func(identifier []byte) (ipc.TokenHolder, error)
 // AcceptTokens lets HTTP requests authenticate with a delegation token.
 func (p *Provider) AcceptTokens(verify TokenVerifier) { p.webTokens.Store(&verify) }
 
-type visitorKey struct{}
-
-type visitor struct {
-	ipc.Caller
-	anonymous bool
-}
+type callerKey struct{}
 
 // Caller returns who made a request that has passed Authenticate.
 func Caller(r *http.Request) ipc.Caller {
-	v, _ := r.Context().Value(visitorKey{}).(visitor)
-	return v.Caller
-}
-
-// Anonymous reports whether a request named nobody, so that Caller is the static user.
-func Anonymous(r *http.Request) bool {
-	v, _ := r.Context().Value(visitorKey{}).(visitor)
-	return v.anonymous
+	caller, _ := r.Context().Value(callerKey{}).(ipc.Caller)
+	return caller
 }
 
 // Authenticate finds out who makes each request, and refuses it if it cannot.
 func (p *Provider) Authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v, err := p.identify(w, r)
+		caller, err := p.identify(w, r)
 		if errors.Is(err, ipc.Standby) { // only the leader knows the tokens, and this one may be good
 			w.Header().Set("Retry-After", "3")
 			http.Error(w, "This is standby RM. It cannot check a delegation token; ask the active one.", http.StatusServiceUnavailable)
@@ -79,18 +68,18 @@ func (p *Provider) Authenticate(next http.Handler) http.Handler {
 			return
 		}
 		if address, err := netip.ParseAddrPort(r.RemoteAddr); err == nil {
-			v.Address = net.TCPAddrFromAddrPort(address)
+			caller.Address = net.TCPAddrFromAddrPort(address)
 		}
-		if err := p.impersonate(&v, r.URL.Query().Get("doAs")); err != nil {
+		if err := p.impersonate(&caller, r.URL.Query().Get("doAs")); err != nil {
 			http.Error(w, err.Error(), http.StatusForbidden)
 			return
 		}
-		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitorKey{}, v)))
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
 	})
 }
 
 // identify prefers what a request says to what its cookie remembers.
-func (p *Provider) identify(w http.ResponseWriter, r *http.Request) (v visitor, err error) {
+func (p *Provider) identify(w http.ResponseWriter, r *http.Request) (caller ipc.Caller, err error) {
 	query := r.URL.Query()
 	delegation := cmp.Or(r.Header.Get("X-Hadoop-Delegation-Token"), query.Get("delegation"))
 	if !strings.Contains(r.URL.Path, "/delegation-token") { // there this header holds the token to renew or cancel
@@ -98,33 +87,32 @@ func (p *Provider) identify(w http.ResponseWriter, r *http.Request) (v visitor, 
 	}
 	switch authorization := r.Header.Get("Authorization"); {
 	case p.settings.Kerberos && delegation != "":
-		v.Caller, err = p.byToken(delegation)
-		return v, err
+		return p.byToken(delegation)
 	case p.settings.Kerberos && authorization != "":
-		v.Caller, err = p.byKerberos(w, authorization)
+		caller, err = p.byKerberos(w, authorization)
 	case !p.settings.Kerberos && query.Get("user.name") != "":
-		v.Auth = ipc.BySimple
-		v.User, err = p.userNamed(query.Get("user.name"))
+		caller.Auth = ipc.BySimple
+		caller.User, err = p.userNamed(query.Get("user.name"))
 	default:
 		return p.byDefault(r)
 	}
 	if err == nil {
-		http.SetCookie(w, p.cookie(v.Caller, time.Now()))
+		http.SetCookie(w, p.cookie(caller, time.Now()))
 	}
-	return v, err
+	return caller, err
 }
 
-func (p *Provider) byDefault(r *http.Request) (visitor, error) {
+func (p *Provider) byDefault(r *http.Request) (ipc.Caller, error) {
 	if caller, ok := p.byCookie(r, time.Now()); ok {
-		return visitor{Caller: caller}, nil
+		return caller, nil
 	}
 	if p.settings.Kerberos {
-		return visitor{}, errors.New("this server needs Kerberos; run kinit, and use curl --negotiate -u : or a browser set up for it")
+		return ipc.Caller{}, errors.New("this server needs Kerberos; run kinit, and use curl --negotiate -u : or a browser set up for it")
 	}
 	if p.settings.Web.NoAnonymous {
-		return visitor{}, errors.New("add ?user.name=YOU to the address")
+		return ipc.Caller{}, errors.New("add ?user.name=YOU to the address")
 	}
-	return visitor{ipc.Caller{User: cmp.Or(p.settings.Web.StaticUser, DefaultStaticUser), Auth: ipc.BySimple}, true}, nil
+	return ipc.Caller{User: cmp.Or(p.settings.Web.StaticUser, DefaultStaticUser), Auth: ipc.BySimple}, nil
 }
 
 func (p *Provider) byKerberos(w http.ResponseWriter, authorization string) (ipc.Caller, error) {
@@ -165,16 +153,16 @@ func (p *Provider) userNamed(name string) (string, error) {
 	return p.LocalName(name)
 }
 
-func (p *Provider) impersonate(v *visitor, name string) (err error) {
-	if name == "" || name == v.User {
+func (p *Provider) impersonate(caller *ipc.Caller, name string) (err error) {
+	if name == "" || name == caller.User {
 		return nil
 	}
-	if v.Auth == ipc.ByToken {
+	if caller.Auth == ipc.ByToken {
 		return errors.New("doAs cannot be used with a delegation token")
 	}
-	v.RealUser = v.User
-	if v.User, err = p.userNamed(name); err != nil {
+	caller.RealUser = caller.User
+	if caller.User, err = p.userNamed(name); err != nil {
 		return err
 	}
-	return p.access.Load().checkProxy(&v.Caller)
+	return p.access.Load().checkProxy(caller)
 }

@@ -64,7 +64,7 @@ func visit(p *Provider, target string, cookies ...*http.Cookie) *httptest.Respon
 		r.AddCookie(cookie)
 	}
 	p.Authenticate(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, "%s/%s/%t", Caller(r).User, Caller(r).RealUser, Anonymous(r))
+		fmt.Fprintf(w, "%s/%s.", Caller(r).User, Caller(r).RealUser)
 	})).ServeHTTP(w, r)
 	return w
 }
@@ -87,19 +87,19 @@ func TestWhoARequestIsFrom(t *testing.T) {
 		status int
 		body   string
 	}{
-		"nobody":              {visit(simple, "/"), 200, "dr.who//true"},
-		"a name":              {visit(simple, "/?user.name=bob", simple.cookie(ann, time.Now())), 200, "bob//false"},
-		"a remembered name":   {visit(simple, "/", visit(simple, "/?user.name=a%26u%3Db").Result().Cookies()...), 200, "a&u=b//false"},
+		"nobody":              {visit(simple, "/"), 200, "dr.who/."},
+		"a name":              {visit(simple, "/?user.name=bob", simple.cookie(ann, time.Now())), 200, "bob/."},
+		"a remembered name":   {visit(simple, "/", visit(simple, "/?user.name=a%26u%3Db").Result().Cookies()...), 200, "a&u=b/."},
 		"a bad name":          {visit(simple, "/?user.name=a%0Ab"), 401, "not a user name"},
-		"a proxy":             {visit(simple, "/?user.name=oozie&doAs=ann"), 200, "ann/oozie/false"},
+		"a proxy":             {visit(simple, "/?user.name=oozie&doAs=ann"), 200, "ann/oozie."},
 		"no proxy":            {visit(simple, "/?user.name=bob&doAs=ann"), 403, "not allowed to impersonate"},
 		"no anonymous":        {visit(newProvider(Settings{Web: Web{NoAnonymous: true}}, ""), "/"), 401, "user.name"},
 		"a name for a ticket": {visit(secure, "/?user.name=ann"), 401, "kinit"},
-		"a cookie":            {visit(secure, "/", secure.cookie(ann, time.Now())), 200, "ann//false"},
+		"a cookie":            {visit(secure, "/", secure.cookie(ann, time.Now())), 200, "ann/."},
 		"an old cookie":       {visit(secure, "/", secure.cookie(ann, time.Now().Add(-11*time.Hour))), 401, "kinit"},
 		"a forged cookie":     {visit(secure, "/", forged), 401, "kinit"},
 		"another's cookie":    {visit(secure, "/", simple.cookie(ann, time.Now())), 401, "kinit"},
-		"a token":             {visit(secure, delegation("pw")), 200, "ann//false"},
+		"a token":             {visit(secure, delegation("pw")), 200, "ann/."},
 		"a token too early":   {visit(standby, delegation("pw")), 503, "standby"},
 		"a forged token":      {visit(secure, delegation("guess")), 401, "password is wrong"},
 		"a token as a proxy":  {visit(secure, delegation("pw")+"&doAs=yarn"), 403, "doAs"},
