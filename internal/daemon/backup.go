@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"heddle/internal/manager/loop"
 	"heddle/internal/manager/store"
 	"heddle/internal/site"
 )
@@ -51,7 +52,7 @@ func Restore(ctx context.Context, s *site.Site, records []store.Record, replace 
 		return err
 	}
 	defer bolt.Close()
-	return store.Restore(ctx, bolt, records, replace)
+	return loop.Restore(ctx, bolt, records, replace)
 }
 
 func restoreEtcd(ctx context.Context, settings site.Store, records []store.Record, replace bool) error {
@@ -74,7 +75,7 @@ func restoreEtcd(ctx context.Context, settings site.Store, records []store.Recor
 		return err
 	}
 	defer term.Close()
-	return store.Restore(ctx, term, records, replace)
+	return loop.Restore(ctx, term, records, replace)
 }
 
 func openBolt(settings site.Store) (*store.Bolt, error) {

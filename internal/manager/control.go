@@ -38,6 +38,9 @@ func (m *Manager) Kill(caller Caller, id yarnid.App, note string, reply Reply) {
 	if note = strings.TrimSpace(note); note != "" {
 		diagnostics += " with diagnostic message: " + note
 	}
+	if t := a.attempt; t != nil && t.State == view.AttemptFinishing {
+		m.attemptFinished(t) // its outcome stands, but its containers go
+	}
 	m.endApp(a, view.AppKilled, diagnostics)
 	m.awaitEnd(a, func(err error) { reply(inEffectAnyway(err)) })
 }

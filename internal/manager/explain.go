@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"heddle/internal/hadoop/yarnid"
@@ -139,6 +140,9 @@ func (m *Manager) Explain(id yarnid.App) (*view.Explanation, error) {
 		e.Summary = e.Waits[0].Message
 	case a.endStored:
 		e.Summary = fmt.Sprintf("Nothing waits: the application has ended as %s.", a.End.State)
+		if cause, _, _ := strings.Cut(strings.TrimSpace(a.End.Diagnostics), "\n"); cause != "" {
+			e.Summary += " " + cut(cause, maxTextBytes)
+		}
 	default:
 		e.Summary = "Nothing waits: the application has all that it has asked for."
 	}

@@ -71,7 +71,10 @@ func (m *Manager) findRegistered(id yarnid.Attempt) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.liveness.heard = m.now
+	// A master that has unregistered has only so long to exit, whatever it says.
+	if t.State != view.AttemptFinishing {
+		t.liveness.heard = m.now
+	}
 	if !t.registered {
 		return nil, refuse(ErrNotRegistered, "the master of %s is not registered with this manager; register again", id)
 	}

@@ -92,7 +92,7 @@ func (m *Manager) checkUnused(name string) error {
 }
 
 func (m *Manager) unknownPartition(name string) error {
-	return refuse(ErrInvalidLabel, "there is no partition %q; the cluster has [%s], and yarn rmadmin -addToClusterNodeLabels adds one",
+	return refuse(ErrInvalidLabel, "there is no partition %q; the cluster has [%s], and heddle partitions add declares another",
 		cut(name, 300), strings.Join(sortedKeys(m.labels.Exclusive), ", "))
 }
 

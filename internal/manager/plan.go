@@ -78,7 +78,22 @@ func (t *trial) shares() map[shareKey]*sched.ShareInfo {
 			shares[shareKey{q.Path, q.Partitions[i].Partition}] = &q.Partitions[i]
 		}
 	}
+	t.addTemplates(shares)
 	return shares
+}
+
+// addTemplates adds, as PARENT.*, what one more auto-created leaf would get.
+func (t *trial) addTemplates(shares map[shareKey]*sched.ShareInfo) {
+	totals := map[string]resource.Vector{}
+	for _, p := range t.Partitions() {
+		totals[p.Name] = p.Total
+	}
+	rows, _ := t.Policy().Forecast(totals)
+	for _, row := range rows {
+		if row.Queue.Name == "*" {
+			shares[shareKey{row.Queue.Path, row.Partition}] = &sched.ShareInfo{Guaranteed: row.Guaranteed, Maximum: row.Maximum, AMLimit: row.AMLimit}
+		}
+	}
 }
 
 func (t *trial) compare(before, after map[shareKey]*sched.ShareInfo) []view.QueueChange {

@@ -150,3 +150,23 @@ func (m *Manager) saveThen(a *app, stored func()) {
 		}
 	})
 }
+
+// epochsAfterBackup is more terms than a cluster sees between a backup and its restore.
+const epochsAfterBackup = 1000
+
+// RestoredTerm returns the term record for a store that is being restored, from
+// the records of the backup and of what it replaces; false if neither has one.
+// Containers may be running that later terms granted than the backup knows of.
+// Their ids must count as old, and must not be issued again.
+func RestoredTerm(records []Record) (Record, bool) {
+	var latest termRecord
+	found := false
+	for _, r := range records {
+		var term termRecord
+		if r.Kind == kindTerm && r.decode(&term) == nil {
+			latest, found = termRecord{max(latest.ClusterID, term.ClusterID), max(latest.Epoch, term.Epoch)}, true
+		}
+	}
+	latest.Epoch += epochsAfterBackup
+	return encode(kindTerm, onlyKey, latest), found
+}

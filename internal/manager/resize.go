@@ -12,7 +12,7 @@ func (m *Manager) resize(t *attempt, r Resize, answer *Allocation) {
 		answer.ResizeErrors = append(answer.ResizeErrors, ResizeError{r, reason, version})
 	}
 	switch {
-	case c == nil || c.state == view.ContainerAllocated:
+	case c == nil || c.state == view.ContainerAllocated || t.State != view.AttemptRunning:
 		refused("INVALID_CONTAINER_ID", -1)
 		return
 	case c.version != r.Version:

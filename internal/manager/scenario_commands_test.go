@@ -309,7 +309,7 @@ var readCommands = commands{
 	},
 	"waited": func(s *scenario, w words) {
 		e, _ := s.Explain(appNamed(w[0]))
-		s.say("%s waited %v", e.App, e.Waited)
+		s.say("%s waited %v. %s", e.App, e.Waited, e.Summary)
 		for _, p := range e.Preemptions {
 			s.say("%s was taken for %s", p.Victim, p.For)
 		}

@@ -131,6 +131,9 @@ func (m *Manager) complete(s *Submission, caller Caller) error {
 	switch {
 	case s.ID.ClusterTime <= 0 || s.ID.Seq <= 0:
 		return refuse(ErrInvalid, "the submission has no application id; ask for a new application first")
+	case s.ID.Compare(yarnid.App{ClusterTime: m.clusterID, Seq: m.lastApp}) > 0:
+		// It would be issued to somebody else later, and this caller's tokens would then be good for theirs.
+		return refuse(ErrInvalid, "the id %s has not been issued; ask for a new application first", s.ID)
 	case longest > maxTextBytes || s.Partition != nil && len(*s.Partition) > maxTextBytes:
 		return refuse(ErrInvalid, "an application's name, user, queue, partition, ACLs and log context may each have at most %d bytes", maxTextBytes)
 	case len(s.Launch) > maxLaunchBytes:

@@ -118,13 +118,16 @@ func (r refusal) Error() string   { return r.cause.Error() }
 func (r refusal) Unwrap() []error { return []error{r.kind, r.cause} }
 
 func (l *Loop) audit(caller manager.Caller, action string, target any, err error) {
-	fields := []any{"user", caller.User, "from", caller.Address, "action", action, "target", fmt.Sprint(target)}
+	fields := []any{"user", caller.User, "from", caller.Address, "action", clipped(action), "target", clipped(target)}
 	if caller.RealUser != "" {
 		fields = append(fields, "via", caller.RealUser)
 	}
 	if err != nil {
-		l.config.Audit.Warn("audit", append(fields, "result", "refused", "reason", err.Error())...)
+		l.config.Audit.Warn("audit", append(fields, "result", "refused", "reason", clipped(err))...)
 		return
 	}
 	l.config.Audit.Info("audit", append(fields, "result", "done")...)
 }
+
+// clipped keeps a caller's text from filling the log.
+func clipped(value any) string { return fmt.Sprintf("%.4096s", fmt.Sprint(value)) }

@@ -141,6 +141,48 @@ func TestChangesAreAudited(t *testing.T) {
 	}
 }
 
+func TestAuditLinesAreBounded(t *testing.T) {
+	var audit bytes.Buffer
+	config := configOf(store.NewMemory())
+	config.Audit = slog.New(slog.NewTextHandler(&audit, nil))
+	if err := start(t, config).Move(alice, yarnid.App{}, strings.Repeat("q", 1<<20)); err == nil || audit.Len() == 0 || audit.Len() > 16<<10 {
+		t.Errorf("Move = %v, and logged %d bytes", err, audit.Len())
+	}
+}
+
+func TestAnIDMustHaveBeenIssued(t *testing.T) {
+	l := start(t, configOf(store.NewMemory()))
+	early := manager.Submission{ID: yarnid.App{ClusterTime: l.ClusterID(), Seq: 1}, Unmanaged: true}
+	if err := l.Submit(alice, early); !errors.Is(err, manager.ErrInvalid) {
+		t.Errorf("Submit = %v", err)
+	}
+}
+
+func TestRestoreKeepsContainersGrantedSinceTheBackup(t *testing.T) {
+	config := configOf(store.NewMemory())
+	l := start(t, config)
+	id, _, err := l.NewApplication()
+	must(t, err)
+	must(t, l.Submit(alice, manager.Submission{ID: id, Unmanaged: true}))
+	eventually(t, "the attempt is stored", func() bool { a, _ := l.App(id); return a.Current().State == view.AttemptLaunched })
+	l.Close()
+	backup, err := config.Store.Load(t.Context())
+	must(t, err)
+	start(t, config).Close()
+
+	// The second time, the container is from the term that the first restore began.
+	for _, epoch := range []int64{1, 1002} {
+		must(t, Restore(t.Context(), config.Store, backup, true))
+		l = start(t, config)
+		running := manager.RunningContainer{ID: id.Attempt(1).Container(epoch, 1), Size: resource.Of(1024, 1)}
+		_, err = l.RegisterNode(manager.NodeRegistration{Host: "n1", Total: resource.Of(8192, 8), Running: []manager.RunningContainer{running}})
+		must(t, err)
+		_, err = l.Container(running.ID)
+		must(t, err)
+		l.Close()
+	}
+}
+
 func TestFailedGroupLookupRefusesOnlyWhereGroupsMatter(t *testing.T) {
 	for mappings, want := range map[string]error{"": nil, "g:ops:default": manager.ErrBusy} {
 		config := configOf(store.NewMemory(), "queue-mappings="+mappings)

@@ -3,9 +3,11 @@ package loop
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"heddle/internal/manager"
+	"heddle/internal/manager/store"
 )
 
 func recoverManager(ctx context.Context, config Config) (*manager.Manager, error) {
@@ -21,10 +23,7 @@ func recoverManager(ctx context.Context, config Config) (*manager.Manager, error
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range records {
-		start.Records = append(start.Records, manager.Record{Kind: string(r.Kind), Key: r.Key, Value: r.Value})
-	}
-	start.Now = time.Now()
+	start.Records, start.Now = managerRecords(records), time.Now()
 	m, opening, err := manager.Recover(start)
 	if err != nil {
 		return nil, err
@@ -33,4 +32,25 @@ func recoverManager(ctx context.Context, config Config) (*manager.Manager, error
 		return nil, fmt.Errorf("the manager cannot start without writing to its store: %w", err)
 	}
 	return m, nil
+}
+
+// Restore is store.Restore for a manager's records. It keeps the ids of the next
+// term apart from those issued since the backup.
+func Restore(ctx context.Context, s store.Store, backup []store.Record, replace bool) error {
+	replaced, err := s.Load(ctx)
+	if err != nil {
+		return err
+	}
+	if term, ok := manager.RestoredTerm(managerRecords(slices.Concat(backup, replaced))); ok {
+		backup = slices.Concat(backup, storeWrites([]manager.Record{term})) // the later write wins
+	}
+	return store.Restore(ctx, s, backup, replace)
+}
+
+func managerRecords(stored []store.Record) []manager.Record {
+	records := make([]manager.Record, len(stored))
+	for i, r := range stored {
+		records[i] = manager.Record{Kind: string(r.Kind), Key: r.Key, Value: r.Value}
+	}
+	return records
 }

@@ -44,6 +44,7 @@ type Plan struct {
 
 // QueueChange is a queue whose limits in one partition change.
 type QueueChange struct {
+	// Path ends in ".*" for the next leaf that its parent would create.
 	Path      string `json:"path"`
 	Partition string `json:"partition"`
 	// Before is nil for an added queue, and After for a removed one.
