@@ -76,6 +76,9 @@ func (s *Scheduler) checkRoomFor(userName string, p *policy.Policy, leaf *policy
 	}
 	perLeaf, perUser := s.maxApps(p, leaf)
 	switch {
+	case perLeaf.Value == 0 && perLeaf.Source.IsDefault():
+		return fmt.Errorf("queue %s accepts no applications: their limit follows its guarantee, which comes to nothing; give it a capacity, or set %s",
+			leaf.Path, perLeaf.Source.ShortKey())
 	case inLeaf >= perLeaf.Value:
 		return fmt.Errorf("queue %s already has %d applications, and accepts at most %d; to allow more, set %s",
 			leaf.Path, inLeaf, perLeaf.Value, perLeaf.Source.ShortKey())

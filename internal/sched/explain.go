@@ -101,11 +101,11 @@ func (x *story) where() string {
 	return fmt.Sprintf("%s (partition %s)", x.Queue, x.Partition)
 }
 
-func (x *story) partition() string {
-	if x.Partition == "" {
+func (p *partition) String() string {
+	if p.name == "" {
 		return "the default partition"
 	}
-	return "partition " + x.Partition
+	return "partition " + p.name
 }
 
 // raise records the key that sets the limit, and returns the advice to raise it.
@@ -142,9 +142,9 @@ func plural(n int, noun string) string {
 
 func (x *story) noNodes() string {
 	if n := len(x.p.nodes); n > 0 {
-		return fmt.Sprintf("%s has %s, and none is usable. Mend one, or add another.", x.partition(), plural(n, "node"))
+		return fmt.Sprintf("%s has %s, and none is usable. Mend one, or add another.", x.p, plural(n, "node"))
 	}
-	return fmt.Sprintf("%s has no nodes. Add one, or ask for another partition.", x.partition())
+	return fmt.Sprintf("%s has no nodes. Add one, or ask for another partition.", x.p)
 }
 
 func (x *story) tooLarge() string {
@@ -153,7 +153,19 @@ func (x *story) tooLarge() string {
 	if short := x.calc.short(&x.Size, &x.Limit); short != 0 {
 		lack = "the largest has " + x.amount(x.Limit, short.first())
 	}
-	return fmt.Sprintf("no node of %s could hold %s even when empty: %s. Ask for less, or add a larger node.", x.partition(), x.subject(), lack)
+	return fmt.Sprintf("no node of %s could hold %s even when empty: %s. %s",
+		x.p, x.subject(), lack, x.elsewhereOr("Ask for less, or add a larger node."))
+}
+
+// elsewhereOr advises another partition, if the queue may run the container in one.
+func (x *story) elsewhereOr(advice string) string {
+	q := x.app.queue
+	for _, p := range x.app.s.partitions {
+		if q.CanAccess(p.name) && p.couldHold(&x.Size) && p.calc.fits(&x.Size, &p.capacities[q.index].Maximum) {
+			return fmt.Sprintf("Ask for %s, which has such nodes.", p)
+		}
+	}
+	return advice
 }
 
 func (x *story) reserved() string {
@@ -189,7 +201,7 @@ func (x *story) noRoom() string {
 		detail += ", leaving out " + plural(n, "reserved node")
 	}
 	return fmt.Sprintf("no node of %s has room for %s: %s.%s It starts when containers end or nodes are added.%s",
-		x.partition(), x.subject(), detail, x.mostHeld(r), x.preemption())
+		x.p, x.subject(), detail, x.mostHeld(r), x.preemption())
 }
 
 // preemption says, for an ask that its leaf's guarantee covers, whether room will be made.
