@@ -49,14 +49,17 @@ type Config struct {
 
 // New returns a Config of the given properties. The last of a key wins.
 func New(properties ...Property) *Config {
-	c := &Config{
-		properties: make([]Property, 0, len(properties)),
-		index:      make(map[string]int, len(properties)),
-	}
+	c := &Config{}
+	c.reserve(len(properties))
 	for _, p := range properties {
 		c.Put(p)
 	}
 	return c
+}
+
+// reserve makes room for n properties in an empty Config.
+func (c *Config) reserve(n int) {
+	c.properties, c.index = make([]Property, 0, n), make(map[string]int, n)
 }
 
 // FromMap returns a Config of values with no source, sorted by key.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html/charset"
@@ -16,6 +17,9 @@ import (
 
 // MaxElementDepth is how deeply the elements of a document may nest.
 const MaxElementDepth = 64
+
+// annotations are the elements of a <property> that Hadoop and Ambari write for people.
+var annotations = []string{"description", "source", "tag", "display-name"}
 
 // NewDecoder returns an XML decoder that honours a byte-order mark and the
 // document's declared encoding.
@@ -40,6 +44,9 @@ type parser struct {
 
 func (l *loader) document(name string, data []byte) {
 	p := &parser{loader: l, decoder: NewDecoder(data), name: name}
+	if l.config.Len() == 0 { // a guess, which few real properties are short enough to cut
+		l.config.reserve(min(bytes.Count(data, []byte("</property>")), len(data)/64))
+	}
 	err := p.root()
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
 		l.fail(Source{name, syntax.Line}, "malformed XML: %s", syntax.Msg)
@@ -112,13 +119,29 @@ func (p *parser) element(e xml.StartElement) error {
 		return p.property(e)
 	case "include":
 		return p.splice(e)
+	case "name":
+		return p.strayName()
 	}
 	return p.children(nil, p.element)
+}
+
+// strayName warns of a setting that Hadoop would pass over without a word.
+func (p *parser) strayName() error {
+	at := p.here()
+	key, err := p.text()
+	p.warn(Property{Key: key, Source: at}, "has no effect, since its <name> is not inside a <property>; add that, in lower case")
+	return err
+}
+
+func (p *parser) warn(about Property, format string, args ...any) {
+	about.Key = strings.TrimSpace(about.Key)
+	p.problems = append(p.problems, about.Warnf(format, args...))
 }
 
 func (p *parser) property(e xml.StartElement) error {
 	property := Property{Source: p.here()}
 	var hasValue bool
+	var unknown string // an element with text, which may be meant for the value
 	property.Key, _ = attribute(e, "name")
 	property.Value, hasValue = attribute(e, "value")
 	final, _ := attribute(e, "final")
@@ -131,19 +154,26 @@ func (p *parser) property(e xml.StartElement) error {
 		switch {
 		case text == "":
 		case child.Name.Local == "name":
+			if property.Key != "" && property.Key != text {
+				p.warn(property, "has no effect, since another <name> follows in the same <property>; give each its own")
+			}
 			property.Key, property.Source = text, at
 		case child.Name.Local == "value":
 			property.Value, hasValue = text, true
 		case child.Name.Local == "final":
 			final = text
+		case !slices.Contains(annotations, child.Name.Local):
+			unknown = child.Name.Local
 		}
 		return err
 	})
 	property.Key, property.Final = strings.TrimSpace(property.Key), final == "true"
 	switch {
+	case err == nil && !hasValue && unknown != "":
+		p.warn(property, "has no effect, since it has <%s> but no <value>", unknown)
 	case err != nil || !hasValue:
 	case property.Key == "":
-		p.problems = append(p.problems, property.Warnf("a <property> with no <name> is skipped"))
+		p.warn(property, "a <property> with no <name> is skipped")
 	default:
 		p.add(property)
 	}
