@@ -21,7 +21,10 @@ func (c *checkResult) printJSON(w io.Writer) error {
 	text := memoized(func(s string) string { return compactJSON(s) })
 	list := func(n int, item func(i int)) {
 		for i := range n {
-			fmt.Fprint(out, ",\n  "[1-min(i, 1):])
+			if i > 0 {
+				write(out, ",")
+			}
+			write(out, "\n  ")
 			item(i)
 		}
 	}
@@ -30,15 +33,21 @@ func (c *checkResult) printJSON(w io.Writer) error {
 	fmt.Fprint(out, "],\n "+`"queues": [`)
 	list(len(c.rows), func(i int) {
 		row := &c.rows[i]
-		fmt.Fprintf(out, `{"path":%s,"partition":%s,"guaranteed":%s,"maximum":%s`,
-			text(row.Queue.Path), text(row.Partition), amounts(row.Guaranteed), amounts(row.Maximum))
+		write(out, `{"path":`, text(row.Queue.Path), `,"partition":`, text(row.Partition),
+			`,"guaranteed":`, amounts(row.Guaranteed), `,"maximum":`, amounts(row.Maximum))
 		if row.Queue.Leaf {
-			fmt.Fprintf(out, `,"amLimit":%s,"userCeiling":%s`, amounts(row.AMLimit), amounts(row.UserCeiling))
+			write(out, `,"amLimit":`, amounts(row.AMLimit), `,"userCeiling":`, amounts(row.UserCeiling))
 		}
-		fmt.Fprint(out, "}")
+		write(out, "}")
 	})
 	fmt.Fprintln(out, "]}")
 	return out.Flush()
+}
+
+func write(out *bufio.Writer, parts ...string) {
+	for _, part := range parts {
+		_, _ = out.WriteString(part) // Flush reports the error
+	}
 }
 
 func compactJSON(value any) string {
@@ -94,7 +103,7 @@ func (c *checkResult) printPartition(w io.Writer, rows []policy.Forecast) {
 		fmt.Fprintf(w, "\n%s: %s\n", title, c.types.Format(total))
 	}
 	for i := range rows {
-		if limits := rows[i].Queue.In(partition); limits.Configured {
+		if limits := rows[i].Limits; limits.Configured {
 			lines = append(lines, append([]string{treeName(rows[i].Queue), written(limits.Capacity.Value)}, cells(&rows[i])...))
 		}
 	}
@@ -136,7 +145,7 @@ func written(c policy.Capacity) string {
 }
 
 func shareCells(row *policy.Forecast) []string {
-	cells := []string{written(row.Queue.In(row.Partition).Maximum.Value), "-", "-"}
+	cells := []string{written(row.Limits.Maximum.Value), "-", "-"}
 	if !row.Queue.DependsOnSize(row.Partition) {
 		cells[1], cells[2] = fmt.Sprintf("%.4g%%", row.AbsCapacity*100), fmt.Sprintf("%.4g%%", row.AbsMaxCapacity*100)
 	}

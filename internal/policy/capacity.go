@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -130,7 +131,7 @@ func parseResources(text string, types resource.Types, visit func(r int, value s
 			err = fmt.Errorf("gives %s twice; keep one", types[r].Name)
 		case err == nil:
 			seen[r], err = true, visit(r, strings.TrimSpace(value))
-		case opened && len(undeclared)+1 < min(len(entries), resource.MaxTypes) && closest(name, append(types.Names(), "memory")) == "":
+		case opened && len(undeclared)+1 < min(len(entries), resource.MaxTypes) && !resemblesAny(name, types):
 			undeclared, err = append(undeclared, name), nil
 		}
 		if err != nil {
@@ -138,6 +139,16 @@ func parseResources(text string, types resource.Types, visit func(r int, value s
 		}
 	}
 	return undeclared, nil
+}
+
+// resemblesAny reports whether name is likely a slip for one of the types, as
+// "vcore" is, or "gpu" and "nvidia.com/gpu" for "yarn.io/gpu".
+func resemblesAny(name string, types resource.Types) bool {
+	choices := []string{"memory"}
+	for _, t := range types {
+		choices = append(choices, path.Base(t.Name))
+	}
+	return closest(path.Base(name), choices) != ""
 }
 
 func parseAmount(text string, t resource.Type) (Amount, error) {

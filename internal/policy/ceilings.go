@@ -9,7 +9,7 @@ import (
 // amLimit returns what the masters of a leaf may hold together while the
 // cluster is otherwise idle. In the default partition it shrinks, as far as the
 // same fraction of the guarantee, while other queues use what the leaf could reach.
-func (g *Globals) amLimit(row Forecast) (limit resource.Vector) {
+func (g *Globals) amLimit(row *Forecast) (limit resource.Vector) {
 	base, reach := row.Guaranteed, row.Maximum
 	covers := row.Partition == ""
 	for r := range g.counted() {
@@ -20,7 +20,7 @@ func (g *Globals) amLimit(row Forecast) (limit resource.Vector) {
 		base = reach
 	}
 	for r := range g.Types {
-		part := float64(base[r]) * row.Queue.In(row.Partition).MaxAMPercent.Value
+		part := float64(base[r]) * row.Limits.MaxAMPercent.Value
 		if !g.Dominant.Value {
 			part = floor(part + 0.5)
 		}
@@ -32,8 +32,8 @@ func (g *Globals) amLimit(row Forecast) (limit resource.Vector) {
 // userCeiling returns how much of each resource one user of weight 1 can hold,
 // alone in a leaf. The limit is on the user's dominant share, so any resource
 // can rise to the limit's largest share of the partition.
-func (g *Globals) userCeiling(row Forecast, total resource.Vector) resource.Vector {
-	factor := row.Queue.In(row.Partition).UserLimitFactor.Value
+func (g *Globals) userCeiling(row *Forecast, total resource.Vector) resource.Vector {
+	factor := row.Limits.UserLimitFactor.Value
 	ceiling := row.Maximum
 	if factor == NoUserLimitFactor || row.Guaranteed[resource.Memory] == 0 {
 		return ceiling

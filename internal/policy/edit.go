@@ -47,7 +47,8 @@ func (c Change) Queues() (paths []string, global bool) {
 }
 
 // Edit returns the policy that results from a change, or nil if that has errors.
-// Like a loaded one, it has no auto-created queues until Succeed.
+// Like a loaded one, it has no auto-created queues until Succeed. The warnings
+// that p had already are left out, so that those of the change stand out.
 func (p *Policy) Edit(c Change) (*Policy, Problems) {
 	e := &editor{Policy: p, draft: p.document.Clone(), known: p.placement.json}
 	e.beneath, _ = layer(&conf.Config{}, p.site)
@@ -64,13 +65,14 @@ func (p *Policy) Edit(c Change) (*Policy, Problems) {
 		}
 	}
 	for _, kv := range c.Global {
-		e.set(strings.TrimSpace(kv.Key), kv.Value)
+		e.setGlobal(strings.TrimSpace(kv.Key), kv.Value)
 	}
 	e.editMappings(c.Mappings)
 	if e.problems.HasErrors() {
 		return nil, e.problems
 	}
 	next, problems := load(e.draft, p.site, e.known)
+	problems = slices.DeleteFunc(problems, func(problem conf.Problem) bool { return p.warnings[problem] })
 	return next, append(problems, e.problems...)
 }
 
@@ -103,6 +105,15 @@ func writable(text string) bool {
 		}
 	}
 	return utf8.ValidString(text) && !strings.Contains(text, "\ufffe") && !strings.Contains(text, "\uffff")
+}
+
+// setGlobal refuses a short key, which a diff would show exactly like the full one.
+func (e *editor) setGlobal(key string, value *string) {
+	if _, present := e.draft.Lookup(key); !present && lacksPrefix(key) {
+		e.fail(key, "is not a full key; write %s", Prefix+key)
+		return
+	}
+	e.set(key, value)
 }
 
 func (e *editor) set(key string, value *string) {

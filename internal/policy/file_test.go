@@ -77,3 +77,13 @@ func TestLimitsOfTheTree(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeyWithoutItsPrefixIsNamed(t *testing.T) {
+	written, _ := document("root.queues = a\nroot.a.capacity = 100")
+	written.Set("root.a.maximum-capacity", "10")
+	written.Set("team.share", "10") // a variable
+	_, problems := Load(written, Site{})
+	if len(problems) != 1 || !strings.HasSuffix(problems[0].Message, "did you mean "+Prefix+"root.a.maximum-capacity?") {
+		t.Errorf("got %v", problems)
+	}
+}

@@ -13,6 +13,8 @@ type Forecast struct {
 	// Queue is named "*" if it stands for one leaf that its parent creates.
 	Queue     *Queue
 	Partition string
+	// Limits are the queue's settings in the partition.
+	Limits *Limits
 	Share
 	// AMLimit and UserCeiling are zero for a parent.
 	AMLimit, UserCeiling resource.Vector
@@ -30,6 +32,7 @@ func (p *Policy) Forecast(totals map[string]resource.Vector) ([]Forecast, Proble
 	for _, partition := range partitions {
 		f.partition(partition, totals[partition])
 	}
+	f.warnOfClosedLeaves(totals)
 	for i := range f.problems {
 		if problem := &f.problems[i]; problem.File == "" {
 			at := p.Nearest(strings.TrimPrefix(problem.Key, Prefix)).listed
@@ -107,11 +110,10 @@ func (f *forecaster) add(q *Queue, partition string, total resource.Vector, shar
 	if !q.CanAccess(partition) {
 		return
 	}
-	row := Forecast{Queue: q, Partition: partition, Share: share}
-	if q.Leaf && q.In(partition).Configured {
+	f.rows = append(f.rows, Forecast{Queue: q, Partition: partition, Limits: q.In(partition), Share: share})
+	if row := &f.rows[len(f.rows)-1]; q.Leaf && row.Limits.Configured {
 		row.AMLimit, row.UserCeiling = f.amLimit(row), f.userCeiling(row, total)
 		f.warnOfCeiling(row, total)
 		f.warnOfRounding(row, total)
 	}
-	f.rows = append(f.rows, row)
 }

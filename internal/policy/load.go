@@ -56,10 +56,16 @@ func load(document *conf.Config, site Site, known *ruleList) (*Policy, Problems)
 		l.placement = l.readPlacement(p, known)
 		l.checkUnread(p)
 		l.warnOfSpelling()
+		l.warnOfPartitionNames(p)
+		l.warnOfOpenACLs(p)
 	}
 	problems = l.locate(p).Sorted()
 	if problems.HasErrors() {
 		return nil, problems
+	}
+	p.warnings = make(map[conf.Problem]bool, len(problems))
+	for _, warning := range problems {
+		p.warnings[warning] = true
 	}
 	return p, problems
 }

@@ -80,6 +80,7 @@ type Globals struct {
 	document             *conf.Config
 	site                 Site
 	keys                 *keyIndex
+	warnings             map[conf.Problem]bool // those of its loading
 }
 
 // Allocation is the largest container, with the key that bounds each resource.

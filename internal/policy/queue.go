@@ -124,6 +124,9 @@ const NoUserLimitFactor = -1
 
 // In returns the queue's limits in a partition. It is never nil.
 func (s *Settings) In(partition string) *Limits {
+	if partition == "" && len(s.limits) > 0 {
+		return &s.limits[0]
+	}
 	if i, found := slices.BinarySearch(s.partitions, partition); found {
 		return &s.limits[i]
 	}

@@ -16,16 +16,18 @@ type scope struct {
 	prefixes []string
 	// home is the prefix under which an unset key would best be written.
 	home string
+	// partitioned says that the prefixes are those of a partition.
+	partitioned bool
 }
 
-func (l *loader) scope(prefix string) scope { return scope{l, []string{prefix}, prefix} }
+func (l *loader) scope(prefix string) scope { return scope{l, []string{prefix}, prefix, false} }
 
 // in returns the scope of the keys for one partition.
 func (s scope) in(partition string) scope {
 	if partition == "" {
 		return s
 	}
-	in := scope{s.loader, make([]string, len(s.prefixes)), s.home + keyLabels + "." + partition + "."}
+	in := scope{s.loader, make([]string, len(s.prefixes)), s.home + keyLabels + "." + partition + ".", true}
 	for i, prefix := range s.prefixes {
 		if in.prefixes[i] = in.home; prefix != s.home {
 			in.prefixes[i] = prefix + in.home[len(s.home):]
@@ -36,6 +38,9 @@ func (s scope) in(partition string) scope {
 
 // find returns the source of a key: the one that is set, or else the one at home.
 func (s scope) find(name string) Source {
+	if s.partitioned && !s.keys.perPartition[name] {
+		return Source{Key: s.home + name} // spares a large tree most of its look-ups
+	}
 	var key string
 	for _, prefix := range s.prefixes {
 		key = prefix + name
@@ -99,17 +104,20 @@ type keyIndex struct {
 	config  *conf.Config
 	labels  map[string][]string
 	weights map[string][]string
+	// perPartition has the names that follow a label in any key.
+	perPartition map[string]bool
 }
 
 func indexKeys(config *conf.Config) *keyIndex {
-	index := &keyIndex{config, map[string][]string{}, map[string][]string{}}
+	index := &keyIndex{config, map[string][]string{}, map[string][]string{}, map[string]bool{}}
 	for p := range config.All() {
 		if prefix, rest, ok := cutAt(p.Key, "."+keyUserSettings+"."); ok {
 			if user, ok := strings.CutSuffix(rest, ".weight"); ok {
 				index.weights[prefix] = append(index.weights[prefix], user)
 			}
 		} else if prefix, rest, ok := cutAt(p.Key, "."+keyLabels+"."); ok {
-			if label, _, ok := strings.Cut(rest, "."); ok && label != "" {
+			if label, name, ok := strings.Cut(rest, "."); ok && label != "" {
+				index.perPartition[name] = true
 				index.labels[prefix] = append(index.labels[prefix], label)
 			}
 		}

@@ -57,13 +57,13 @@ func (l *loader) templateScope(q *Queue) scope {
 	}
 	if q.Auto == CreationV1 {
 		home := Prefix + q.Parent.Path + "." + templateV1
-		return scope{l, append([]string{home}, own...), home}
+		return scope{loader: l, prefixes: append([]string{home}, own...), home: home}
 	}
 	specific := templateV2Parent
 	if q.Leaf {
 		specific = templateV2Leaf
 	}
-	s := scope{l, own, Prefix + q.Parent.Path + "." + specific}
+	s := scope{loader: l, prefixes: own, home: Prefix + q.Parent.Path + "." + specific}
 	for _, template := range []string{specific, templateV2} {
 		parts := strings.Split(q.Parent.Path, ".")
 		for wildcards := 0; wildcards < len(parts) && wildcards <= q.Parent.creation.maxDepth.Value; wildcards++ {

@@ -145,11 +145,22 @@ func (e *explainer) explain(key string) string {
 	}
 	if first, _, nested := strings.Cut(rest, "."); nested && e.byName[first] != nil {
 		return "lacks the queue's full path; did you mean " + Prefix + e.byName[first].Path + rest[len(first):] + "?"
+	} else if nested && closest(first, []string{RootPath}) != "" {
+		return "is not a key of the scheduler; did you mean " + Prefix + RootPath + rest[len(first):] + "?"
 	}
 	return "is not a key of the scheduler" + e.suggest(key, globalKeys, "")
 }
 
+// lacksPrefix reports whether a key is one of the scheduler's in the short form that messages use.
+func lacksPrefix(key string) bool {
+	_, name := splitQueueKey(Prefix + key)
+	return name != "" || slices.Contains(globalKeys, Prefix+key)
+}
+
 func (e *explainer) explainForeign(key string) string {
+	if lacksPrefix(key) {
+		return "has no effect without its prefix; did you mean " + Prefix + key + "?"
+	}
 	if strings.HasPrefix(key, resourceTypesPrefix) && Reads(key) {
 		return "is for a resource type that the cluster does not have; declare it in yarn.resource-types"
 	}
@@ -179,6 +190,12 @@ func (e *explainer) explainQueueKey(key, rest string) string {
 	}
 	parent := e.Nearest(path)
 	child, _, _ := strings.Cut(path[len(parent.Path)+1:], ".")
+	if child == "" {
+		return "has no effect: it has two dots in a row; remove one"
+	}
+	if word := closest(child, reservedNames); word != "" {
+		return "is not a key of a queue; did you mean " + parent.Path + "." + word + rest[len(parent.Path)+1+len(child):] + "?"
+	}
 	message := "has no effect: " + parent.Path + "." + keyQueues + " does not list " + child
 	if e.suggestions <= 0 {
 		return message
@@ -204,6 +221,8 @@ func (e *explainer) explainName(q *Queue, name string) string {
 		return "cannot be set for one partition; delete it, or set it for the whole queue"
 	case renamed[plain] != "":
 		return "is not a key of a queue; did you mean " + q.Path + "." + before + renamed[plain] + "?"
+	case strings.HasPrefix(plain, keyUserSettings+".") && !strings.HasSuffix(plain, ".weight"):
+		return "is not a key of a queue; a user has only " + keyUserSettings + ".USER.weight"
 	case !slices.Contains(known, plain) && !strings.HasPrefix(plain, keyUserSettings+"."):
 		return "is not a key of a queue" + e.suggest(plain, known, q.Path+"."+before)
 	case (strings.HasPrefix(name, templateV1) || strings.HasPrefix(name, "auto-create-child-queue.")) && q.Creates != CreationV1:

@@ -6,8 +6,8 @@ import (
 	"heddle/internal/resource"
 )
 
-func (f *forecaster) warnOfCeiling(row Forecast, total resource.Vector) {
-	factor, needed := row.Queue.In(row.Partition).UserLimitFactor, 0.0
+func (f *forecaster) warnOfCeiling(row *Forecast, total resource.Vector) {
+	factor, needed := row.Limits.UserLimitFactor, 0.0
 	key := leafAndLine{row.Queue.Settings, factor.Source.Line}
 	if f.warned[key] {
 		return
@@ -34,13 +34,36 @@ func (f *forecaster) warnOfCeiling(row Forecast, total resource.Vector) {
 func percentage(fraction float64) string { return number(math.Round(fraction*1e4)/100) + "%" }
 
 // warnOfRounding reports a maximum that is not written as 0, but holds no container.
-func (f *forecaster) warnOfRounding(row Forecast, total resource.Vector) {
-	maximum := row.Queue.In(row.Partition).Maximum
+func (f *forecaster) warnOfRounding(row *Forecast, total resource.Vector) {
+	maximum := row.Limits.Maximum
 	for r, t := range f.Types[:f.counted()] {
 		if maximum.Value.Of(r).Value > 0 && row.Maximum[r] < f.step(r) && total[r] >= f.step(r) {
 			f.problems = append(f.problems, maximum.Source.warnf(
 				"comes to %s on these nodes, too little for any container that needs some (outside legacy mode, Hadoop reads 0 as no limit); raise it",
 				t.Format(row.Maximum[r])))
+		}
+	}
+}
+
+// warnOfClosedLeaves reports the leaves whose guarantee is too small to admit one application.
+func (f *forecaster) warnOfClosedLeaves(totals map[string]resource.Vector) {
+	largest := map[*Settings]float64{}
+	for i := range f.rows {
+		row := &f.rows[i]
+		share := row.AbsCapacity
+		if totals[row.Partition].IsZero() && row.Queue.DependsOnSize(row.Partition) && !row.Limits.Capacity.Value.isZero() {
+			share = 1 // unknown, so give it the benefit of the doubt
+		}
+		largest[row.Queue.Settings] = max(largest[row.Queue.Settings], share)
+	}
+	for i := range f.rows {
+		q := f.rows[i].Queue
+		if f.rows[i].Partition != "" || !q.Leaf || q.Stopped.Value || q.maxApplications.Value >= 0 || f.MaxApplications.Value == 0 {
+			continue
+		}
+		if limit, _ := f.MaxApplicationsIn(q, largest[q.Settings], false); limit.Value == 0 {
+			f.problems = append(f.problems, limit.Source.near(q.In("").Capacity.Source).warnf(
+				"follows the guarantee and comes to 0, so %s rejects every application; set it, or raise the queue's capacity", q.Path))
 		}
 	}
 }
@@ -72,6 +95,10 @@ func (d *division) warnings(partition string, nominal bool) (problems Problems) 
 		if format(s.wanted) == format(s.given) {
 			continue
 		}
+		of := ""
+		if nominal && s.resource != resource.Memory {
+			of = " of " + d.Types[s.resource].Name
+		}
 		why := "more than " + s.queue.Parent.Path + " has left for it"
 		if s.cappedByMaximum {
 			why = "above its maximum"
@@ -84,7 +111,7 @@ func (d *division) warnings(partition string, nominal bool) (problems Problems) 
 		}
 		problems = append(problems, d.limits[s.queue.Index].Capacity.Source.warnf(
 			"the guarantee of %s%s comes to %s, %s, so heddle guarantees %s%s",
-			s.queue.Path, inPartition(partition), format(s.wanted), why, format(s.given), hadoop))
+			s.queue.Path, inPartition(partition), format(s.wanted)+of, why, format(s.given)+of, hadoop))
 	}
 	return problems
 }
