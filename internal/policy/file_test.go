@@ -87,3 +87,15 @@ func TestAKeyWithoutItsPrefixIsNamed(t *testing.T) {
 		t.Errorf("got %v", problems)
 	}
 }
+
+func TestManyQueuesInManyPartitionsAreRefused(t *testing.T) {
+	written, names := conf.New(), make([]string, 1000)
+	for i := range names {
+		names[i] = fmt.Sprint("q", i)
+		written.Set(fmt.Sprintf("%sroot.q%d.%s.p%[2]d.capacity", Prefix, i, keyLabels), "1w")
+	}
+	written.Set(Prefix+"root.queues", strings.Join(names, ","))
+	if _, problems := Load(written, Site{}); !strings.Contains(problems.Error(), "1001 queues in 1001 partitions are past the limit") {
+		t.Errorf("got %.300v", problems)
+	}
+}

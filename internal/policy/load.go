@@ -16,6 +16,10 @@ const (
 	MaxNameLength = 255
 )
 
+// MaxShares bounds the written queues times the partitions that keys name,
+// since every queue has a share of every partition.
+const MaxShares = 1_000_000
+
 // Site is what a policy needs from the rest of the configuration.
 type Site struct {
 	// Config holds yarn-site.xml and resource-types.xml. The policy takes the

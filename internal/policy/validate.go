@@ -21,6 +21,11 @@ func (l *loader) checkTree(p *Policy) {
 		}
 	}
 	l.Partitions = slices.Sorted(maps.Keys(partitions))
+	if len(p.Queues)*len(l.Partitions) > MaxShares {
+		l.Report(p.Root.listed.errorf("%d queues in %d partitions are past the limit of %d for their product; use fewer of either",
+			len(p.Queues), len(l.Partitions), MaxShares))
+		return
+	}
 	p.Root.unconfigured.Capacity = p.Root.In("").Capacity
 	for _, q := range queues {
 		if q.Auto != NoCreation {
