@@ -26,8 +26,11 @@ type webFS struct {
 	nameNode, dataNode http.RoundTripper
 }
 
-// maxAnswer bounds a JSON answer, such as a folder's listing.
-const maxAnswer = 256 << 20
+// Bounds on answers. A user can name any server, in a token for example.
+const (
+	maxListing = 256 << 20
+	maxAnswer  = 1 << 20
+)
 
 // ask sends an operation to each NameNode until one that is active answers.
 func (f *webFS) ask(method, op, path string, query url.Values) (response *http.Response, err error) {
@@ -107,7 +110,11 @@ func (f *webFS) do(method, op, path string, query url.Values, result any) error 
 	if result == nil {
 		return nil
 	}
-	return json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(result)
+	limit := int64(maxAnswer)
+	if op == "LISTSTATUS" {
+		limit = maxListing
+	}
+	return json.NewDecoder(http.MaxBytesReader(nil, response.Body, limit)).Decode(result)
 }
 
 func (f *webFS) Stat(path string) (fs.FileInfo, error) {

@@ -28,6 +28,8 @@ type ClientConfig struct {
 	// Patience is how long a call keeps retrying Transient failures. With
 	// none, it tries each address once.
 	Patience time.Duration
+	// MaxAnswer bounds an answer, in bytes. The default is Hadoop's, 128 MiB.
+	MaxAnswer int
 }
 
 // Client calls one protocol. It connects when needed, and is safe for
@@ -139,7 +141,7 @@ func (c *Client) connect(ctx context.Context, i int) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := newSession(stream)
+	s := newSession(stream, cmp.Or(c.config.MaxAnswer, maxResponse))
 	if r.session.Store(s); c.closed.Load() {
 		s.fail(ErrClosed)
 	}

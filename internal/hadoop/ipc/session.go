@@ -27,20 +27,20 @@ type pendingCall struct {
 	done     chan error
 }
 
-func newSession(stream *Stream) *session {
+func newSession(stream *Stream, maxAnswer int) *session {
 	s := &session{stream: stream, pending: map[int32]pendingCall{}}
 	go func() {
 		var err error
 		for err == nil {
-			err = s.readAnswer()
+			err = s.readAnswer(maxAnswer)
 		}
 		s.fail(err)
 	}()
 	return s
 }
 
-func (s *session) readAnswer() error {
-	frame, err := s.stream.in.next(maxResponse)
+func (s *session) readAnswer(limit int) error {
+	frame, err := s.stream.in.next(limit)
 	if err != nil {
 		return err
 	}
