@@ -2,6 +2,7 @@ package door
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -13,6 +14,10 @@ import (
 // patience is how long a caller may take to send a body, or to take one write.
 const patience = time.Minute
 
+// largeAtOnce bounds the memory of bodies over DefaultMaxBody, which are read
+// before anything has checked their sender's rights.
+const largeAtOnce = 2
+
 // A Guard keeps web pages of other sites from reading or changing anything
 // through a visitor's browser, and bounds what a caller can cost.
 type Guard struct {
@@ -22,6 +27,8 @@ type Guard struct {
 	Authenticate func(http.Handler) http.Handler
 	// Fail reports an error to the caller. The default is plain text.
 	Fail func(http.ResponseWriter, *http.Request, error)
+
+	large chan struct{}
 }
 
 // Handler serves the routes behind the guard.
@@ -29,6 +36,7 @@ func (g Guard) Handler(routes []Route) http.Handler {
 	if g.Fail == nil {
 		g.Fail = func(w http.ResponseWriter, _ *http.Request, err error) { http.Error(w, err.Error(), Status(err)) }
 	}
+	g.large = make(chan struct{}, largeAtOnce)
 	mux := http.NewServeMux()
 	for _, route := range routes {
 		mux.Handle(route.String(), g.guard(route))
@@ -38,7 +46,7 @@ func (g Guard) Handler(routes []Route) http.Handler {
 
 func (g Guard) guard(route Route) http.Handler {
 	var inner http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := route.Handle(w, r); err != nil {
+		if err := g.serve(route, w, r); err != nil {
 			g.Fail(w, r, err)
 		}
 	})
@@ -59,6 +67,21 @@ func (g Guard) guard(route Route) http.Handler {
 		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 		inner.ServeHTTP(impatient(w, r), r)
 	})
+}
+
+func (g Guard) serve(route Route, w http.ResponseWriter, r *http.Request) error {
+	if route.MaxBody > DefaultMaxBody && (r.ContentLength > DefaultMaxBody || r.ContentLength < 0) {
+		ctx, cancel := context.WithTimeout(r.Context(), patience/2)
+		defer cancel()
+		select {
+		case g.large <- struct{}{}:
+			defer func() { <-g.large }()
+		case <-ctx.Done():
+			w.Header().Set("Retry-After", "5")
+			return Refuse(http.StatusServiceUnavailable, "too many large requests are in progress; try again")
+		}
+	}
+	return route.Handle(w, r)
 }
 
 func (g Guard) admit(r *http.Request, maxBody int64) error {

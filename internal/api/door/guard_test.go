@@ -1,6 +1,7 @@
 package door
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -56,5 +57,33 @@ func TestGuard(t *testing.T) {
 		if handler.ServeHTTP(w, r); w.Code != c.want {
 			t.Errorf("%s: got %d %s, want %d", c.name, w.Code, w.Body, c.want)
 		}
+	}
+}
+
+func TestLargeBodiesTakeTurns(t *testing.T) {
+	entered, release := make(chan struct{}), make(chan struct{})
+	defer close(release)
+	handler := Guard{Authenticate: func(next http.Handler) http.Handler { return next }}.Handler([]Route{
+		{Method: http.MethodPut, Path: "/", MaxBody: 2 * DefaultMaxBody, Handle: func(_ http.ResponseWriter, r *http.Request) error {
+			if r.ContentLength > 0 {
+				entered <- struct{}{}
+				<-release
+			}
+			return nil
+		}},
+	})
+	put := func(ctx context.Context, size int) int {
+		w := httptest.NewRecorder()
+		handler.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPut, "http://localhost/", strings.NewReader(strings.Repeat("x", size))))
+		return w.Code
+	}
+	for range largeAtOnce {
+		go put(t.Context(), DefaultMaxBody+1)
+		<-entered
+	}
+	outOfTime, cancel := context.WithCancel(t.Context())
+	cancel()
+	if large, small := put(outOfTime, DefaultMaxBody+1), put(outOfTime, 0); large != http.StatusServiceUnavailable || small != http.StatusOK {
+		t.Errorf("a further large request got %d, and a small one %d", large, small)
 	}
 }

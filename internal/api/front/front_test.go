@@ -167,6 +167,7 @@ func TestProxy(t *testing.T) {
 	silent := c.Submit("al", "default", "no pages").Start("")
 	circular := c.Submit("al", "default", "circular").Start(c.URL + ws + "/scheduler-conf/format")
 	play(c,
+		step{"GET " + base + "/?delegation=mine", "", 400, "X-Hadoop-Delegation-Token"},
 		step{"PUT " + base + "/state", "data", 200, "PUT /state [proxy-user=dr.who] [] data"},
 		step{"GET " + base + "/?to=" + c.URL + "/cluster", "", 502, "which it did not register"},
 		step{"GET /proxy/" + silent.ID.String() + "/", "", 302, "/cluster/app/"},

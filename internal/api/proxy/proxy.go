@@ -48,6 +48,9 @@ func Path(app yarnid.App) string { return "/proxy/" + app.String() + "/" }
 func (v Visit) Serve(w http.ResponseWriter, r *http.Request) error {
 	target := TrackingURL(v.App)
 	switch {
+	// Leaving the token out would not do, since a page can read its own address.
+	case r.URL.Query().Has("delegation"):
+		return door.Refuse(http.StatusBadRequest, "a token in the address would reach the application; send it in the header X-Hadoop-Delegation-Token")
 	case target == nil:
 		http.Redirect(w, r, "/cluster/app/"+v.App.ID.String(), http.StatusFound)
 	case v.App.State.Final():
