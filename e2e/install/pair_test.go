@@ -16,7 +16,7 @@ import (
 // TestGrowingToAPair moves one manager's state into etcd, and fails over under a run.
 func TestGrowingToAPair(t *testing.T) {
 	c := harness.New(t)
-	c.Set("yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms", "100")
+	c.Set("yarn.acl.enable", "true", "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms", "100")
 	single := c.Manager()
 	c.SetScheduler("root.default.user-limit-factor", "3")
 	single.Signal(syscall.SIGHUP)
@@ -45,6 +45,7 @@ func TestGrowingToAPair(t *testing.T) {
 	gate := filepath.Join(c.Dir, "gate")
 	job := c.Heddle("run", "--", "sh", "-c", `echo before; until [ -e "$0" ]; do sleep 0.1; done; echo after`, gate).Start()
 	job.AwaitOutput("before")
+	rm2.Set("yarn.admin.acl", "ann") // while it stands by
 	leader.Stop()
 	if err := os.WriteFile(gate, nil, 0o644); err != nil {
 		t.Fatal(err)
@@ -52,6 +53,9 @@ func TestGrowingToAPair(t *testing.T) {
 	if got := job.OK(); got != "before\nafter\n" {
 		t.Errorf("got %q", got)
 	}
-	c.Heddle("schedulerconf", "-update", "root.default:user-limit-factor=4").OK()
+	c.Heddle("partitions", "add", "a").With("HADOOP_USER_NAME=ann").OK()
+	if revoked := c.Heddle("partitions", "add", "b").With("HADOOP_USER_NAME=bo").Run(); revoked.Status != 1 {
+		t.Errorf("a former administrator, after the failover: %+v", revoked)
+	}
 	rm2.Heddle("backup", backup).OK()
 }

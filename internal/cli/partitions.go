@@ -78,5 +78,19 @@ func newPartitionsUnassign(g *globals) *cobra.Command {
 }
 
 func assign(cmd *cobra.Command, c *client.Client, partition string, nodes []string) error {
-	return done(cmd, c.AssignNodes(cmd.Context(), partition, nodes), "Put %s in %s.", strings.Join(nodes, ", "), partitionName(partition))
+	registered, err := c.Nodes(cmd.Context())
+	if err == nil {
+		err = c.AssignNodes(cmd.Context(), partition, nodes)
+	}
+	if err != nil {
+		return err
+	}
+	for _, name := range nodes {
+		note := " (no node of that name is registered now)"
+		if slices.ContainsFunc(registered, func(n view.Node) bool { return n.ID == name || strings.EqualFold(n.Host, strings.TrimSuffix(name, ":0")) }) {
+			note = ""
+		}
+		cmd.PrintErrf("Put %s in %s%s.\n", name, partitionName(partition), note)
+	}
+	return nil
 }

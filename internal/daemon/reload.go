@@ -64,6 +64,24 @@ func (m *Manager) freshSettings() (managerSettings, error) {
 	return settings, problems.Err()
 }
 
+// resetCallers takes new rules on callers, and empties both caches of their groups.
+func (m *Manager) resetCallers(s managerSettings) {
+	m.groups.Reset(s.Groups)
+	m.security.SetAccess(s.security.Access)
+}
+
+// refreshRights comes before each term, so that a right that was revoked while
+// this manager stood by does not return with it.
+func (m *Manager) refreshRights() {
+	fresh, err := m.freshSettings()
+	if err != nil {
+		m.Log.Error("the ACLs and proxy users stay as they were last read", "reason", err)
+		return
+	}
+	m.resetCallers(fresh)
+	m.settings.Settings.AdminACL = fresh.Settings.AdminACL
+}
+
 func (m *Manager) reload() rpc.Reload {
 	with := func(use func(managerSettings)) func() error {
 		return func() error {
@@ -77,7 +95,7 @@ func (m *Manager) reload() rpc.Reload {
 	access := with(func(s managerSettings) { m.security.SetAccess(s.security.Access) })
 	return rpc.Reload{
 		ProxyUsers: access, ServiceACLs: access,
-		Groups: with(func(s managerSettings) { m.groups.Reset(s.Groups) }),
+		Groups: with(m.resetCallers),
 		AdminACL: func() (string, error) {
 			settings, err := m.freshSettings()
 			return settings.Settings.AdminACL, err

@@ -70,6 +70,7 @@ func (m *Manager) leadWhileElected(ctx context.Context, elected *store.Term) err
 		<-elected.Done()
 		cancel()
 	}()
+	m.refreshRights()
 	err := m.lead(ctx, elected, func() {})
 	if ctx.Err() != nil || !elected.Held() || errors.Is(err, store.ErrDeposed) {
 		m.Log.Info("no longer the leader")
