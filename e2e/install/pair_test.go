@@ -17,7 +17,10 @@ import (
 func TestGrowingToAPair(t *testing.T) {
 	c := harness.New(t)
 	c.Set("yarn.acl.enable", "true", "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms", "100")
+	c.Set("yarn.resourcemanager.nodes.exclude-path", c.WriteFile("excluded", ""))
 	single := c.Manager()
+	retired := c.Agent()
+	c.WriteFile("excluded", "127.0.0.1\n")
 	c.SetScheduler("root.default.user-limit-factor", "3")
 	single.Signal(syscall.SIGHUP)
 	hasEdit := func() error {
@@ -27,6 +30,8 @@ func TestGrowingToAPair(t *testing.T) {
 		return nil
 	}
 	harness.Eventually(t, "the refresh", hasEdit)
+	retired.Wait()
+	c.WriteFile("excluded", "")
 	backup := filepath.Join(c.Dir, "backup")
 	c.Heddle("backup", backup).OK()
 	single.Stop()

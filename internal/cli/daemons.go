@@ -43,7 +43,8 @@ func newManager(g *globals) *cobra.Command {
 		Long: `Run the manager in the foreground, logging to stderr.
 
 SIGTERM stops it cleanly; running containers go on. SIGHUP reads the policy file
-again, as 'yarn rmadmin -refreshQueues' does.`,
+and the include and exclude files again, as 'yarn rmadmin -refreshQueues' and
+'-refreshNodes -g' do.`,
 		Args: cobra.NoArgs,
 	}
 	return serving(g, cmd, slog.LevelInfo, func(s *site.Site, logs daemon.Logs) error {

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -38,14 +39,15 @@ func (m *Manager) checkPolicy() error {
 	return problems.Err()
 }
 
-// Refresh reads the policy file again, and logs the outcome.
+// Refresh reads the policy file and the lists of hosts again, and logs any
+// refusal. A newly excluded node first finishes its work.
 func (m *Manager) Refresh() {
 	err := loop.ErrStopped
-	if l := m.activeLoop(); l != nil {
-		err = l.RefreshQueues(m.self("SIGHUP"))
+	if l, self := m.activeLoop(), m.self("SIGHUP"); l != nil {
+		err = errors.Join(l.RefreshQueues(self), l.RefreshNodes(self, manager.Decommission{Graceful: true}))
 	}
 	if err != nil {
-		m.Log.Error("the policy was not refreshed", "reason", err)
+		m.Log.Error("the refresh is incomplete", "reason", err)
 	}
 }
 
