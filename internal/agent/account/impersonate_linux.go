@@ -2,6 +2,7 @@ package account
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 
 	"golang.org/x/sys/unix"
@@ -46,5 +47,24 @@ func (a *Account) assume() error {
 	if uid != int(a.UID) || gid != int(a.GID) {
 		return unix.EPERM
 	}
-	return nil
+	// Root's other capabilities would pass disk quotas, and reach into any process through /proc.
+	var none [2]unix.CapUserData
+	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+}
+
+// openToRead follows none of the links in /proc that lead straight to a file.
+// Whatever a thread's identity is, those of /proc/self reach all that the agent has open.
+func openToRead(path string) (*os.File, error) {
+	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_NONBLOCK | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS}
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+	for err == unix.EINTR {
+		fd, err = unix.Openat2(unix.AT_FDCWD, path, &how)
+	}
+	switch {
+	case err == unix.ENOSYS, err == unix.EPERM: // before Linux 5.6, or under a seccomp filter of that age
+		return os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	case err != nil:
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), path), nil
 }
