@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	. "heddle/internal/agent/agenttest"
 	"heddle/internal/agent/node"
@@ -37,6 +41,16 @@ func TestCommandsAreEvaluatedAsSparkExpects(t *testing.T) {
 	r.Must(c.Start())
 	c.Ends(0)
 	r.Contains(c.Stdout(), "[-XX:OnOutOfMemoryError=kill %p]["+r.Dir, c.ID.String()+":z/libs/*][it's][own:admin operator][alice][same]")
+}
+
+func TestContainersGetTheAgentsPathAndTheOperatorsVariables(t *testing.T) {
+	t.Setenv("PATH", os.Getenv("PATH")+":/opt/tools")
+	t.Setenv("SITE", "east")
+	t.Setenv("MALLOC_ARENA_MAX", "")
+	r := New(t, "yarn.nodemanager.admin-env.WHERE", "$SITE/$USER/$RACK")
+	c := r.App("alice").Start(Job{Script: `echo "[$PATH][$WHERE][$MALLOC_ARENA_MAX][$SITE]"`, Env: map[string]string{"RACK": "r1"}})
+	c.Ends(0)
+	r.Contains(c.Stdout(), "["+os.Getenv("PATH")+"][east/alice/r1][4][]")
 }
 
 func TestAnEndIsReportedWithoutWaitingForTheNextHeartbeat(t *testing.T) {
@@ -220,4 +234,27 @@ func TestLogsStayOnTheNodeIfAggregationFails(t *testing.T) {
 	r.Eventually("the manager to hear", func() bool { return len(r.Manager.State().Aggregations) == 1 })
 	r.Contains(r.Manager.State().Aggregations[0].GetDiagnostics(), "not a directory")
 	r.Contains(c.Stdout(), "kept")
+}
+
+func TestAStoppingAgentFinishesTheUploadsUnderWay(t *testing.T) {
+	t.Parallel()
+	asked := make(chan struct{})
+	var first sync.Once
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		first.Do(func() {
+			close(asked)
+			time.Sleep(500 * time.Millisecond)
+		})
+		http.Error(w, "answered at last", http.StatusForbidden)
+	}))
+	defer slow.Close()
+	r := New(t, "yarn.log-aggregation-enable", "true", "yarn.nodemanager.remote-app-log-dir", "webhdfs://"+slow.Listener.Addr().String()+"/logs")
+	app := r.App("alice")
+	app.Start(Job{}).Ends(0)
+	app.Finish()
+	<-asked
+	r.Stop()
+	if reports := r.Manager.State().Aggregations; len(reports) != 1 || !strings.Contains(reports[0].GetDiagnostics(), "403") {
+		t.Errorf("the upload was abandoned: the manager heard %v", reports)
+	}
 }

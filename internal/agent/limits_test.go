@@ -16,6 +16,7 @@ import (
 
 	. "heddle/internal/agent/agenttest"
 	"heddle/internal/agent/node"
+	"heddle/internal/agent/procs"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/site"
 )
@@ -58,6 +59,7 @@ func TestWithoutCgroupsTheAgentKillsHogsAndDaemonsItself(t *testing.T) {
 	if diagnostics := daemon.Ends(node.OverPhysical); !sparkPattern.MatchString(diagnostics) {
 		t.Errorf("Spark would find nothing in %q", diagnostics)
 	}
+	r.Contains(r.Logged(), `msg="container failed"`, "container="+daemon.ID.String()+" user=alice status=-104")
 	app.Start(Job{Script: "(setsid env -u HEDDLE_SHIM sleep 100 &)"}).Ends(0)
 	r.FinishAll()
 }
@@ -166,9 +168,10 @@ func TestEachContainerGetsItsOwnGPUsAndGivesThemBack(t *testing.T) {
 func TestAHangingNvidiaSMIMakesTheNodeUnhealthy(t *testing.T) {
 	t.Parallel()
 	r := Prepare(t, append(discovery, "heddle.agent.gpu-discovery-timeout", "100ms")...)
-	r.Write("bin/nvidia-smi", "#!/bin/sh\nexec sleep 100\n")
+	r.Write("bin/nvidia-smi", "#!/bin/sh\nSTUCK="+r.Dir+" sleep 100; exit\n")
 	r.Start()
 	r.Contains(r.Health(false), "nvidia-smi -x -q did not answer within 100ms")
+	r.Eventually("its child to be killed", func() bool { return len(procs.WithVariable("STUCK="+r.Dir)) == 0 })
 }
 
 func TestTheHealthScriptDecidesByItsOutputAndItsTime(t *testing.T) {
@@ -231,6 +234,13 @@ func TestTheNodeTellsItsOwnPartition(t *testing.T) {
 		if got := r.Manager.State().Registration.GetNodeLabels().GetNodeLabels(); len(got) != 1 || got[0].GetName() != "gpu" {
 			t.Errorf("the node claims %v", got)
 		}
+	}
+}
+
+func TestAnAgentSaysIfContainersWillRunAsRoot(t *testing.T) {
+	t.Parallel()
+	if warned := strings.Contains(New(t).Logged(), "every container will run as root"); warned != (os.Geteuid() == 0) {
+		t.Errorf("as user %d, warned is %t", os.Geteuid(), warned)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,6 +34,7 @@ type Rig struct {
 	Agent    *agent.Agent
 	Settings site.Agent
 
+	log     lockedBuffer
 	keys    map[string]string
 	cancel  context.CancelFunc
 	stopped chan error
@@ -102,7 +104,25 @@ func (r *Rig) Open() (*agent.Agent, error) {
 	if r.Settings = settings; problems.Err() != nil {
 		return nil, problems.Err()
 	}
-	return agent.New(settings, agent.Options{Security: security.Simple("yarn"), Log: slog.New(slog.NewTextHandler(r.T.Output(), nil))})
+	return agent.New(settings, agent.Options{Security: security.Simple("yarn"), Log: slog.New(slog.NewTextHandler(io.MultiWriter(r.T.Output(), &r.log), nil))})
+}
+
+// Logged returns what the rig's agents have logged.
+func (r *Rig) Logged() string {
+	r.log.mu.Lock()
+	defer r.log.mu.Unlock()
+	return r.log.text.String()
+}
+
+type lockedBuffer struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
 }
 
 // Begin runs an agent, without waiting for it to register.

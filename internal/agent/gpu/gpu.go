@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -55,6 +56,8 @@ func Discover(ctx context.Context, path string, timeout time.Duration) ([]Device
 	var output bytes.Buffer
 	command := exec.CommandContext(ctx, path, "-x", "-q")
 	command.Stdout, command.Stderr = &output, &output
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // it may be a wrapper script
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	// With a wedged driver it cannot even be killed, so nothing waits for its end.
 	done := make(chan error, 1)
 	go func() { done <- command.Run() }()

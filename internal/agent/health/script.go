@@ -31,7 +31,7 @@ func (m *Monitor) checkScript(ctx context.Context, script site.Script) {
 	} else if at := strings.Index("\n"+output, "\nERROR"); at >= 0 {
 		found = finding{fmt.Sprintf("%.4096s", strings.TrimSpace(output[at:])), true}
 	}
-	m.record(script.Path+" "+strings.Join(script.Args, " "), found)
+	m.record(strings.Join(append([]string{script.Path}, script.Args...), " "), found)
 }
 
 // RunScript returns a script's standard output. At the time-out it kills the

@@ -95,6 +95,10 @@ func (c *Container) script() string { return filepath.Join(c.WorkDir, ScriptFile
 // command runs args in the container's folder, as its user.
 func (c *Container) command(args ...string) shim.Command {
 	command := shim.Command{Args: args, Dir: c.WorkDir}
+	// The script only fills in what is unset, and bash makes up a PATH if it has none.
+	for _, v := range c.Inherited {
+		command.Env = append(command.Env, v.Name+"="+v.Value)
+	}
 	if a := c.Account; a != nil {
 		command.User = &syscall.Credential{Uid: a.UID, Gid: a.GID, Groups: a.Groups}
 	}

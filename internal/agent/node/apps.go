@@ -52,8 +52,9 @@ type Aggregation struct {
 func (a App) Credentials() []byte { return merge(a.Tokens, a.Renewed) }
 
 type app struct {
-	App               // guarded by the node's mutex
-	lookup sync.Mutex // held while its account is looked up
+	App                   // guarded by the node's mutex
+	lookup  sync.Mutex    // held while its account is looked up
+	cleared chan struct{} // made when it finishes, and closed once its logs have been dealt with
 }
 
 func appDir(localDir, user string, id yarnid.App) string {
@@ -214,7 +215,9 @@ func (n *Node) finishApp(a *app) {
 			live = append(live, c)
 		}
 	}
+	a.cleared = make(chan struct{})
 	n.background(func() {
+		defer close(a.cleared)
 		for _, c := range live {
 			select {
 			case <-c.done:

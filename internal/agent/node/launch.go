@@ -1,12 +1,14 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -223,6 +225,25 @@ func (n *Node) setEnvironment(spec *launch.Container, placed *placement) {
 		set("CUDA_VISIBLE_DEVICES", gpu.Visible(placed.GPUs, placed.Engine != "" || placed.Cgroup.Has(cgroup.Devices)))
 	}
 	for _, pair := range n.Settings.AdminEnv {
-		spec.AdminEnv = append(spec.AdminEnv, launch.Variable{Name: pair[0], Value: pair[1]})
+		spec.AdminEnv = append(spec.AdminEnv, launch.Variable{Name: pair[0], Value: fillFromAgent(pair[1], spec)})
 	}
+}
+
+var variableReference = regexp.MustCompile(`\$[A-Za-z_][A-Za-z0-9_]*`)
+
+// fillFromAgent replaces each $NAME that the container does not set with the
+// agent's own value, as Hadoop does in the operator's variables.
+func fillFromAgent(text string, spec *launch.Container) string {
+	return variableReference.ReplaceAllStringFunc(text, func(reference string) string {
+		name := reference[1:]
+		value, set := os.LookupEnv(name)
+		if name == "MALLOC_ARENA_MAX" { // Hadoop's start-up scripts set it, to keep a JVM's native memory small
+			value, set = cmp.Or(value, "4"), true
+		}
+		_, own := spec.Env[name]
+		if own || !set || slices.ContainsFunc(spec.NodeEnv, func(v launch.Variable) bool { return v.Name == name }) {
+			return reference
+		}
+		return value
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -187,9 +188,20 @@ func (n *Node) finish(c *container, end End) {
 	default:
 		n.counts.Failed++
 	}
-	n.Log.Debug("container ended", "container", c.id, "status", end.Status)
+	n.logEnd(c, end)
 	n.announce()
 	n.removeWorkDir(c)
+}
+
+// logEnd shows the ends that may be the node's doing, and not the command's or its master's.
+func (n *Node) logEnd(c *container, end End) {
+	switch end.Status {
+	case NotLaunched, DisksFailed, OverVirtual, OverPhysical, shim.Lost:
+		reason, _, _ := strings.Cut(end.Diagnostics, "\n") // the rest quotes its logs
+		n.Log.Info("container failed", "container", c.id, "user", c.Grant.User, "status", end.Status, "reason", reason)
+	default:
+		n.Log.Debug("container ended", "container", c.id, "status", end.Status)
+	}
 }
 
 func (n *Node) release(c *container, placed *placement) {

@@ -24,6 +24,9 @@ func (n *Node) prepareMachine() (err error) {
 	if n.users.Switch && os.Geteuid() != 0 {
 		return errors.New("yarn.nodemanager.container-executor.class asks for containers to run as other users, so the agent must run as root")
 	}
+	if !n.users.Switch && os.Geteuid() == 0 && !n.Settings.Site.Builtin() && !n.Settings.Pretend {
+		n.Log.Warn("every container will run as root; start the agent as another user, or set yarn.nodemanager.container-executor.class to keep users apart")
+	}
 	if path := n.Settings.Launcher; path != "" {
 		if _, err := exec.LookPath(path); err != nil {
 			return fmt.Errorf("heddle.agent.launcher: %w", err)

@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 
@@ -150,19 +149,25 @@ func (n *Node) Busy() bool {
 	return slices.ContainsFunc(n.Apps(), func(a App) bool { return a.Finished == 0 })
 }
 
-// Drain kills every container, refuses new ones, and saves the logs of
-// applications that the node will not see finish.
+// Drain kills every container, refuses new ones, and saves every application's
+// logs, since no later agent may come to do it.
 func (n *Node) Drain(ctx context.Context, reason string) {
 	n.mu.Lock()
 	n.closing = true
-	containers := slices.Collect(maps.Values(n.containers))
-	for _, c := range containers {
+	var pending []chan struct{}
+	for _, c := range n.containers {
 		n.stop(c, End{Aborted, reason})
+		pending = append(pending, c.done)
+	}
+	for _, a := range n.apps {
+		if a.Finished != 0 {
+			pending = append(pending, a.cleared)
+		}
 	}
 	n.mu.Unlock()
-	for _, c := range containers {
+	for _, done := range pending {
 		select {
-		case <-c.done:
+		case <-done:
 		case <-ctx.Done():
 		}
 	}
