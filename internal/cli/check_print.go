@@ -129,6 +129,9 @@ func printAligned(w io.Writer, lines [][]string) {
 func treeName(q *policy.Queue) string {
 	name := strings.Repeat("  ", strings.Count(q.Path, ".")) + q.Name
 	if q.Auto != policy.NoCreation {
+		if q.Parent.Auto != policy.NoCreation { // a created parent has no row
+			name = strings.Repeat("  ", strings.Count(q.Parent.Path, ".")) + q.Parent.Name + "." + q.Name
+		}
 		name += " (each created)"
 	}
 	if q.Stopped.Value {

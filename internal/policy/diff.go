@@ -161,7 +161,10 @@ func (d Diff) String() string {
 }
 
 func (c KeyChange) String() string {
-	key := strings.TrimPrefix(c.Key, Prefix)
+	key, shown := strings.TrimPrefix(c.Key, Prefix), shown
+	if c.Key == keyRuleJSON {
+		shown = shownAsJSON
+	}
 	switch {
 	case c.Splices != nil:
 		return "~ " + key + ":" + c.itemLines()
@@ -207,6 +210,9 @@ func bareItems(items []string) []string {
 	}
 	return bare
 }
+
+// shownAsJSON drops the line breaks, which would get every quotation mark escaped.
+func shownAsJSON(value string) string { return shown(strings.Join(strings.Fields(value), " ")) }
 
 // shown keeps a value to one line, quoting it where spaces or emptiness would not show.
 func shown(value string) string {

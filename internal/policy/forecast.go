@@ -11,6 +11,7 @@ import (
 // Forecast is what a queue would get of one partition.
 type Forecast struct {
 	// Queue is named "*" if it stands for one leaf that its parent creates.
+	// That parent is named "*" too if it is created with the leaf.
 	Queue     *Queue
 	Partition string
 	// Limits are the queue's settings in the partition.
@@ -26,7 +27,7 @@ type Forecast struct {
 func (p *Policy) Forecast(totals map[string]resource.Vector) ([]Forecast, Problems) {
 	partitions := slices.AppendSeq(slices.Clone(p.Partitions), maps.Keys(totals))
 	slices.Sort(partitions)
-	f := &forecaster{Policy: p, sampled: p.sampledByDepth(), warned: map[leafAndLine]bool{}}
+	f := &forecaster{Policy: p, sampled: p.sampleTrees(), warned: map[leafAndLine]bool{}}
 	partitions = slices.Compact(partitions)
 	f.rows = make([]Forecast, 0, len(p.Queues)*min(len(partitions), 16))
 	for _, partition := range partitions {
@@ -42,35 +43,9 @@ func (p *Policy) Forecast(totals map[string]resource.Vector) ([]Forecast, Proble
 	return f.rows, f.problems.Sorted()
 }
 
-// sampledByDepth returns, for each depth, the policy with one new leaf under
-// each queue of that depth that creates them. A leaf takes from its siblings,
-// so those of different depths must not meet.
-func (p *Policy) sampledByDepth() map[int]*Policy {
-	l, samples := newLoader(p.Globals), map[int][]*Queue{}
-	for _, q := range p.Queues {
-		if q.Creates == NoCreation {
-			continue
-		}
-		if sample := l.readAuto(q, wildcard, true); p.mismatchedSibling(sample) == nil {
-			depth := strings.Count(q.Path, ".")
-			samples[depth] = append(samples[depth], sample)
-		}
-	}
-	sampled := map[int]*Policy{}
-	for depth, leaves := range samples {
-		twin := newPolicy(p.Globals, copyTree(p.Root, nil, func(*Queue) bool { return true }))
-		for _, leaf := range leaves {
-			leaf.Parent = twin.byPath[leaf.Parent.Path]
-			leaf.Parent.Children = append(leaf.Parent.Children, leaf)
-		}
-		sampled[depth] = newPolicy(p.Globals, twin.Root)
-	}
-	return sampled
-}
-
 type forecaster struct {
 	*Policy
-	sampled  map[int]*Policy
+	sampled  map[sampleKind]*Policy
 	rows     []Forecast
 	problems Problems
 	warned   map[leafAndLine]bool // to say a thing once for all partitions
@@ -84,15 +59,17 @@ type leafAndLine struct {
 func (f *forecaster) partition(partition string, total resource.Vector) {
 	d := f.divide(partition, total, nil)
 	shares, first := f.shares(d, partition, total, nil), len(f.rows)
-	sampleShares := map[int][]Share{}
-	for depth, sampled := range f.sampled {
-		sampleShares[depth] = sampled.Shares(partition, total, nil)
+	sampleShares := map[sampleKind][]Share{}
+	for kind, sampled := range f.sampled {
+		sampleShares[kind] = sampled.Shares(partition, total, nil)
 	}
 	for _, q := range f.Queues {
 		f.add(q, partition, total, shares[q.Index])
-		if depth := strings.Count(q.Path, "."); q.Creates != NoCreation && f.sampled[depth] != nil {
-			if sample := f.sampled[depth].byPath[q.Path+"."+wildcard]; sample != nil {
-				f.add(sample, partition, total, sampleShares[depth][sample.Index])
+		for _, path := range samplePaths {
+			if kind := kindOfSample(q, path); q.Creates != NoCreation && f.sampled[kind] != nil {
+				if sample := f.sampled[kind].byPath[q.Path+"."+path]; sample != nil {
+					f.add(sample, partition, total, sampleShares[kind][sample.Index])
+				}
 			}
 		}
 	}

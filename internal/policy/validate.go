@@ -13,7 +13,7 @@ func (l *loader) checkTree(p *Policy) {
 	partitions := map[string]bool{}
 	var queues []*Queue
 	for _, q := range p.Queues {
-		queues = append(append(queues, q), l.samples(q)...)
+		queues = append(append(queues, q), slices.Concat(l.samples(q)...)...)
 	}
 	for _, q := range queues {
 		for _, partition := range q.partitions {
@@ -44,18 +44,6 @@ func (l *loader) checkTree(p *Policy) {
 			l.Report(p.divide(partition, p.nominalTotal(), nil).warnings(partition, true)...)
 		}
 	}
-}
-
-// samples returns a queue of each sort that a written queue can create.
-func (l *loader) samples(q *Queue) []*Queue {
-	if q.Creates == NoCreation {
-		return nil
-	}
-	samples := l.readChain(q, wildcard)
-	if q.creation.maxDepth.Value > 1 {
-		samples = append(samples, l.readChain(q, wildcard+"."+wildcard)...)
-	}
-	return samples
 }
 
 func (l *loader) checkAuto(q *Queue) {
