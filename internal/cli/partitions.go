@@ -87,7 +87,9 @@ func assign(cmd *cobra.Command, c *client.Client, partition string, nodes []stri
 	}
 	for _, name := range nodes {
 		note := " (no node of that name is registered now)"
-		if slices.ContainsFunc(registered, func(n view.Node) bool { return n.ID == name || strings.EqualFold(n.Host, strings.TrimSuffix(name, ":0")) }) {
+		if slices.ContainsFunc(registered, func(n view.Node) bool {
+			return n.ID == name || strings.EqualFold(n.Host, strings.TrimSuffix(name, ":0"))
+		}) {
 			note = ""
 		}
 		cmd.PrintErrf("Put %s in %s%s.\n", name, partitionName(partition), note)
