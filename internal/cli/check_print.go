@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -89,7 +90,7 @@ func (c *checkResult) print(stdout, stderr io.Writer) error {
 	return out.Flush()
 }
 
-func (c *checkResult) printPartition(w io.Writer, rows []policy.Forecast) {
+func (c *checkResult) printPartition(w *bufio.Writer, rows []policy.Forecast) {
 	partition := rows[0].Partition
 	total, title := c.totals[partition], "Default partition"
 	if partition != "" {
@@ -111,18 +112,19 @@ func (c *checkResult) printPartition(w io.Writer, rows []policy.Forecast) {
 }
 
 // printAligned stands in for table, which takes longer over 50,000 rows than the check itself.
-func printAligned(w io.Writer, lines [][]string) {
+func printAligned(w *bufio.Writer, lines [][]string) {
 	widths := make([]int, len(lines[0]))
 	for _, line := range lines {
 		for i, cell := range line {
 			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
 		}
 	}
+	spaces := strings.Repeat(" ", slices.Max(widths)+2)
 	for _, line := range lines {
 		for i, cell := range line[:len(line)-1] {
-			fmt.Fprintf(w, "%-*s", widths[i]+2, cell)
+			write(w, cell, spaces[:widths[i]+2-utf8.RuneCountInString(cell)])
 		}
-		fmt.Fprintln(w, line[len(line)-1])
+		write(w, line[len(line)-1], "\n")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unique"
 
 	"heddle/internal/hadoop/conf"
 )
@@ -38,7 +39,7 @@ func (s scope) in(partition string) scope {
 
 // find returns the source of a key: the one that is set, or else the one at home.
 func (s scope) find(name string) Source {
-	if s.partitioned && !s.keys.perPartition[name] {
+	if !s.keys.endings[endingOf(name, s.partitioned)] {
 		return Source{Key: s.home + name} // spares a large tree most of its look-ups
 	}
 	var key string
@@ -104,21 +105,32 @@ type keyIndex struct {
 	config  *conf.Config
 	labels  map[string][]string
 	weights map[string][]string
-	// perPartition has the names that follow a label in any key.
-	perPartition map[string]bool
+	endings map[ending]bool // of all keys
+}
+
+// ending is the last part of a key, and whether a label must come before it.
+type ending struct {
+	part        string
+	partitioned bool
+}
+
+func endingOf(key string, partitioned bool) ending {
+	return ending{key[strings.LastIndexByte(key, '.')+1:], partitioned}
 }
 
 func indexKeys(config *conf.Config) *keyIndex {
-	index := &keyIndex{config, map[string][]string{}, map[string][]string{}, map[string]bool{}}
+	index := &keyIndex{config, map[string][]string{}, map[string][]string{}, map[ending]bool{}}
 	for p := range config.All() {
+		index.endings[endingOf(p.Key, false)] = true
 		if prefix, rest, ok := cutAt(p.Key, "."+keyUserSettings+"."); ok {
 			if user, ok := strings.CutSuffix(rest, ".weight"); ok {
 				index.weights[prefix] = append(index.weights[prefix], user)
 			}
 		} else if prefix, rest, ok := cutAt(p.Key, "."+keyLabels+"."); ok {
-			if label, name, ok := strings.Cut(rest, "."); ok && label != "" {
-				index.perPartition[name] = true
-				index.labels[prefix] = append(index.labels[prefix], label)
+			if label, _, ok := strings.Cut(rest, "."); ok && label != "" {
+				index.endings[endingOf(p.Key, true)] = true
+				// One copy of each label keeps the many comparisons of them in the cache.
+				index.labels[prefix] = append(index.labels[prefix], unique.Make(label).Value())
 			}
 		}
 	}
