@@ -161,5 +161,5 @@ func (s *Site) Listen(key, address, bindHost string) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s (%s): %w", address, key, err)
 	}
-	return l, nil
+	return newFairListener(l, connectionsPerHost), nil
 }
