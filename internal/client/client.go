@@ -75,6 +75,10 @@ func (c *Client) call(ctx context.Context, method string, request, reply proto.M
 	if err != nil && ctx.Err() == nil && ipc.Transient(err) && !errors.Is(err, ipc.Retriable) {
 		return c.unreachable(addresses, err)
 	}
+	if refusal, ok := errors.AsType[*ipc.Error](err); ok {
+		// A denial names its Java class for the sake of Hadoop's scripts.
+		refusal.Message = strings.TrimPrefix(refusal.Message, string(ipc.AccessControl)+": ")
+	}
 	return err
 }
 
