@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -92,11 +93,18 @@ func (g *globals) connected(run func(*cobra.Command, *client.Client, []string) e
 
 // Main runs the command line of this process, and returns its exit status.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilSignal(time.Second)
 	defer stop()
-	// After the first signal, a second one ends the process at once.
-	context.AfterFunc(ctx, stop)
 	return Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+}
+
+// untilSignal ends at SIGINT or SIGTERM. Another one, after grace, ends the
+// process at once. Not sooner: timeout(1) signals its child and then its whole
+// group, and a run must still get to kill its application.
+func untilSignal(grace time.Duration) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })
+	return ctx, stop
 }
 
 // untilHangUp also ends when the terminal closes, except under nohup.
