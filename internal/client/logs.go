@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -99,6 +100,9 @@ func (c *Client) listLogs(ctx context.Context, server string, app view.App, aggr
 		get("/api/v1/apps/"+app.ID.String()+"/logs", query("owner", app.User, "aggregated", strconv.FormatBool(aggregated))))
 	if err == nil {
 		err = json.Unmarshal(answer, &listing)
+	}
+	if _, down := errors.AsType[*net.OpError](err); down {
+		return nil, fmt.Errorf("the agent at %s is down; its logs can be read once it is back or, if they were aggregated, while any agent runs: %w", server, err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the logs on %s (if that is Hadoop's NodeManager, use `yarn logs`): %w", server, err)
