@@ -244,6 +244,20 @@ func TestAnAgentSaysIfContainersWillRunAsRoot(t *testing.T) {
 	}
 }
 
+func TestACachedFileIsFetchedAgainOnceContainersRunAsOtherUsers(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		t.Skip("only root can run containers as other users")
+	}
+	r := New(t)
+	job := Job{Script: "cat data", Files: map[string]*yarnpb.LocalResourceProto{"data": r.File(r.Write("data.txt", "data"), file, private)}}
+	r.App("alice").Start(job).Ends(0)
+	r.Stop()
+	r.Set("yarn.nodemanager.container-executor.class", "org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor")
+	r.Start()
+	r.App("alice").Start(job).Ends(0)
+}
+
 func TestUsersAreKeptApart(t *testing.T) {
 	t.Parallel()
 	if os.Geteuid() != 0 {

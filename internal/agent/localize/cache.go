@@ -43,6 +43,7 @@ type key struct {
 	Resource
 	User string `json:"user,omitempty"`
 	App  string `json:"app,omitempty"`
+	UID  uint32 `json:"uid,omitempty"` // who can read the copy; the settings may change that between runs
 }
 
 type entry struct {
@@ -70,13 +71,17 @@ func (e *entry) done() bool {
 
 func keyOf(r Resource, owner Owner) key {
 	r.Path = path.Clean(r.Path)
-	switch r.Visibility {
-	case Public:
+	if r.Visibility == Public {
 		return key{Resource: r}
-	case Private:
-		return key{Resource: r, User: owner.User}
 	}
-	return key{Resource: r, User: owner.User, App: owner.App}
+	k := key{Resource: r, User: owner.User}
+	if r.Visibility != Private {
+		k.App = owner.App
+	}
+	if owner.Account != nil {
+		k.UID = owner.Account.UID
+	}
+	return k
 }
 
 // Lease keeps one resource in the cache until it is released.
