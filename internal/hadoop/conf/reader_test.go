@@ -61,7 +61,7 @@ func TestTypedValues(t *testing.T) {
 		{"enum", "heap", "pack", "not one of pack, spread"},
 		{"interval", "1500", "1.5s", ""},
 		{"interval", "2M", "2m0s", ""},
-		{"interval", "9223372036854775807", "2562047h47m16.854s", ""},
+		{"interval", "9223372036854775807", "438000h0m0s", ""},
 		{"interval", "0", "1s", "must be above zero"},
 		{"interval", "5mm", "1s", "not a length of time"},
 	} {

@@ -68,8 +68,9 @@ func parseDuration(s string, unit time.Duration) (time.Duration, error) {
 	if err != nil || unit == 0 {
 		return 0, fmt.Errorf("%q is not a length of time: write a whole number, alone or with ms, s, m, h or d", s)
 	}
-	// Operators write Long.MAX_VALUE for "never".
-	most := math.MaxInt64 / int64(unit)
+	// Operators write Long.MAX_VALUE for "never". Fifty years is as good, and
+	// leaves room to add it to a time or to multiply it a little.
+	most := int64(50 * 365 * 24 * time.Hour / unit)
 	return time.Duration(max(-most, min(n, most))) * unit, nil
 }
 
