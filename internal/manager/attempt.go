@@ -227,16 +227,16 @@ func (m *Manager) endAttempt(t *attempt, state view.AttemptState, diagnostics st
 }
 
 // avoidHost keeps the next master off the hosts where earlier ones failed,
-// unless that would rule out too much of its partition.
+// unless that would rule out too many of the nodes that it can use.
 func (m *Manager) avoidHost(next, failed *attempt) {
 	n := m.nodes[failed.Node]
-	if n == nil {
+	if n == nil || slices.ContainsFunc(next.app.Submission.MasterAsks, func(a Ask) bool { return a.Strict }) {
 		return
 	}
 	hosts := append(slices.Clone(failed.avoided), n.host)
 	var avoided, all float64
 	for _, other := range m.nodes {
-		if other.state == view.NodeRunning && other.partition == next.app.MasterPartition {
+		if other.state == view.NodeRunning && other.partition == next.app.MasterPartition && next.app.MasterSize.Fits(other.total) {
 			all++
 			if slices.Contains(hosts, other.host) {
 				avoided++

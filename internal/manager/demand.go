@@ -75,7 +75,7 @@ func (m *Manager) askAgain(c *container) {
 	if waiting := t.demands[askKey{c.Priority, c.RequestID}]; waiting != nil {
 		rows[0].Count += waiting.left
 	}
-	if err := m.sched.SetAsks(c.app.scheduled, rows); err != nil {
+	if err := m.sched.SetAsks(c.app.scheduled, append(rows, c.WishesBack()...)); err != nil {
 		m.warn("a lost grant cannot be asked for again", "container", c.ID, "error", err.Error())
 		return
 	}

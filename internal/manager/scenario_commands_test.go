@@ -234,6 +234,10 @@ func (s *scenario) allocate(w words) {
 		count, size, _ := strings.Cut(word, "x")
 		r.Asks = append(r.Asks, Ask{Priority: int32(i + 1), Location: AnyLocation, Count: int32(numbers(count)[0]), Size: sizeNamed(size), Partition: w.optional("partition")})
 	}
+	for _, rack := range w.list("only-on") {
+		r.Asks[0].Strict = true
+		r.Asks = append(r.Asks, Ask{Priority: 1, Location: rack, Count: r.Asks[0].Count, Size: r.Asks[0].Size})
+	}
 	for _, name := range w.list("release") {
 		r.Release = append(r.Release, containerNamed(name))
 	}

@@ -246,7 +246,7 @@ func (k *ask) grant(n *Node, borrowed bool) {
 	case k.master:
 		k.cancel()
 	case len(k.racks) > 0:
-		k.useWishes(n)
+		c.wished = k.useWishes(n)
 		k.regroup()
 	}
 }

@@ -17,6 +17,7 @@ type Container struct {
 	Node      *Node
 	at        int32 // its index in Node.containers
 	borrowed  bool
+	wished    wished
 	Master    bool
 	Size      resource.Vector
 	ID        yarnid.Container
@@ -121,6 +122,10 @@ func (s *Scheduler) Resize(c *Container, size resource.Vector) (done bool, err e
 	case !c.Size.Fits(size):
 		return false, refuse(ErrInvalidAsk, "%s cannot grow in one resource and shrink in another, from %s to %s",
 			c.ID, s.types().Format(c.Size), s.types().Format(size))
+	case !c.Node.partition.calc.fits(&size, &c.Node.Total):
+		return false, refuse(ErrInvalidAsk, "%s cannot grow to %s, which is more than its node has", c.ID, s.types().Format(size))
+	case c.borrowed:
+		return false, refuse(ErrInvalidAsk, "%s runs on a lent node, and cannot grow", c.ID)
 	}
 	c.stopGrowing()
 	more := size.Sub(c.Size)

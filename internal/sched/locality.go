@@ -131,11 +131,12 @@ func (sp *shape) prefers(n, other *Node) bool {
 
 // useWishes counts a grant on n against the rows that it satisfies. A local
 // grant starts the delays again.
-func (k *ask) useWishes(n *Node) {
+func (k *ask) useWishes(n *Node) wished {
 	if !k.admits(n, onRack) {
-		return
+		return wished{}
 	}
 	local := k.admits(n, onHost)
+	used := wished{host: local, rack: true, strictRack: k.racks[n.Rack].strict}
 	if local {
 		k.setWish(n.Host, wish{k.hosts[n.Host].count - 1, k.hosts[n.Host].strict})
 	}
@@ -143,6 +144,26 @@ func (k *ask) useWishes(n *Node) {
 	if s := k.app.s; local || s.policy.Locality.RackFullReset {
 		k.since = s.now
 	}
+	return used
+}
+
+// wished says which of its ask's wishes a grant used up.
+type wished struct{ host, rack, strictRack bool }
+
+// WishesBack returns the rows that ask again for the host and rack that c used up.
+func (c *Container) WishesBack() []Ask {
+	var hosts, racks map[string]wish
+	if k := c.App.asks[askKey{c.Priority, c.RequestID}]; k != nil {
+		hosts, racks = k.hosts, k.racks
+	}
+	var rows []Ask
+	if rack := c.Node.Rack; c.wished.rack {
+		rows = append(rows, Ask{Priority: c.Priority, RequestID: c.RequestID, Place: rack, Count: racks[rack].count + 1, Strict: c.wished.strictRack})
+	}
+	if host := c.Node.Host; c.wished.host {
+		rows = append(rows, Ask{Priority: c.Priority, RequestID: c.RequestID, Place: host, Count: hosts[host].count + 1})
+	}
+	return rows
 }
 
 func (k *ask) setWish(place string, w wish) {
