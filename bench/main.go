@@ -89,6 +89,7 @@ func main() {
 		}
 	}
 	flag.Parse()
+	debug.SetGCPercent(400) // the generator shares the cores with what it measures
 	chosen := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return flag.NArg() > 0 && !slices.Contains(flag.Args(), r.name) })
 	if len(chosen) < flag.NArg() {
 		flag.Usage()

@@ -44,7 +44,9 @@ type Container struct {
 	Size     resource.Vector
 	Priority int32
 
-	freed bool // guarded by Node.mu
+	// Guarded by Node.mu.
+	freed   bool
+	encoded []byte // its status while it runs
 }
 
 // AddNodes registers nodes that cannot launch a master, which is enough for
@@ -169,9 +171,12 @@ func (n *Node) report(status *yarnpb.NodeStatusProto) int {
 	// more than the manager, with which it shares the machine.
 	if n.statuses == nil {
 		field := status.ProtoReflect().Descriptor().Fields().ByName("containersStatuses").Number()
+		n.statuses = make([]byte, 0, 64*len(n.running))
 		for _, c := range n.running {
-			encoded, _ := proto.Marshal(c.status(yarnpb.ContainerStateProto_C_RUNNING, -1000)) // no field is required
-			n.statuses = protowire.AppendBytes(protowire.AppendTag(n.statuses, field, protowire.BytesType), encoded)
+			if c.encoded == nil {
+				c.encoded, _ = proto.Marshal(c.status(yarnpb.ContainerStateProto_C_RUNNING, -1000)) // no field is required
+			}
+			n.statuses = protowire.AppendBytes(protowire.AppendTag(n.statuses, field, protowire.BytesType), c.encoded)
 		}
 	}
 	status.ProtoReflect().SetUnknown(n.statuses)
