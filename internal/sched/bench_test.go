@@ -195,6 +195,23 @@ func BenchmarkPlace(tb *testing.B) {
 	tb.Run("blocked", func(tb *testing.B) { newBlockedBench(tb, 10_000).timeRounds(tb) })
 }
 
+// BenchmarkBlockedCost takes rounds with and without the blocked applications in
+// turn, so that a machine whose speed drifts slows both alike.
+func BenchmarkBlockedCost(tb *testing.B) {
+	limited := placeSpec
+	limited.limits = true
+	var took [2]time.Duration
+	benches := []*bench{newBench(tb, limited), newBlockedBench(tb, 10_000)}
+	for tb.Loop() {
+		for i, b := range benches {
+			start := time.Now()
+			b.round(50_000)
+			took[i] += time.Since(start)
+		}
+	}
+	tb.ReportMetric(100*(1-took[0].Seconds()/took[1].Seconds()), "%slower")
+}
+
 // newBlockedBench adds applications to the busy queues that wait, in equal
 // numbers, for each reason that can last. They all come first in their queues.
 func newBlockedBench(tb testing.TB, n int) *bench {

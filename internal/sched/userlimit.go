@@ -124,14 +124,35 @@ func (l *line) block(st *seat) {
 // weight 1 share one limit, so only the one who holds least needs testing.
 func (l *line) unblock() {
 	l.toUnblock = false
-	for len(l.blocked) > 0 && l.blocked[len(l.blocked)-1].within() {
+	for len(l.blocked) > 0 && l.blocked[len(l.blocked)-1].freed() {
 		l.restore(l.blocked[len(l.blocked)-1])
 	}
 	for i := len(l.blockedWeighted) - 1; i >= 0; i-- {
-		if st := l.blockedWeighted[i]; st.within() {
+		if st := l.blockedWeighted[i]; st.freed() {
 			l.restore(st)
 		}
 	}
+}
+
+// freed is within for a blocked user. They are tested at every event in their
+// leaf, so a rough ceiling on the limit spares most of those the formula.
+func (st *seat) freed() bool {
+	l, calc := st.line, &st.line.pool.calc
+	var used, active, consumed, basis, step float64 // as shares of the partition
+	for types := calc.present; types != 0; types &= types - 1 {
+		r := types.first()
+		unit := 1 / float64(calc.total[r])
+		used = max(used, float64(st.member.used[r])*unit)
+		active = max(active, float64(l.activeUsed[r])*unit)
+		consumed += float64(l.share.dominantSum[r]) * unit
+		basis = max(basis, float64(l.share.basis[r])*unit)
+		step = max(step, float64(max(calc.step[r], 1))*unit)
+	}
+	rounding := 3 * step // more than the formula's roundings can add to a term
+	even := (active + step) * unitWeight / float64(max(l.activeWeight, 1))
+	least := max(basis, consumed+rounding) * l.share.limits.MinUserLimitPercent.Value / 100
+	ceiling := (max(even, least) + rounding) * float64(st.member.user.weight) / unitWeight
+	return used <= ceiling && st.within()
 }
 
 func (l *line) restore(st *seat) {
