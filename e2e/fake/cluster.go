@@ -167,12 +167,6 @@ func (f *Cluster) Settle() {
 	}
 }
 
-// KeepBeating has each present node beat once every interval, until stop is called.
-// stop returns the first error of a heartbeat.
-func (f *Cluster) KeepBeating(interval time.Duration) (stop func() error) {
-	return Every(interval, f.Nodes(), (*Node).Beat)
-}
-
 func (f *Cluster) must(err error) {
 	if err != nil {
 		f.t.Helper()
