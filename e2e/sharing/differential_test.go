@@ -81,7 +81,7 @@ func play(w *workload, pair [2]*side, seen *coverage) (story string, err error) 
 		}
 		var ours, theirs state
 		ours, theirs, err = settle(w, pair)
-		if seen.count(ours, theirs); err != nil && theirs.heldBackByIdleUser(ours) {
+		if seen.count(ours, theirs); err != nil && (theirs.heldBackByIdleUser(ours) || pair[0].countedNewcomer(ours, theirs)) {
 			seen.endedByListedDifference++
 			return story, nil
 		}
@@ -248,6 +248,20 @@ func (st state) heldBackByIdleUser(heddle state) bool {
 		}
 	}
 	return false
+}
+
+// countedNewcomer recognises another. heddle divides the users' AM limit by a count that
+// includes a user who has just come to the queue, and Hadoop by the count from before.
+func (s *side) countedNewcomer(ours, theirs state) bool {
+	if len(s.apps) == 0 || s.apps[len(s.apps)-1] == nil {
+		return false
+	}
+	newest := s.apps[len(s.apps)-1]
+	user := newest.Queue + "/" + newest.User
+	report, err := newest.Report()
+	must(s.t, err)
+	return ours.active[user] == 0 && theirs.active[user] == 1 &&
+		strings.Contains(report.GetDiagnostics(), "the masters of user "+newest.User)
 }
 
 func (st state) near(other state, container resource.Vector) error {
