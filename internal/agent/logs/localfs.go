@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 
 	"heddle/internal/agent/account"
 	"heddle/internal/agent/localize"
@@ -15,6 +16,8 @@ type localFS struct{ account *account.Account }
 
 // makeLocalRoot makes a folder in which every user can make one, as in /tmp.
 func makeLocalRoot(path string) error {
+	makingRoot.Lock()
+	defer makingRoot.Unlock()
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -58,3 +61,7 @@ func (l localFS) RemoveAll(path string) error {
 }
 
 func (localFS) Close() error { return nil }
+
+// makingRoot keeps one upload from using the root while another has made it but
+// not yet opened it to every user.
+var makingRoot sync.Mutex
