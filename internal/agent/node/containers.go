@@ -32,6 +32,7 @@ type container struct {
 
 	record
 	process  *shim.Process
+	owed     syscall.Signal // came before process was set
 	leases   map[string]localize.Lease
 	reported bool // the manager has acknowledged its End
 	grown    bool // the manager has yet to hear of an increase
@@ -140,13 +141,18 @@ func (n *Node) stop(c *container, why End) {
 	c.cancel()
 }
 
-// Signal signals the processes of a container, if it has any.
+// Signal signals the processes of a container. They can be running a moment before
+// they are known here, so a signal to shut down waits for them; a thread dump does not.
 func (n *Node) Signal(id yarnid.Container, signal syscall.Signal) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	c, err := n.find(id)
-	if err == nil && c.process != nil {
+	switch {
+	case err != nil:
+	case c.process != nil:
 		c.process.Signal(signal)
+	case signal != syscall.SIGQUIT:
+		c.owed = signal
 	}
 	return err
 }

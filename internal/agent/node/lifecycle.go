@@ -93,6 +93,10 @@ func (n *Node) setProcess(c *container, process *shim.Process) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	c.process, c.use = process, Use{}
+	if process != nil && c.owed != 0 {
+		process.Signal(c.owed)
+		c.owed = 0
+	}
 }
 
 func (n *Node) snapshot(c *container) record {
