@@ -102,7 +102,7 @@ func (f *Front) Routes() []door.Route { return f.routes }
 
 // ObserveRPC counts a call for /metrics; it is an [ipc.ServerConfig.Observe].
 func (f *Front) ObserveRPC(method *ipc.Method, took time.Duration, err error) {
-	f.metrics.ObserveRPC(method.Protocol[strings.LastIndexByte(method.Protocol, '.')+1:], method.Name, took, err)
+	f.metrics.ObserveRPC(method, took, err)
 }
 
 func (f *Front) ownRoutes() []call.Route {

@@ -4,6 +4,8 @@ package metrics
 
 import (
 	"bufio"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -11,6 +13,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"heddle/internal/api/call"
+	"heddle/internal/hadoop/ipc"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/view"
 	"heddle/internal/version"
@@ -20,6 +23,7 @@ import (
 type Metrics struct {
 	registry  *prometheus.Registry
 	rpcTime   *prometheus.HistogramVec
+	rpcTimes  sync.Map // *ipc.Method -> its series of rpcTime
 	rpcErrors *prometheus.CounterVec
 }
 
@@ -42,10 +46,16 @@ func New() *Metrics {
 }
 
 // ObserveRPC counts one answered call of a known method.
-func (m *Metrics) ObserveRPC(protocol, method string, took time.Duration, err error) {
-	m.rpcTime.WithLabelValues(protocol, method).Observe(took.Seconds())
+func (m *Metrics) ObserveRPC(method *ipc.Method, took time.Duration, err error) {
+	protocol := method.Protocol[strings.LastIndexByte(method.Protocol, '.')+1:]
+	times, known := m.rpcTimes.Load(method)
+	if !known {
+		times = m.rpcTime.WithLabelValues(protocol, method.Name)
+		m.rpcTimes.Store(method, times)
+	}
+	times.(prometheus.Observer).Observe(took.Seconds())
 	if err != nil {
-		m.rpcErrors.WithLabelValues(protocol, method).Inc()
+		m.rpcErrors.WithLabelValues(protocol, method.Name).Inc()
 	}
 }
 

@@ -2,72 +2,71 @@ package rpc
 
 import (
 	"slices"
+	"sync"
 
 	"heddle/internal/hadoop/ipc"
+	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
 	"heddle/internal/manager/view"
 )
 
-func (t *term) allocate(c *ipc.Conn, r *yarnpb.AllocateRequestProto) (*yarnpb.AllocateResponseProto, error) {
+var allocateRequests = sync.Pool{New: func() any { return new(allocateRequest) }}
+
+// allocate codes in place the fields that every call has, or that come once for each container.
+func (t *term) allocate(c *ipc.Conn, encoded []byte, w *wire.Writer) error {
 	holder := master(c)
-	request, refusedUpdates, err := t.allocateRequest(holder.Attempt, r)
-	if err != nil {
-		return nil, err
+	r, _ := allocateRequests.Get().(*allocateRequest)
+	if err := r.read(encoded, t.Types); err != nil {
+		return err
 	}
-	a, err := t.loop.Allocate(request)
+	r.Attempt, r.NodeKey = holder.Attempt, t.tokens.NodeKeys().Current.ID
+	a, err := t.loop.Allocate(&r.Allocate)
 	if err != nil {
-		return nil, err
+		return err // a loop that is stopping may still be reading r, so r is not used again
 	}
-	response := &yarnpb.AllocateResponseProto{
-		ResponseId: &a.ResponseID, Limit: t.resource(a.Headroom), ApplicationPriority: yarnpb.NewPriority(a.Priority),
-		AllocatedContainers: t.granted(a.Granted), ContainersFromPreviousAttempts: t.granted(a.Kept),
-		NmTokens: t.nodeTokens(holder.Attempt, a.User, a.NodeTokens), CompletedContainerStatuses: each(a.Completed, completedStatus),
-		NumClusterNodes: new(int32(a.ClusterNodes)), UpdatedNodes: each(a.UpdatedNodes, t.nodeUpdate), Preempt: preemptionNotice(a.Preempt),
-		UpdateErrors: append(refusedUpdates, each(a.ResizeErrors, t.resizeError)...),
-		UpdatedContainers: slices.Concat(
-			t.resized(a.Increased, yarnpb.ContainerUpdateTypeProto_INCREASE_RESOURCE),
-			t.resized(a.Decreased, yarnpb.ContainerUpdateTypeProto_DECREASE_RESOURCE)),
+	defer allocateRequests.Put(r)
+	t.writeAllocation(w, holder.Attempt, a)
+	if len(r.refusedUpdates)+len(a.Kept)+len(a.UpdatedNodes)+len(a.Preempt)+len(a.ResizeErrors)+len(a.Increased)+len(a.Decreased) > 0 {
+		w.Merge(&yarnpb.AllocateResponseProto{
+			ContainersFromPreviousAttempts: t.granted(a.Kept), UpdatedNodes: each(a.UpdatedNodes, t.nodeUpdate), Preempt: preemptionNotice(a.Preempt),
+			UpdateErrors: append(r.refusedUpdates, each(a.ResizeErrors, t.resizeError)...),
+			UpdatedContainers: slices.Concat(
+				t.resized(a.Increased, yarnpb.ContainerUpdateTypeProto_INCREASE_RESOURCE),
+				t.resized(a.Decreased, yarnpb.ContainerUpdateTypeProto_DECREASE_RESOURCE)),
+		})
 	}
 	if t.tokens.Outdated(holder) {
-		response.AmRmToken = t.tokens.MasterToken(holder.Attempt).Proto()
+		w.Merge(&yarnpb.AllocateResponseProto{AmRmToken: t.tokens.MasterToken(holder.Attempt).Proto()})
 	}
-	return response, nil
+	return nil
 }
 
-// allocateRequest also returns the refusals of updates that are not resizes.
-func (t *term) allocateRequest(attempt yarnid.Attempt, r *yarnpb.AllocateRequestProto) (*manager.Allocate, []*yarnpb.UpdateContainerErrorProto, error) {
-	if len(r.SchedulingRequests) > 0 {
-		return nil, nil, errConstraints
+// writeAllocation writes the usual fields of an AllocateResponseProto.
+func (t *term) writeAllocation(w *wire.Writer, attempt yarnid.Attempt, a *manager.Allocation) {
+	w.Int(2, int64(a.ResponseID))
+	for i := range a.Granted {
+		container := w.Begin(3)
+		t.tokens.WriteContainer(w, &a.Granted[i], t.loop.ClusterID())
+		w.End(container)
 	}
-	request := &manager.Allocate{
-		Attempt: attempt, ResponseID: r.GetResponseId(), Progress: r.GetProgress(), TrackingURL: r.GetTrackingUrl(),
-		Release: each(r.Release, (*yarnpb.ContainerIdProto).Container), NodeKey: t.tokens.NodeKeys().Current.ID,
-		BlacklistAdd: r.BlacklistRequest.GetBlacklistAdditions(), BlacklistRemove: r.BlacklistRequest.GetBlacklistRemovals(),
+	for _, exit := range a.Completed {
+		status := w.Begin(4)
+		yarnpb.WriteContainerID(w, 1, exit.ID)
+		w.Int(2, int64(yarnpb.ContainerStateProto_C_COMPLETE))
+		w.Text(3, exit.Diagnostics)
+		w.Int(4, int64(exit.Status))
+		w.End(status)
 	}
-	var refused []*yarnpb.UpdateContainerErrorProto
-	for _, update := range r.UpdateRequests {
-		size, err := askedSize(t.Types, update.Capability)
-		if update.GetUpdateType() > yarnpb.ContainerUpdateTypeProto_DECREASE_RESOURCE {
-			err = errOpportunistic
-		}
-		if err != nil {
-			refused = append(refused, &yarnpb.UpdateContainerErrorProto{Reason: new(err.Error()), UpdateRequest: update, CurrentContainerVersion: new(int32(-1))})
-			continue
-		}
-		request.Resizes = append(request.Resizes, manager.Resize{ID: update.ContainerId.Container(), Version: update.GetContainerVersion(), Size: size})
+	yarnpb.WriteResource(w, 5, t.Types, a.Headroom)
+	w.Int(7, int64(a.ClusterNodes))
+	for _, node := range a.NodeTokens {
+		token := w.Begin(9)
+		t.tokens.WriteNodeToken(w, attempt, a.User, node)
+		w.End(token)
 	}
-	var err error
-	request.Asks, err = asks(t.Types, r.Ask)
-	return request, refused, err
-}
-
-func completedStatus(exit manager.ContainerExit) *yarnpb.ContainerStatusProto {
-	return &yarnpb.ContainerStatusProto{
-		ContainerId: yarnpb.NewContainerID(exit.ID), State: yarnpb.ContainerStateProto_C_COMPLETE.Enum(),
-		ExitStatus: &exit.Status, Diagnostics: &exit.Diagnostics,
-	}
+	yarnpb.WritePriority(w, 13, a.Priority)
 }
 
 func (t *term) nodeUpdate(n *view.Node) *yarnpb.NodeReportProto {

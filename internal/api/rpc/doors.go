@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"heddle/internal/hadoop/ipc"
+	"heddle/internal/hadoop/wire"
 	"heddle/internal/manager"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/tokens"
@@ -114,6 +115,17 @@ func inTerm[Req, Resp proto.Message](d *Doors, method func(*term, *ipc.Conn, Req
 		}
 		response, err = method(t, c, request)
 		return response, exception(err)
+	}
+}
+
+// inPlace is inTerm for a method that reads and writes its own messages.
+func (d *Doors) inPlace(method func(*term, *ipc.Conn, []byte, *wire.Writer) error) ipc.InPlaceHandler {
+	return func(c *ipc.Conn, request []byte, answer *wire.Writer) error {
+		t, err := d.leading()
+		if err != nil {
+			return err
+		}
+		return exception(method(t, c, request, answer))
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 func (d *Doors) addMasterProtocol() {
 	s, p := d.Scheduler, yarnpb.MasterProtocol
 	ipc.HandleHeartbeat(s, p, "registerApplicationMaster", inTerm(d, (*term).registerMaster))
-	ipc.HandleHeartbeat(s, p, "allocate", inTerm(d, (*term).allocate))
+	ipc.HandleInPlace[*yarnpb.AllocateRequestProto, *yarnpb.AllocateResponseProto](s, p, "allocate", d.inPlace((*term).allocate))
 	ipc.HandleHeartbeat(s, p, "finishApplicationMaster", inTerm(d, (*term).finishMaster))
 }
 
@@ -84,7 +84,7 @@ func (t *term) granted(grants []manager.Grant) []*yarnpb.ContainerProto {
 
 func (t *term) nodeTokens(attempt yarnid.Attempt, user string, nodes []string) []*yarnpb.NMTokenProto {
 	return each(nodes, func(node string) *yarnpb.NMTokenProto {
-		return &yarnpb.NMTokenProto{NodeId: yarnpb.NewNodeID(node), Token: t.tokens.NodeToken(attempt, user, node).Proto()}
+		return t.tokens.NodeToken(attempt, user, node)
 	})
 }
 

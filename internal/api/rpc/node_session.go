@@ -2,141 +2,121 @@ package rpc
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"hash/maphash"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
-
+	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnid"
-	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
 )
 
 // A heartbeat lists every live container, and nearly all are as they were a
-// second ago. Decoding them would cost a large cluster whole cores, so a status
-// is recognised by the hash of its bytes, and decoded only if it is new.
+// second ago. Decoding them would cost a large cluster whole cores, so the list,
+// and failing that each status, is recognised by the hash of its bytes.
 
-// Field numbers of NodeHeartbeatRequestProto.node_status and NodeStatusProto.containersStatuses.
-const (
-	nodeStatusField      = 1
-	containerStatusField = 3
-)
-
-// splitHeartbeat decodes a heartbeat but for its container statuses.
-func splitHeartbeat(encoded []byte) (*yarnpb.NodeHeartbeatRequestProto, [][]byte, error) {
-	r := &yarnpb.NodeHeartbeatRequestProto{NodeStatus: new(yarnpb.NodeStatusProto)}
-	nodeStatus, err := decodeExcept(encoded, r, nodeStatusField)
-	if err != nil || len(nodeStatus) != 1 {
-		return nil, nil, cmp.Or(err, errors.New("it must hold one node status"))
-	}
-	statuses, err := decodeExcept(nodeStatus[0], r.NodeStatus, containerStatusField)
-	return r, statuses, err
-}
-
-// decodeExcept merges all but one field into message, and returns that field's values undecoded.
-func decodeExcept(encoded []byte, message proto.Message, field protowire.Number) ([][]byte, error) {
-	values, rest := make([][]byte, 0, len(encoded)/64+1), make([]byte, 0, 256)
-	for len(encoded) > 0 {
-		number, kind, size := protowire.ConsumeField(encoded)
-		if size < 0 {
-			return nil, protowire.ParseError(size)
-		}
-		if number == field && kind == protowire.BytesType {
-			_, _, tagSize := protowire.ConsumeTag(encoded)
-			value, _ := protowire.ConsumeBytes(encoded[tagSize:])
-			values = append(values, value)
-		} else {
-			rest = append(rest, encoded[:size]...)
-		}
-		encoded = encoded[size:]
-	}
-	return values, proto.UnmarshalOptions{Merge: true}.Unmarshal(rest, message)
-}
+var statusSeed = maphash.MakeSeed()
 
 // nodeSession remembers the live containers of a node's last heartbeat.
 type nodeSession struct {
 	mu   sync.Mutex
-	live map[uint64]yarnid.Container // by the hash of the status
+	node string
+	live []liveContainer // in order of hash
+	// listed is the hash of the whole list, or 0 if it had a container that has ended,
+	// which the node repeats until it is told to forget it.
+	listed uint64
 	// heard is when, in Unix seconds.
 	heard atomic.Int64
 }
 
-var statusSeed = maphash.MakeSeed()
+type liveContainer struct {
+	hash uint64 // of its status
+	id   yarnid.Container
+}
 
-// forward adds to beat what has changed among the containers, and sends it.
-// The session moves on only once the manager has taken that in.
-func (s *nodeSession) forward(beat *manager.Heartbeat, statuses [][]byte, send func(*manager.Heartbeat) (manager.NodeOrders, error)) (manager.NodeOrders, error) {
+func (s *nodeSession) remember(live []liveContainer) {
+	slices.SortFunc(live, func(a, b liveContainer) int { return cmp.Compare(a.hash, b.hash) })
+	s.live = append(s.live[:0], slices.Compact(live)...)
+}
+
+type sendHeartbeat func(*manager.Heartbeat) (manager.NodeOrders, error)
+
+// forward adds to a heartbeat's news what has changed among the containers, and
+// sends it. The session moves on only once the manager has taken that in.
+func (s *nodeSession) forward(r *heartbeatRequest, send sendHeartbeat) (manager.NodeOrders, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.heard.Store(time.Now().Unix())
-	if s.unchanged(statuses) {
-		return send(beat)
+	r.news.Node = s.node
+	listed := maphash.Bytes(statusSeed, r.statuses)
+	if listed == s.listed {
+		return send(&r.news)
 	}
-	live, err := s.compare(beat, statuses)
-	if err != nil {
-		return manager.NodeOrders{}, err
+	c, _ := comparisons.Get().(*comparison)
+	defer comparisons.Put(c)
+	if c.run(s.live, r); r.err != nil {
+		return manager.NodeOrders{}, fmt.Errorf("a container's status cannot be read: %w", r.err)
 	}
-	orders, err := send(beat)
+	orders, err := send(&r.news)
 	if err == nil && orders.Action == manager.NodeNormal {
-		s.live = live
+		s.remember(c.live)
+		if s.listed = listed; len(r.news.Finished) > 0 {
+			s.listed = 0
+		}
 	}
 	return orders, err
 }
 
-func (s *nodeSession) unchanged(statuses [][]byte) bool {
-	if len(statuses) != len(s.live) {
-		return false
-	}
-	for _, status := range statuses {
-		if _, known := s.live[maphash.Bytes(statusSeed, status)]; !known {
-			return false
-		}
-	}
-	return true
+// A comparison finds how a heartbeat's containers differ from the last one's.
+type comparison struct {
+	live    []liveContainer    // now
+	same    []bool             // for each of those before
+	changed []yarnid.Container // those with a new status
 }
 
-// compare fills in beat's Started and Finished, and returns the containers now live.
-func (s *nodeSession) compare(beat *manager.Heartbeat, statuses [][]byte) (map[uint64]yarnid.Container, error) {
-	live, changed := make(map[uint64]yarnid.Container, len(statuses)), map[yarnid.Container]bool{}
-	for _, encoded := range statuses {
-		hash := maphash.Bytes(statusSeed, encoded)
-		if id, known := s.live[hash]; known {
-			live[hash] = id
+var comparisons = sync.Pool{New: func() any { return new(comparison) }}
+
+// run fills in the Started and Finished of r's news.
+func (c *comparison) run(before []liveContainer, r *heartbeatRequest) {
+	c.live, c.same, c.changed = c.live[:0], append(c.same[:0], make([]bool, len(before))...), c.changed[:0]
+	for field := wire.NewReader(r.statuses, &r.err); field.Next(); {
+		if field.Number != containerStatusField {
 			continue
 		}
-		var status yarnpb.ContainerStatusProto
-		if err := proto.Unmarshal(encoded, &status); err != nil {
-			return nil, fmt.Errorf("a container's status cannot be read: %w", err)
-		}
-		id := status.ContainerId.Container()
-		changed[id] = true
-		if status.GetState() == yarnpb.ContainerStateProto_C_COMPLETE {
-			beat.Finished = append(beat.Finished, manager.ContainerExit{ID: id, Status: status.GetExitStatus(), Diagnostics: status.GetDiagnostics()})
+		hash := maphash.Bytes(statusSeed, field.Bytes())
+		if at, known := slices.BinarySearchFunc(before, hash, func(c liveContainer, hash uint64) int { return cmp.Compare(c.hash, hash) }); known {
+			c.same[at] = true
 			continue
 		}
-		live[hash] = id
-		localizing := status.ContainerSubState != nil && *status.ContainerSubState == yarnpb.ContainerSubStateProto_CSS_SCHEDULED
-		beat.Started = append(beat.Started, manager.StartedContainer{ID: id, Localizing: localizing})
+		status := readContainerStatus(field.Message())
+		if c.changed = append(c.changed, status.id); status.complete {
+			r.news.Finished = append(r.news.Finished, manager.ContainerExit{ID: status.id, Status: status.exit, Diagnostics: status.diagnostics})
+		} else {
+			c.live = append(c.live, liveContainer{hash, status.id})
+			r.news.Started = append(r.news.Started, manager.StartedContainer{ID: status.id, Localizing: status.localizing})
+		}
 	}
-	for hash, id := range s.live {
-		if _, listed := live[hash]; !listed && !changed[id] {
-			beat.Finished = append(beat.Finished, manager.ContainerExit{
-				ID: id, Status: manager.ExitAborted, Diagnostics: "The container was running, but its node " + beat.Node + " no longer reports it",
+	slices.SortFunc(c.changed, yarnid.Container.Compare)
+	for i, old := range before {
+		if c.same[i] {
+			c.live = append(c.live, old)
+		} else if _, listed := slices.BinarySearchFunc(c.changed, old.id, yarnid.Container.Compare); !listed {
+			r.news.Finished = append(r.news.Finished, manager.ContainerExit{
+				ID: old.id, Status: manager.ExitAborted, Diagnostics: "The container was running, but its node " + r.news.Node + " no longer reports it",
 			})
 		}
 	}
-	return live, nil
 }
 
 // nodeSessions holds a session for each registered node.
 type nodeSessions struct {
-	byNode sync.Map // "host:port" -> *nodeSession
-	swept  atomic.Int64
+	mu     sync.RWMutex
+	byNode map[string]*nodeSession // by "host:port"
+	swept  time.Time
 }
 
 // abandonedAfter is the silence after which a session is dropped. Should its
@@ -144,27 +124,37 @@ type nodeSessions struct {
 const abandonedAfter = time.Hour
 
 func (n *nodeSessions) open(node string, running []manager.RunningContainer, now time.Time) {
-	s := &nodeSession{live: make(map[uint64]yarnid.Container, len(running))}
-	for _, c := range running {
-		s.live[maphash.Comparable(statusSeed, c.ID)] = c.ID // no status has this hash, so the first is decoded
-	}
+	s := &nodeSession{node: node}
+	s.remember(each(running, func(c manager.RunningContainer) liveContainer {
+		return liveContainer{maphash.Comparable(statusSeed, c.ID), c.ID} // no status has this hash, so the first is decoded
+	}))
 	s.heard.Store(now.Unix())
-	n.byNode.Store(node, s)
 
-	if longAgo := now.Add(-abandonedAfter).Unix(); n.swept.Load() < longAgo {
-		n.swept.Store(now.Unix())
-		for node := range n.byNode.Range {
-			if s := n.find(node); s != nil && s.heard.Load() < longAgo {
-				n.byNode.CompareAndDelete(node, s)
-			}
-		}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.byNode == nil {
+		n.byNode = map[string]*nodeSession{}
+	}
+	n.byNode[node] = s
+	if longAgo := now.Add(-abandonedAfter); n.swept.Before(longAgo) {
+		n.swept = now
+		maps.DeleteFunc(n.byNode, func(_ string, s *nodeSession) bool { return s.heard.Load() < longAgo.Unix() })
 	}
 }
 
-func (n *nodeSessions) find(node any) *nodeSession {
-	found, _ := n.byNode.Load(node)
-	s, _ := found.(*nodeSession)
-	return s
+// forward passes a heartbeat through its node's session.
+func (n *nodeSessions) forward(r *heartbeatRequest, send sendHeartbeat) (manager.NodeOrders, error) {
+	n.mu.RLock()
+	s := n.byNode[string(r.node)]
+	n.mu.RUnlock()
+	if s == nil {
+		return manager.NodeOrders{Action: manager.NodeResync, Message: string(r.node) + " has not registered with this manager"}, nil
+	}
+	return s.forward(r, send)
 }
 
-func (n *nodeSessions) close(node string) { n.byNode.Delete(node) }
+func (n *nodeSessions) close(node string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	delete(n.byNode, node)
+}

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
@@ -41,8 +39,7 @@ func encodeBeat(containers string) []byte {
 		}
 		status.ContainersStatuses = append(status.ContainersStatuses, c)
 	}
-	encoded, _ := proto.Marshal(&yarnpb.NodeHeartbeatRequestProto{NodeStatus: status, TokenSequenceNo: new(int64(3))})
-	return encoded
+	return encode(&yarnpb.NodeHeartbeatRequestProto{NodeStatus: status, TokenSequenceNo: new(int64(3))})
 }
 
 func describe(beat *manager.Heartbeat) string {
@@ -60,6 +57,7 @@ func describe(beat *manager.Heartbeat) string {
 func TestOnlyChangesAreForwarded(t *testing.T) {
 	var sessions nodeSessions
 	sessions.open("n1:8041", []manager.RunningContainer{{ID: containerID(1)}, {ID: containerID(9)}}, time.Now())
+	var r heartbeatRequest
 	for _, step := range []struct {
 		listed, want string
 		lost         bool // the manager does not take this beat in
@@ -69,21 +67,24 @@ func TestOnlyChangesAreForwarded(t *testing.T) {
 		{listed: "1 running, 2 running", want: "2 running", lost: true},
 		{listed: "1 running, 2 running", want: "2 running"},
 		{listed: "1 exited, 2 running", want: "1 exit 0"},
+		{listed: "1 exited, 2 running", want: "1 exit 0"},
 		{listed: "2 running", want: ""},
+		{listed: "2 running", want: ""},
+		{listed: "2 running, 3 running, 3 running", want: "3 running, 3 running"},
+		{listed: "2 running, 3 running", want: ""},
+		{listed: "2 running", want: "3 exit -100"},
 		{listed: "", want: "2 exit -100"},
 	} {
-		r, statuses, err := splitHeartbeat(encodeBeat(step.listed))
-		if err != nil || r.NodeStatus.GetResponseId() != 7 || r.GetTokenSequenceNo() != 3 {
-			t.Fatalf("the rest of the heartbeat came out as %v, %v", r, err)
+		if err := r.read(encodeBeat(step.listed)); err != nil {
+			t.Fatal(err)
 		}
-		beat := nodeNews(r)
-		_, _ = sessions.find(beat.Node).forward(beat, statuses, func(*manager.Heartbeat) (manager.NodeOrders, error) {
+		_, _ = sessions.forward(&r, func(*manager.Heartbeat) (manager.NodeOrders, error) {
 			if step.lost {
 				return manager.NodeOrders{}, errors.New("busy")
 			}
 			return manager.NodeOrders{}, nil
 		})
-		if got := describe(beat); got != step.want {
+		if got := describe(&r.news); got != step.want {
 			t.Errorf("listing %q forwarded %q; want %q", step.listed, got, step.want)
 		}
 	}
@@ -94,26 +95,7 @@ func TestSessionsOfVanishedNodesAreDropped(t *testing.T) {
 	now := time.Now()
 	sessions.open("gone:1", nil, now)
 	sessions.open("new:1", nil, now.Add(2*abandonedAfter))
-	if sessions.find("gone:1") != nil || sessions.find("new:1") == nil {
+	if sessions.byNode["gone:1"] != nil || sessions.byNode["new:1"] == nil {
 		t.Error("only the silent node's session should have gone")
 	}
-}
-
-// Whatever splitHeartbeat accepts, it reads as the library does.
-func FuzzSplitHeartbeat(f *testing.F) {
-	f.Add(encodeBeat("1 running, 2 exited"))
-	f.Add(encodeBeat("1 running")[:20])
-	f.Fuzz(func(t *testing.T, encoded []byte) {
-		r, statuses, err := splitHeartbeat(encoded)
-		var whole yarnpb.NodeHeartbeatRequestProto
-		if err != nil || proto.Unmarshal(encoded, &whole) != nil {
-			return
-		}
-		if want := len(whole.NodeStatus.ContainersStatuses); len(statuses) != want {
-			t.Errorf("found %d statuses; want %d", len(statuses), want)
-		}
-		if got, want := nodeNews(r), nodeNews(&whole); got.Node != want.Node || got.ResponseID != want.ResponseID {
-			t.Errorf("read %+v; want %+v", got, want)
-		}
-	})
 }

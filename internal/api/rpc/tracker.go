@@ -4,25 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/types/known/emptypb"
-
 	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
-	"heddle/internal/manager/tokens"
-	"heddle/internal/manager/view"
 	"heddle/internal/version"
 )
 
 func (d *Doors) addTrackerProtocol() {
 	s, p := d.Tracker, yarnpb.TrackerProtocol
 	ipc.HandleHeartbeat(s, p, "registerNodeManager", inTerm(d, (*term).registerNode))
-	ipc.HandleHeartbeat(s, p, "nodeHeartbeat", inTerm(d, (*term).heartbeat))
+	ipc.HandleInPlace[*yarnpb.NodeHeartbeatRequestProto, *yarnpb.NodeHeartbeatResponseProto](s, p, "nodeHeartbeat", d.inPlace((*term).heartbeat))
 	ipc.HandleHeartbeat(s, p, "unRegisterNodeManager", inTerm(d, (*term).unregisterNode))
 }
 
@@ -93,70 +88,6 @@ func ownPartition(labels *yarnpb.NodeLabelsProto) *string {
 	return new(strings.Join(each(labels.NodeLabels, (*yarnpb.NodeLabelProto).GetName), ","))
 }
 
-// heartbeat takes its request undecoded, as the unknown fields of an empty
-// message; see splitHeartbeat.
-func (t *term) heartbeat(_ *ipc.Conn, encoded *emptypb.Empty) (*yarnpb.NodeHeartbeatResponseProto, error) {
-	r, statuses, err := splitHeartbeat(encoded.ProtoReflect().GetUnknown())
-	if err != nil {
-		return nil, fmt.Errorf("the heartbeat cannot be read: %w", err)
-	}
-	beat := nodeNews(r)
-	session := t.nodes.find(beat.Node)
-	if session == nil {
-		return &yarnpb.NodeHeartbeatResponseProto{
-			NodeAction: yarnpb.NodeActionProto_RESYNC.Enum(), DiagnosticsMessage: new(beat.Node + " has not registered with this manager"),
-		}, nil
-	}
-	orders, err := session.forward(beat, statuses, t.loop.Heartbeat)
-	if err != nil {
-		return nil, err
-	}
-	if orders.Action != manager.NodeNormal {
-		return &yarnpb.NodeHeartbeatResponseProto{NodeAction: nodeAction(orders), DiagnosticsMessage: ordersMessage(orders)}, nil
-	}
-	response := t.heartbeatResponse(&orders)
-	response.ContainerTokenMasterKey = missingKey(t.tokens.ContainerKeys(), r.LastKnownContainerTokenMasterKey)
-	response.NmTokenMasterKey = missingKey(t.tokens.NodeKeys(), r.LastKnownNmTokenMasterKey)
-	return response, nil
-}
-
-func nodeNews(r *yarnpb.NodeHeartbeatRequestProto) *manager.Heartbeat {
-	status, health := r.NodeStatus, r.NodeStatus.GetNodeHealthStatus()
-	return &manager.Heartbeat{
-		Node: status.GetNodeId().Node(), ResponseID: status.GetResponseId(), Partition: ownPartition(r.NodeLabels),
-		Unhealthy: health != nil && !health.GetIsNodeHealthy(), HealthReport: health.GetHealthReport(),
-		HealthTime:  time.UnixMilli(health.GetLastHealthReportTime()),
-		Utilization: view.Utilization{Node: load(status.GetNodeUtilization()), Containers: load(status.GetContainersUtilization())},
-	}
-}
-
-func load(u *yarnpb.ResourceUtilizationProto) view.Load {
-	load := view.Load{PhysicalMemoryMB: u.GetPmem(), VirtualMemoryMB: u.GetVmem()}
-	if cpu := u.GetCpu(); cpu > 0 && cpu <= math.MaxFloat32 { // JSON has no NaN or infinity
-		load.VCores = cpu
-	}
-	return load
-}
-
-func (t *term) heartbeatResponse(orders *manager.NodeOrders) *yarnpb.NodeHeartbeatResponseProto {
-	response := &yarnpb.NodeHeartbeatResponseProto{
-		ResponseId: &orders.ResponseID, NodeAction: nodeAction(*orders), NextHeartBeatInterval: new(orders.Interval.Milliseconds()),
-		AreNodeLabelsAcceptedByRM: new(orders.PartitionError == ""), DiagnosticsMessage: ordersMessage(*orders),
-		ContainersToCleanup:         each(orders.Kill, yarnpb.NewContainerID),
-		ContainersToBeRemovedFromNm: each(orders.Forget, yarnpb.NewContainerID),
-		ApplicationsToCleanup:       each(orders.CleanUpApps, yarnpb.NewAppID),
-		ContainersToUpdate:          t.granted(orders.Resize),
-		ContainersToSignal: each(orders.Signals, func(s manager.Signal) *yarnpb.SignalContainerRequestProto {
-			command := enum[yarnpb.SignalContainerCommandProto](yarnpb.SignalContainerCommandProto_value, string(s.Command))
-			return &yarnpb.SignalContainerRequestProto{ContainerId: yarnpb.NewContainerID(s.Container), Command: command}
-		}),
-	}
-	if orders.Total != nil {
-		response.Resource = t.resource(*orders.Total)
-	}
-	return response
-}
-
 func nodeAction(orders manager.NodeOrders) *yarnpb.NodeActionProto {
 	return yarnpb.NodeActionProto(orders.Action).Enum() // the values are Hadoop's
 }
@@ -166,18 +97,6 @@ func ordersMessage(orders manager.NodeOrders) *string {
 		return new(message)
 	}
 	return nil
-}
-
-// missingKey returns the newest key, unless the agent has it.
-func missingKey(keys tokens.AgentKeys, known *yarnpb.MasterKeyProto) *yarnpb.MasterKeyProto {
-	newest := &keys.Current
-	if keys.Next != nil {
-		newest = keys.Next
-	}
-	if known == nil || known.GetKeyId() == newest.ID {
-		return nil
-	}
-	return newest.Proto()
 }
 
 func (t *term) unregisterNode(_ *ipc.Conn, r *yarnpb.UnRegisterNodeManagerRequestProto) (*yarnpb.UnRegisterNodeManagerResponseProto, error) {

@@ -155,7 +155,7 @@ func (c *Conn) readPiece(raw frameReader) (*yarnpb.RpcSaslProto, error) {
 	if err != nil {
 		return nil, err
 	}
-	frame, err := raw.body(size)
+	frame, err := raw.body(size, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func (c *Conn) readPiece(raw frameReader) (*yarnpb.RpcSaslProto, error) {
 }
 
 func (c *Conn) sendSASL(message *yarnpb.RpcSaslProto) {
-	c.send(responseHeader{call: saslCall}, message)
+	c.send(responseHeader{call: saslCall}, marshal(message))
 }
 
 func (c *Conn) readSASL(want saslState) (*yarnpb.RpcSaslProto, error) {

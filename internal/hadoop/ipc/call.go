@@ -1,9 +1,12 @@
 package ipc
 
 import (
+	"fmt"
 	"time"
 
 	"google.golang.org/protobuf/proto"
+
+	"heddle/internal/hadoop/wire"
 )
 
 // serverCall is one call, from its frame to its answer.
@@ -16,19 +19,45 @@ type serverCall struct {
 	memory  lease
 }
 
-func (call *serverCall) decode(body []byte) error {
-	if len(body) > largeFrame {
-		if err := checkComplexity(body, call.method.Request.Descriptor()); err != nil {
-			return err
-		}
+// serve answers a call, or starts to.
+func (call *serverCall) serve(body []byte) {
+	request, _, err := cutMessage(body)
+	if err == nil && len(request) > largeFrame {
+		err = checkComplexity(request, call.method.Request.Descriptor())
 	}
-	call.request = call.method.Request.New().Interface()
-	return decode(body, call.request)
+	if err == nil && call.method.inPlace == nil {
+		call.request = call.method.Request.New().Interface()
+		err = unmarshal(request, call.request)
+	}
+	switch {
+	case err != nil:
+		call.answer(nil, fmt.Errorf("cannot read the request of %s: %w", call.method.Name, err))
+	case call.method.inline:
+		call.run(request)
+	default:
+		call.spawn()
+	}
 }
 
-func (call *serverCall) run() (response proto.Message, err error) {
+// run calls the handler, and answers.
+func (call *serverCall) run(request []byte) {
+	answer := wire.NewWriter()
+	defer answer.Free()
+	err := call.handle(request, answer)
+	call.memory.release()
+	call.answer(answer.Encoded(), err)
+}
+
+func (call *serverCall) handle(request []byte, answer *wire.Writer) (err error) {
 	defer call.conn.contain(call.method.Name, &err)
-	return call.method.handle(call.conn, call.request)
+	if call.method.inPlace != nil {
+		return call.method.inPlace(call.conn, request, answer)
+	}
+	response, err := call.method.handle(call.conn, call.request)
+	if err == nil {
+		answer.Merge(response)
+	}
+	return err
 }
 
 // spawn runs the call on a goroutine of its own, if the limits allow.
@@ -44,21 +73,19 @@ func (call *serverCall) spawn() {
 	call.memory.held = 0 // the goroutine holds the memory now
 	s.running.Go(func() {
 		turns <- struct{}{}
-		response, err := own.run()
-		own.memory.release()
-		own.answer(response, err)
+		own.run(nil)
 		<-turns
 		s.calls.release(c.User)
 		<-c.slots
 	})
 }
 
-func (call *serverCall) answer(response proto.Message, err error) {
-	header := responseHeader{call: call.id}
+func (call *serverCall) answer(response []byte, err error) {
 	if err != nil {
-		header.failure, header.code, response = asException(err, YarnException), callFailed, nil
+		call.conn.send(responseHeader{call: call.id, failure: asException(err, YarnException), code: callFailed}, nil)
+	} else {
+		call.conn.send(responseHeader{call: call.id}, response)
 	}
-	call.conn.send(header, response)
 	if observe := call.conn.server.config.Observe; observe != nil && call.method != nil {
 		observe(call.method, time.Since(call.start), err)
 	}

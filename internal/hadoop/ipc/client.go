@@ -76,9 +76,15 @@ func (c *Client) Close() error {
 // Call sends request to a method and fills in response. A refusal by the
 // server is an *Error.
 func (c *Client) Call(ctx context.Context, method string, request, response proto.Message) error {
+	return c.CallInPlace(ctx, method, marshal(request), func(answer []byte) error { return unmarshal(answer, response) })
+}
+
+// CallInPlace is Call for messages that the caller encodes and decodes. read
+// holds up the connection's other answers, and may not keep its own.
+func (c *Client) CallInPlace(ctx context.Context, method string, request []byte, read func(answer []byte) error) error {
 	start := time.Now()
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		err := c.tryEach(ctx, method, request, response)
+		err := c.tryEach(ctx, method, request, read)
 		if err == nil || !Transient(err) || time.Since(start) >= c.config.Patience {
 			return err
 		}
@@ -91,7 +97,7 @@ func (c *Client) Call(ctx context.Context, method string, request, response prot
 }
 
 // tryEach goes round the addresses, from the one that answered last.
-func (c *Client) tryEach(ctx context.Context, method string, request, response proto.Message) error {
+func (c *Client) tryEach(ctx context.Context, method string, request []byte, read func([]byte) error) error {
 	if len(c.routes) == 0 {
 		return fmt.Errorf("there is no address to send %s to", method)
 	}
@@ -101,7 +107,7 @@ func (c *Client) tryEach(ctx context.Context, method string, request, response p
 		i := (first + n) % len(c.routes)
 		s, err := c.connect(ctx, i)
 		if err == nil {
-			err = s.call(ctx, c.config.Timeout, c.config.Protocol, method, request, response)
+			err = s.call(ctx, c.config.Timeout, c.config.Protocol, method, request, read)
 		}
 		if err == nil || !Transient(err) || errors.Is(err, Retriable) {
 			c.current.Store(int64(i))

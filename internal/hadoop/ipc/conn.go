@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +10,6 @@ import (
 	"runtime/debug"
 	"sync"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 )
 
 // Conn is a client's connection, as handlers see it.
@@ -32,8 +31,9 @@ type Conn struct {
 	piece      lease         // for the wrapped piece being read
 	deadline   time.Time     // of the socket's reads
 
-	writing sync.Mutex
-	out     io.Writer
+	writing       sync.Mutex
+	out           io.Writer
+	writeDeadline time.Time
 }
 
 func newConn(s *Server, socket net.Conn) *Conn {
@@ -105,13 +105,22 @@ func (c *Conn) hangUp(err error) {
 	}
 }
 
-// send writes one frame. A failure closes the connection, which the reader sees.
-func (c *Conn) send(header responseHeader, body proto.Message) {
+// send writes one frame, which has a body unless it is a failure. If it cannot,
+// it closes the connection, which the reader sees.
+func (c *Conn) send(header responseHeader, body []byte) {
 	var scratch [32]byte
+	messages := [][]byte{header.appendTo(scratch[:0]), body}
+	if header.failure != nil {
+		messages = messages[:1]
+	}
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	_ = c.socket.SetWriteDeadline(time.Now().Add(transferTimeout))
-	if err := writeFrame(c.out, body, header.appendTo(scratch[:0])); err != nil {
+	// Moving a deadline is not free, so one serves for many answers.
+	if time.Until(c.writeDeadline) < transferTimeout {
+		c.writeDeadline = time.Now().Add(transferTimeout + transferTimeout/2)
+		_ = c.socket.SetWriteDeadline(c.writeDeadline)
+	}
+	if err := writeFrame(c.out, messages...); err != nil {
 		c.close()
 	}
 }
@@ -146,7 +155,9 @@ func (c *Conn) serveFrame() error {
 		return err
 	}
 	defer call.memory.release()
-	frame, err := c.in.body(size)
+	overflow := buffers.Get().(*bytes.Buffer)
+	defer recycle(overflow)
+	frame, err := c.in.body(size, overflow)
 	if err != nil {
 		return err
 	}
@@ -177,13 +188,7 @@ func (c *Conn) dispatch(call *serverCall, frame []byte) error {
 		}
 		c.authorized = call.method.Protocol
 	}
-	if err := call.decode(body); err != nil {
-		call.answer(nil, fmt.Errorf("cannot read the request of %s: %w", name, err))
-	} else if call.method.inline {
-		call.answer(call.run())
-	} else {
-		call.spawn()
-	}
+	call.serve(body)
 	return nil
 }
 

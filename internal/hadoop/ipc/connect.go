@@ -3,7 +3,6 @@ package ipc
 import (
 	"context"
 	"crypto/rand"
-	"io"
 	"net"
 	"slices"
 
@@ -32,18 +31,6 @@ type Login struct {
 	RefuseSimple bool
 }
 
-// Stream is an authenticated connection that is ready for the frames of calls.
-// It signs or encrypts them, if the two sides agreed to.
-type Stream struct {
-	net.Conn
-	in  frameReader
-	out io.Writer
-	id  []byte
-}
-
-func (s *Stream) Read(p []byte) (int, error)  { return s.in.Read(p) }
-func (s *Stream) Write(p []byte) (int, error) { return s.out.Write(p) }
-
 // Connect opens a stream. Most callers want a Client instead.
 func Connect(ctx context.Context, address, protocol string, login Login) (*Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
@@ -52,13 +39,19 @@ func Connect(ctx context.Context, address, protocol string, login Login) (*Strea
 	if err != nil {
 		return nil, err
 	}
+	inTime := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	s, err := Open(socket, address, protocol, login)
+	if !inTime() {
+		return nil, ctx.Err()
+	}
+	return s, err
+}
+
+// Open is Connect on a socket that is connected to address. If it fails, it closes the socket.
+func Open(socket net.Conn, address, protocol string, login Login) (*Stream, error) {
 	s := &Stream{Conn: socket, in: newFrameReader(socket), out: socket, id: make([]byte, 16)}
 	rand.Read(s.id)
-	inTime := context.AfterFunc(ctx, func() { _ = socket.Close() })
-	if err = s.handshake(address, protocol, login); !inTime() {
-		err = ctx.Err()
-	}
-	if err != nil {
+	if err := s.handshake(address, protocol, login); err != nil {
 		_ = socket.Close()
 		return nil, err
 	}
@@ -89,7 +82,7 @@ func (s *Stream) handshake(address, protocol string, login Login) (err error) {
 	if method == BySimple && login.RealUser != "" {
 		named.UserInfo.RealUser = &login.RealUser
 	}
-	return writeFrame(s, named, appendRequestHeader(nil, contextCall, s.id))
+	return writeFrame(s, appendRequestHeader(nil, contextCall, s.id), marshal(named))
 }
 
 func (s *Stream) negotiate(address string, login Login) (AuthMethod, error) {
@@ -154,7 +147,7 @@ func (s *Stream) exchange(auth *yarnpb.RpcSaslProto_SaslAuth, exchange sasl.Exch
 }
 
 func (s *Stream) sendSASL(message *yarnpb.RpcSaslProto) error {
-	return writeFrame(s, message, appendRequestHeader(nil, saslCall, nil))
+	return writeFrame(s, appendRequestHeader(nil, saslCall, nil), marshal(message))
 }
 
 func (s *Stream) askSASL(message *yarnpb.RpcSaslProto) (*yarnpb.RpcSaslProto, error) {

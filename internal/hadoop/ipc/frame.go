@@ -56,7 +56,7 @@ func (r frameReader) next(limit int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.body(size)
+	return r.body(size, nil)
 }
 
 func (r frameReader) size(limit int) (int, error) {
@@ -72,21 +72,37 @@ func (r frameReader) size(limit int) (int, error) {
 	return int(size), err
 }
 
-// body takes memory only as data arrives, and none for a frame that fits the buffer.
-func (r frameReader) body(size int) (frame []byte, err error) {
+// body puts a frame that does not fit the reader's own buffer in overflow, or
+// else in a new one. That grows only as data arrives.
+func (r frameReader) body(size int, overflow *bytes.Buffer) (frame []byte, err error) {
 	if size <= r.Size() {
 		if frame, err = r.Peek(size); err == nil {
 			_, err = r.Discard(size)
 		}
 	} else {
-		grown := bytes.NewBuffer(make([]byte, 0, min(size, largeFrame)+bytes.MinRead))
-		_, err = io.CopyN(grown, r, int64(size))
-		frame = grown.Bytes()
+		if overflow == nil {
+			overflow = new(bytes.Buffer)
+		}
+		err = r.copyTo(overflow, size)
+		frame = overflow.Bytes()
 	}
 	if errors.Is(err, io.EOF) {
 		err = fmt.Errorf("truncated RPC frame: %d of its %d bytes arrived: %w", len(frame), size, io.ErrUnexpectedEOF)
 	}
 	return frame, err
+}
+
+// copyTo is io.CopyN without its allocations.
+func (r frameReader) copyTo(b *bytes.Buffer, size int) error {
+	for b.Len() < size {
+		b.Grow(min(size-b.Len(), largeFrame))
+		room := b.AvailableBuffer()
+		n, err := r.Read(room[:min(size-b.Len(), cap(room))])
+		if b.Write(room[:n]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // cutMessage splits off the first message of a frame.
@@ -104,35 +120,43 @@ func decode(frame []byte, m proto.Message) error {
 	if err != nil {
 		return err
 	}
-	// YARN's messages nest a few levels, but an exception's cause can without end.
-	return proto.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(message, m)
+	return unmarshal(message, m)
 }
 
-// frameWriter builds one frame in a pooled buffer.
-type frameWriter struct{ b []byte }
+func unmarshal(encoded []byte, m proto.Message) error {
+	// YARN's messages nest a few levels, but an exception's cause can without end.
+	return proto.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(encoded, m)
+}
 
-var frameWriters = sync.Pool{New: func() any { return &frameWriter{b: make([]byte, 0, 1024)} }}
+func marshal(m proto.Message) []byte {
+	// Only a missing required field fails, and AllowPartial waives that check.
+	encoded, _ := proto.MarshalOptions{AllowPartial: true}.Marshal(m)
+	return encoded
+}
 
-// writeFrame sends encoded headers and then body, which may be nil.
-func writeFrame(w io.Writer, body proto.Message, headers ...[]byte) error {
-	f := frameWriters.Get().(*frameWriter)
-	f.b = append(f.b[:0], 0, 0, 0, 0)
-	for _, header := range headers {
-		f.b = protowire.AppendBytes(f.b, header)
+// buffers holds empty ones, for frames that are being read or written.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func recycle(b *bytes.Buffer) {
+	if b.Cap() <= 2*largeFrame {
+		b.Reset()
+		buffers.Put(b)
 	}
-	var err error
-	if body != nil {
-		options := proto.MarshalOptions{AllowPartial: true}
-		f.b = protowire.AppendVarint(f.b, uint64(options.Size(body)))
-		options.UseCachedSize = true
-		f.b, err = options.MarshalAppend(f.b, body)
+}
+
+// writeFrame sends encoded messages as one frame.
+func writeFrame(w io.Writer, messages ...[]byte) error {
+	size := 0
+	for _, message := range messages {
+		size += protowire.SizeBytes(len(message))
 	}
-	if err == nil {
-		binary.BigEndian.PutUint32(f.b, uint32(len(f.b)-4))
-		_, err = w.Write(f.b)
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer recycle(buffer)
+	buffer.Grow(4 + size)
+	frame := binary.BigEndian.AppendUint32(buffer.AvailableBuffer(), uint32(size))
+	for _, message := range messages {
+		frame = protowire.AppendBytes(frame, message)
 	}
-	if cap(f.b) <= largeFrame {
-		frameWriters.Put(f)
-	}
+	_, err := w.Write(frame)
 	return err
 }

@@ -13,6 +13,7 @@ import (
 
 	"heddle/internal/hadoop/sasl"
 	"heddle/internal/hadoop/token"
+	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnpb"
 )
 
@@ -124,6 +125,22 @@ func TestConcurrentCallsAtEachProtection(t *testing.T) {
 	}
 }
 
+// A request is read from the connection's buffer, a shared one, or one of its own.
+func TestInPlaceCallsOfEverySize(t *testing.T) {
+	s := newTestServer(ServerConfig{})
+	HandleInPlace[*text, *text](s, testProtocol, "mirror", func(_ *Conn, request []byte, answer *wire.Writer) error {
+		answer.Fields(request)
+		return nil
+	})
+	c := dial(t, Login{User: "ann"}, listen(t, s))
+	for i, size := range []int{0, 100, 5000, 4500, largeFrame, 5 * largeFrame, 100} {
+		value := strings.Repeat(fmt.Sprint(i), size)
+		if got, err := ask(c, "mirror", value); err != nil || got.GetValue() != value {
+			t.Errorf("%d bytes came back as %d, %v", size, len(got.GetValue()), err)
+		}
+	}
+}
+
 func TestFailuresCostOneCall(t *testing.T) {
 	s := newTestServer(ServerConfig{})
 	Handle(s, testProtocol, "panic", func(*Conn, *text) (*text, error) { panic("secret") })
@@ -131,8 +148,13 @@ func TestFailuresCostOneCall(t *testing.T) {
 		return nil, fmt.Errorf("looking: %w", ApplicationNotFound.Errorf("gone"))
 	})
 	Handle(s, testProtocol, "strict", func(*Conn, *yarnpb.TokenProto) (*text, error) { return nil, nil })
+	HandleInPlace[*text, *text](s, testProtocol, "halfway", func(_ *Conn, _ []byte, answer *wire.Writer) error {
+		answer.Begin(1)
+		return Retriable.Errorf("busy")
+	})
 	c := dial(t, Login{User: "ann"}, listen(t, s))
 	for method, want := range map[string]Error{
+		"halfway": {Retriable, "busy"},
 		"panic":   {YarnException, "internal error in panic"},
 		"missing": {ApplicationNotFound, "looking: gone"},
 		"strict":  {YarnException, "cannot read the request of strict"},
@@ -142,7 +164,7 @@ func TestFailuresCostOneCall(t *testing.T) {
 			t.Errorf("%s failed with %#v; want %v", method, err, want)
 		}
 	}
-	if session := c.routes[0].session.Load(); session.broken() || session.lastID != 4 {
+	if session := c.routes[0].session.Load(); session.broken() || session.lastID != 5 {
 		t.Error("the failures ended the connection")
 	}
 }

@@ -91,12 +91,11 @@ func (q *callQuota) release(user string) {
 }
 
 // checkComplexity refuses a request that would decode into too many messages.
-func checkComplexity(frame []byte, message protoreflect.MessageDescriptor) error {
-	body, _, err := cutMessage(frame)
-	if err == nil && countMessages(body, message, maxDepth) > maxMessages {
+func checkComplexity(request []byte, message protoreflect.MessageDescriptor) error {
+	if countMessages(request, message, maxDepth) > maxMessages {
 		return fmt.Errorf("it has more than %d parts, which is the limit", maxMessages)
 	}
-	return err
+	return nil
 }
 
 // countMessages stops at anything malformed or too deep, which decoding refuses.

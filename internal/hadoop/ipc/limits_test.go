@@ -134,7 +134,10 @@ func answerTo(said []byte) []byte {
 
 func frameOf(body proto.Message, headers ...[]byte) string {
 	var frame strings.Builder
-	_ = writeFrame(&frame, body, headers...)
+	if body != nil {
+		headers = append(headers, marshal(body))
+	}
+	_ = writeFrame(&frame, headers...)
 	return frame.String()
 }
 

@@ -13,6 +13,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"heddle/internal/hadoop/wire"
 )
 
 // ServerConfig describes one port. Its zero value believes whatever user a
@@ -37,9 +39,14 @@ type Method struct {
 	Protocol, Name    string
 	Request, Response protoreflect.MessageType
 
-	inline bool
-	handle func(*Conn, proto.Message) (proto.Message, error)
+	inline  bool
+	handle  func(*Conn, proto.Message) (proto.Message, error)
+	inPlace InPlaceHandler // instead of handle
 }
+
+// An InPlaceHandler decodes its request and encodes its answer itself. It may
+// keep neither. If it fails, what it has written is dropped.
+type InPlaceHandler func(c *Conn, request []byte, answer *wire.Writer) error
 
 // Server answers Hadoop RPC calls. Give each port its own, so that the limits
 // reached on one do not affect another.
@@ -98,6 +105,12 @@ func HandleHeartbeat[Req, Resp proto.Message](s *Server, protocol, name string, 
 	s.methods[protocol][name].inline = true
 }
 
+// HandleInPlace is HandleHeartbeat for a method that is too frequent for generated code.
+func HandleInPlace[Req, Resp proto.Message](s *Server, protocol, name string, handler InPlaceHandler) {
+	HandleHeartbeat[Req, Resp](s, protocol, name, nil)
+	s.methods[protocol][name].inPlace = handler
+}
+
 // Methods lists the server's methods, by protocol and name.
 func (s *Server) Methods() []*Method {
 	var all []*Method
@@ -149,13 +162,6 @@ func (s *Server) admit(socket net.Conn) {
 		defer s.mu.Unlock()
 		delete(s.conns, c)
 	})
-}
-
-// Connections returns how many connections are open.
-func (s *Server) Connections() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.conns)
 }
 
 // CloseConnections makes every client connect and authenticate afresh.

@@ -7,8 +7,6 @@ import (
 	"os"
 	"sync"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 )
 
 // session carries many calls at once over one stream, until it breaks.
@@ -23,8 +21,8 @@ type session struct {
 }
 
 type pendingCall struct {
-	response proto.Message
-	done     chan error
+	read func(answer []byte) error
+	done chan error
 }
 
 func newSession(stream *Stream, maxAnswer int) *session {
@@ -40,23 +38,16 @@ func newSession(stream *Stream, maxAnswer int) *session {
 }
 
 func (s *session) readAnswer(limit int) error {
-	frame, err := s.stream.in.next(limit)
+	answer, err := s.stream.Receive(limit)
 	if err != nil {
 		return err
 	}
-	header, body, err := cutResponseHeader(frame)
-	if err != nil {
-		return err
-	}
-	if header.fatal() {
-		return header.failure
-	}
-	switch call, waiting := s.claim(header.call); {
+	switch call, waiting := s.claim(answer.ID); {
 	case !waiting:
-	case header.failure != nil:
-		call.done <- header.failure
+	case answer.Refusal != nil:
+		call.done <- answer.Refusal
 	default:
-		call.done <- decode(body, call.response)
+		call.done <- call.read(answer.Message)
 	}
 	return nil
 }
@@ -104,8 +95,8 @@ func (s *session) register(call pendingCall) (int32, error) {
 
 // call breaks the session if no answer comes in time, since its server is then
 // most likely paused or cut off.
-func (s *session) call(ctx context.Context, timeout time.Duration, protocol, method string, request, response proto.Message) error {
-	call := pendingCall{response: response, done: make(chan error, 1)}
+func (s *session) call(ctx context.Context, timeout time.Duration, protocol, method string, request []byte, read func([]byte) error) error {
+	call := pendingCall{read: read, done: make(chan error, 1)}
 	id, err := s.register(call)
 	if err != nil {
 		return err
@@ -113,10 +104,8 @@ func (s *session) call(ctx context.Context, timeout time.Duration, protocol, met
 	defer time.AfterFunc(timeout, func() {
 		s.fail(fmt.Errorf("no answer to %s within %s: %w", method, timeout, os.ErrDeadlineExceeded))
 	}).Stop()
-	var header [48]byte
-	var methodHeader [128]byte
 	s.writing.Lock()
-	err = writeFrame(s.stream, request, appendRequestHeader(header[:0], id, s.stream.id), appendMethodHeader(methodHeader[:0], protocol, method))
+	err = s.stream.Send(id, protocol, method, request)
 	s.writing.Unlock()
 	if err != nil {
 		// The reader ends the session, perhaps with the server's own reason.

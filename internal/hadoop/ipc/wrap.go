@@ -74,7 +74,7 @@ func (w *wrapper) Write(p []byte) (int, error) {
 	for piece := range slices.Chunk(p, wrapPiece) {
 		wrapped, err := w.layer.Wrap(piece)
 		if err == nil {
-			err = writeFrame(w.out, saslMessage(saslWrap, wrapped), w.header)
+			err = writeFrame(w.out, w.header, marshal(saslMessage(saslWrap, wrapped)))
 		}
 		if err != nil {
 			return 0, err

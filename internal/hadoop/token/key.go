@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha1"
 	"fmt"
+	"hash"
 
 	"google.golang.org/protobuf/proto"
 
@@ -42,6 +43,24 @@ func (k Key) Password(identifier []byte) []byte {
 	mac := hmac.New(sha1.New, k.Secret)
 	mac.Write(identifier)
 	return mac.Sum(nil)
+}
+
+// A Signer makes many passwords with one key, at less cost than Key.Password.
+// It is for one goroutine at a time.
+type Signer struct {
+	secret   []byte
+	mac      hash.Hash
+	password [sha1.Size]byte
+}
+
+// Password is Key.Password. Its result is valid until the next call.
+func (s *Signer) Password(k Key, identifier []byte) []byte {
+	if s.mac == nil || !hmac.Equal(s.secret, k.Secret) {
+		s.secret, s.mac = k.Secret, hmac.New(sha1.New, k.Secret)
+	}
+	s.mac.Reset()
+	s.mac.Write(identifier)
+	return s.mac.Sum(s.password[:0])
 }
 
 // Signed reports whether this key signed the token.

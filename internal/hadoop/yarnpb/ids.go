@@ -48,23 +48,30 @@ func (x *ContainerIdProto) Container() yarnid.Container {
 	return yarnid.Container{Attempt: x.GetAppAttemptId().Attempt(), ID: x.GetId()}
 }
 
+// cutNodeID takes text that is not host:port as a host, with port 0.
+func cutNodeID(id string) (host string, port int32, ok bool) {
+	colon := strings.LastIndexByte(id, ':')
+	number, err := strconv.ParseUint(id[colon+1:], 10, 16)
+	if colon <= 0 || err != nil {
+		return id, 0, false
+	}
+	return id[:colon], int32(number), true
+}
+
 // ParseNodeID returns the message for a node id written as host:port.
 func ParseNodeID(id string) (*NodeIdProto, error) {
-	colon := strings.LastIndexByte(id, ':')
-	port, err := strconv.ParseUint(id[colon+1:], 10, 16)
-	if colon <= 0 || err != nil {
+	host, port, ok := cutNodeID(id)
+	if !ok {
 		return nil, fmt.Errorf("%q is not a node id, which looks like host.example.com:8041", id)
 	}
-	return &NodeIdProto{Host: new(id[:colon]), Port: new(int32(port))}, nil
+	return &NodeIdProto{Host: &host, Port: &port}, nil
 }
 
 // NewNodeID is ParseNodeID for ids that came from Node. Any other text is
 // taken as a host, with port 0, which in Hadoop means every node of that host.
 func NewNodeID(id string) *NodeIdProto {
-	if node, err := ParseNodeID(id); err == nil {
-		return node
-	}
-	return &NodeIdProto{Host: new(id), Port: new(int32(0))}
+	host, port, _ := cutNodeID(id)
+	return &NodeIdProto{Host: &host, Port: &port}
 }
 
 // Node returns the id as Hadoop writes it: host:port.

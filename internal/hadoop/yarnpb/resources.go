@@ -37,11 +37,9 @@ func NewResource(types resource.Types, v resource.Vector) *ResourceProto {
 // has some of a type that the cluster lacks, the error wraps ErrUnknownType
 // and the vector is still right for every other type.
 func (x *ResourceProto) Vector(types resource.Types) (resource.Vector, error) {
-	v := resource.Of(x.GetMemory(), int64(x.GetVirtualCores()))
-	for i := range resource.VCores + 1 {
-		if _, err := resource.Convert(v[i], types[i].Unit, types[i].Unit); err != nil {
-			return resource.Vector{}, fmt.Errorf("%s=%d: %w", types[i].Name, v[i], err)
-		}
+	v, err := basicVector(types, x.GetMemory(), x.GetVirtualCores())
+	if err != nil {
+		return v, err
 	}
 	var unknown error
 	for _, entry := range x.GetResourceValueMap() {
@@ -59,6 +57,16 @@ func (x *ResourceProto) Vector(types resource.Types) (resource.Vector, error) {
 		v[i] = amount
 	}
 	return v, unknown
+}
+
+func basicVector(types resource.Types, memory int64, vcores int32) (resource.Vector, error) {
+	v := resource.Of(memory, int64(vcores))
+	for i := range resource.VCores + 1 {
+		if _, err := resource.Convert(v[i], types[i].Unit, types[i].Unit); err != nil {
+			return resource.Vector{}, fmt.Errorf("%s=%d: %w", types[i].Name, v[i], err)
+		}
+	}
+	return v, nil
 }
 
 // NewResourceTypes returns the messages that announce a cluster's types.

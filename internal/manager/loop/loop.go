@@ -1,5 +1,6 @@
-// Package loop runs a manager: one goroutine owns the state machine, feeds it
-// calls and the time, and carries out its effects.
+// Package loop runs a manager: it feeds the state machine calls and the time, one
+// turn at a time, and carries out its effects. One goroutine takes the turns, but
+// for heartbeats that have no news and find the manager free.
 //
 // A Loop's methods are safe for concurrent use, and are all that the doors
 // call. A refusal wraps one of package manager's errors, or is ErrStopped. A
@@ -26,7 +27,7 @@ import (
 var ErrStopped = errors.New("this manager is not active")
 
 // Masters carries out the effects that reach masters and their credentials.
-// The loop's goroutine calls it, so its methods must not block or call the Loop.
+// It is called within a turn, so its methods must not block or call the Loop.
 type Masters interface {
 	// Accepted announces an application that was stored or recovered, with its
 	// opaque launch context. It comes before any Launch of that application.
@@ -77,9 +78,9 @@ type Loop struct {
 	editing sync.Mutex // one change of policy is prepared at a time
 	queues  queueViews
 
-	// Only the loop's goroutine touches these.
-	manager *manager.Manager
-	stats   view.Loop
+	state state
+	// wanted is set while the loop's goroutine waits for a turn.
+	wanted atomic.Bool
 }
 
 // The most calls that may wait in each line.
@@ -98,9 +99,10 @@ func Start(ctx context.Context, config Config) (*Loop, error) {
 		return nil, err
 	}
 	l := &Loop{
-		config: config, manager: m, clusterID: m.ClusterID(), held: func() bool { return true },
+		config: config, clusterID: m.ClusterID(), held: func() bool { return true },
 		beats: make(chan *call, maxWaitingBeats), requests: make(chan *call, maxWaitingRequests),
-		done: make(chan struct{}),
+		done:  make(chan struct{}),
+		state: state{manager: m, alarm: time.NewTimer(0), batches: make(chan []manager.Record, 1)},
 	}
 	if term, ok := config.Store.(interface{ Held() bool }); ok {
 		l.held = term.Held
@@ -164,7 +166,7 @@ func (l *Loop) Healthy(patience time.Duration) error {
 
 // Stats describes the loop itself.
 func (l *Loop) Stats() (view.Loop, error) {
-	stats, err := read(l, func(*manager.Manager) view.Loop { return l.stats })
+	stats, err := read(l, func(*manager.Manager) view.Loop { return l.state.stats })
 	stats.Refused = l.refused.Load()
 	return stats, err
 }

@@ -27,11 +27,6 @@ func (l *Loop) RegisterMaster(r manager.Registration) (*manager.Registered, erro
 	return ask(l, l.beats, func(m *manager.Manager) (*manager.Registered, error) { return m.RegisterMaster(r) })
 }
 
-// Allocate serves allocate. An ask that fits is granted in this very answer.
-func (l *Loop) Allocate(a *manager.Allocate) (*manager.Allocation, error) {
-	return ask(l, l.beats, func(m *manager.Manager) (*manager.Allocation, error) { return m.Allocate(a) })
-}
-
 // FinishMaster serves finishApplicationMaster. It returns once the outcome is
 // stored. After manager.ErrStore, tell the master that it is not unregistered
 // yet, and it will call again.

@@ -13,12 +13,6 @@ func (l *Loop) RegisterNode(r manager.NodeRegistration) (manager.NodeOrders, err
 	return ask(l, l.beats, func(m *manager.Manager) (manager.NodeOrders, error) { return m.RegisterNode(&r), nil })
 }
 
-// Heartbeat serves nodeHeartbeat. Its news has been taken in if the error is
-// nil and the action is manager.NodeNormal.
-func (l *Loop) Heartbeat(h *manager.Heartbeat) (manager.NodeOrders, error) {
-	return ask(l, l.beats, func(m *manager.Manager) (manager.NodeOrders, error) { return m.Heartbeat(h), nil })
-}
-
 // UnregisterNode serves unRegisterNodeManager; node is "host:port".
 func (l *Loop) UnregisterNode(node string) error {
 	return l.do(l.beats, func(m *manager.Manager) { m.UnregisterNode(node) })

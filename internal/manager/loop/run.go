@@ -17,58 +17,44 @@ type committed struct {
 	took time.Duration
 }
 
-// run is the loop. Each turn gives the manager the time and one event, then
-// carries out the effects.
+// run is the loop's goroutine. It takes every turn but some heartbeats'; see Loop.Heartbeat.
 func (l *Loop) run(ctx context.Context) error {
 	var committing sync.WaitGroup
 	defer committing.Wait()
+	defer l.stop()
 	commits := make(chan committed, 1)
-	alarm := time.NewTimer(0)
-	defer alarm.Stop()
-	var alarmAt time.Time
-
 	for {
-		var c *call
-		var outcome *committed
 		select {
 		case <-ctx.Done():
 			return nil
-		case c = <-l.beats:
-		case c = <-l.requests:
-		case result := <-commits:
-			if errors.Is(result.err, store.ErrDeposed) {
-				return result.err
-			}
-			outcome = &result
-		case <-alarm.C:
-			alarmAt = time.Time{}
-		}
-		now := time.Now()
-		l.step(now, c, outcome)
-		if writes := l.carryOut(l.manager.TakeEffects()); len(writes) > 0 {
+		case c := <-l.beats:
+			l.serve(c)
+		case c := <-l.requests:
+			l.serve(c)
+		case writes := <-l.state.batches:
 			committing.Go(func() { commits <- l.commit(ctx, writes) })
+		case outcome := <-commits:
+			if errors.Is(outcome.err, store.ErrDeposed) {
+				return outcome.err
+			}
+			l.waitForTurn()
+			l.state.stats.Commit.Observe(outcome.took)
+			l.state.manager.Committed(outcome.err)
+			l.endTurn()
+		case <-l.state.alarm.C:
+			l.waitForTurn()
+			l.state.alarmAt = time.Time{}
+			l.endTurn()
 		}
-		// An alarm that rings early is harmless, so it is only ever brought forward.
-		if next := l.manager.NextWake(); alarmAt.IsZero() || next.Before(alarmAt) {
-			alarmAt = next
-			alarm.Reset(next.Sub(now))
-		}
-		l.stats.Step.Observe(time.Since(now))
 	}
 }
 
-func (l *Loop) step(now time.Time, c *call, outcome *committed) {
-	l.manager.Advance(now)
-	if outcome != nil {
-		l.stats.Commit.Observe(outcome.took)
-		l.manager.Committed(outcome.err)
-	}
-	if c != nil {
-		l.stats.Lag.Observe(max(now.Sub(c.sent), 0))
-		c.run(l.manager)
-		c.ended <- struct{}{}
-	}
-	l.manager.Schedule()
+func (l *Loop) serve(c *call) {
+	l.waitForTurn()
+	l.state.stats.Lag.Observe(max(l.state.now.Sub(c.sent), 0))
+	c.run(l.state.manager)
+	c.ended <- struct{}{}
+	l.endTurn()
 }
 
 func (l *Loop) commit(ctx context.Context, writes []manager.Record) committed {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/ipc"
+	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
 )
@@ -67,7 +68,7 @@ func (m *Masters) start(ctx context.Context, grant *manager.Grant, spec *yarnpb.
 	issuer := m.config.Tokens
 	agent := ipc.NewClient(ipc.ClientConfig{
 		Addresses: []string{grant.Node}, Protocol: yarnpb.AgentProtocol,
-		Login: m.config.Login(issuer.NodeToken(grant.ID.Attempt, grant.User, grant.Node)),
+		Login: m.config.Login(token.FromProto(issuer.NodeToken(grant.ID.Attempt, grant.User, grant.Node).Token)),
 	})
 	defer func() { _ = agent.Close() }()
 	container := issuer.Container(grant, m.manager.ClusterID())

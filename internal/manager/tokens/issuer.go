@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,7 +40,7 @@ type Issuer struct {
 	config Config
 	// Only the masters' keys are stored. Agents get the others when they register.
 	master, node, container atomic.Pointer[ring]
-	serviceHosts            sync.Map // a node's host -> its name in a token's service
+	services                serviceHosts
 
 	Delegations *Delegations
 }
@@ -65,7 +64,7 @@ func Open(ctx context.Context, config Config) (*Issuer, error) {
 		return nil, err
 	}
 	now := config.Now()
-	i := &Issuer{config: config, Delegations: newDelegations(config)}
+	i := &Issuer{config: config, services: serviceHosts{byHost: map[string]string{}}, Delegations: newDelegations(config)}
 	i.node.Store(new(newRing(now)))
 	i.container.Store(new(newRing(now)))
 	for _, r := range records {

@@ -1,17 +1,13 @@
 package tokens
 
 import (
-	"context"
 	"errors"
-	"strings"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/hadoop/yarnpb"
-	"heddle/internal/manager"
 )
 
 // MasterToken returns the token with which an attempt's master calls the manager.
@@ -62,74 +58,3 @@ func (i *Issuer) NodeKeys() AgentKeys { return agentKeys(i.node.Load()) }
 func (i *Issuer) ContainerKeys() AgentKeys { return agentKeys(i.container.Load()) }
 
 func agentKeys(r *ring) AgentKeys { return AgentKeys{r.Current, r.Next} }
-
-// NodeToken returns the token with which an attempt calls the agent of a node.
-func (i *Issuer) NodeToken(attempt yarnid.Attempt, user, node string) token.Token {
-	key := i.node.Load().Current
-	return key.Sign(token.KindNode, &yarnpb.NMTokenIdentifierProto{
-		AppAttemptId: yarnpb.NewAttemptID(attempt), NodeId: yarnpb.NewNodeID(node), AppSubmitter: &user, KeyId: &key.ID,
-	}, i.service(node))
-}
-
-// Container returns a grant as Hadoop's message, with the token that starts it.
-// Agents accept it only from the manager whose clusterID they registered with.
-func (i *Issuer) Container(g *manager.Grant, clusterID int64) *yarnpb.ContainerProto {
-	c := &yarnpb.ContainerProto{
-		Id: yarnpb.NewContainerID(g.ID), NodeId: yarnpb.NewNodeID(g.Node), NodeHttpAddress: &g.NodeHTTPAddress,
-		Resource: yarnpb.NewResource(i.config.Types, g.Size), Priority: &yarnpb.PriorityProto{Priority: &g.Priority},
-		ExecutionType: &guaranteed, AllocationRequestId: &g.RequestID, Version: &g.Version,
-	}
-	key := i.container.Load().Current
-	id := &yarnpb.ContainerTokenIdentifierProto{
-		ContainerId: c.Id, NmHostAddr: &g.Node, AppSubmitter: &g.User, Resource: c.Resource,
-		ExpiryTimeStamp: new(i.config.Now().Add(i.config.GrantExpiry).UnixMilli()), CreationTime: new(g.Created.UnixMilli()),
-		MasterKeyId: &key.ID, RmIdentifier: &clusterID, Priority: c.Priority, NodeLabelExpression: &g.Partition,
-		ContainerType: &taskContainer, ExecutionType: c.ExecutionType, Version: c.Version, AllocationRequestId: c.AllocationRequestId,
-	}
-	if g.Master {
-		id.ContainerType = yarnpb.ContainerTypeProto_APPLICATION_MASTER.Enum()
-	}
-	if len(g.LogContext) > 0 {
-		id.LogAggregationContext = new(yarnpb.LogAggregationContextProto)
-		_ = proto.Unmarshal(g.LogContext, id.LogAggregationContext) // the door encoded it
-	}
-	c.ContainerToken = key.Sign(token.KindContainer, id, i.service(g.Node)).Proto()
-	return c
-}
-
-// Shared by every message, and never changed.
-var (
-	guaranteed    = yarnpb.ExecutionTypeProto_GUARANTEED
-	taskContainer = yarnpb.ContainerTypeProto_TASK
-)
-
-const resolveTimeout = 5 * time.Second
-
-// Resolve looks up a registering node's address, so that no grant waits for DNS.
-func (i *Issuer) Resolve(ctx context.Context, node string) {
-	ctx, cancel := context.WithTimeout(ctx, resolveTimeout)
-	defer cancel()
-	service, err := i.config.Service(ctx, node)
-	if err != nil {
-		i.config.Log.Warn("a node's name does not resolve here, so masters may fail to reach it", "node", node, "cause", err)
-		return
-	}
-	host, _ := cutPort(node)
-	serviceHost, _ := cutPort(service)
-	i.serviceHosts.Store(host, serviceHost)
-}
-
-func (i *Issuer) service(node string) string {
-	host, port := cutPort(node)
-	known, _ := i.serviceHosts.Load(host)
-	if serviceHost, ok := known.(string); ok && serviceHost != host {
-		return serviceHost + port
-	}
-	return node
-}
-
-// cutPort cuts an address before its last colon.
-func cutPort(address string) (host, colonPort string) {
-	colon := max(strings.LastIndexByte(address, ':'), 0)
-	return address[:colon], address[colon:]
-}

@@ -128,7 +128,7 @@ func TestAgentsHearOfAKeyBeforeItSigns(t *testing.T) {
 func TestNodeTokenNamesTheResolvedAddress(t *testing.T) {
 	c := newCluster(t)
 	c.Resolve(t.Context(), "node1:8041")
-	if got := c.NodeToken(attempt, "alice", "node1:9000").Service; got != "127.0.0.1:9000" {
+	if got := c.NodeToken(attempt, "alice", "node1:9000").Token.GetService(); got != "127.0.0.1:9000" {
 		t.Errorf("the service is %q", got)
 	}
 }

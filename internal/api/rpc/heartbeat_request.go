@@ -1,0 +1,164 @@
+package rpc
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"heddle/internal/hadoop/wire"
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/hadoop/yarnpb"
+	"heddle/internal/manager"
+	"heddle/internal/manager/view"
+)
+
+// heartbeatRequest is a NodeHeartbeatRequestProto, read in place. Its slices
+// are used again for the next one.
+type heartbeatRequest struct {
+	// news has no Node, Started or Finished until the node's session fills them in.
+	news                  manager.Heartbeat
+	node                  []byte // "host:port"
+	containerKey, nodeKey knownKey
+	// statuses are the fields of the NodeStatusProto from its first container to its last.
+	statuses []byte
+	err      error // here, it needs no allocation
+}
+
+// knownKey is the last key of one kind that an agent was sent, if it says.
+type knownKey struct {
+	id    int32
+	given bool
+}
+
+func (h *heartbeatRequest) read(encoded []byte) error {
+	*h = heartbeatRequest{
+		news: manager.Heartbeat{HealthTime: time.UnixMilli(0), Started: h.news.Started[:0], Finished: h.news.Finished[:0]},
+		node: h.node[:0],
+	}
+	nodeStatuses := 0
+	for r := wire.NewReader(encoded, &h.err); r.Next(); {
+		switch r.Number {
+		case 1:
+			if nodeStatuses++; nodeStatuses == 1 {
+				h.readNodeStatus(r.Message())
+			}
+		case 2:
+			h.containerKey = knownKey{r.Message().Find(1).Int32(), true}
+		case 3:
+			h.nodeKey = knownKey{r.Message().Find(1).Int32(), true}
+		case 4:
+			labels := new(yarnpb.NodeLabelsProto)
+			if err := proto.Unmarshal(r.Bytes(), labels); err != nil {
+				return err
+			}
+			h.news.Partition = ownPartition(labels)
+		}
+	}
+	if h.err == nil && nodeStatuses != 1 {
+		return errors.New("it must hold one node status")
+	}
+	return h.err
+}
+
+const containerStatusField = 3
+
+func (h *heartbeatRequest) readNodeStatus(r wire.Reader) {
+	var first wire.Reader
+	for r.Next() {
+		switch r.Number {
+		case 1:
+			h.readNodeID(r.Message())
+		case 2:
+			h.news.ResponseID = r.Int32()
+		case containerStatusField:
+			if h.statuses == nil {
+				first = r
+			}
+			h.statuses = r.Span(first)
+		case 4:
+			h.readHealth(r.Message())
+		case 6:
+			h.news.Utilization.Containers = readLoad(r.Message())
+		case 7:
+			h.news.Utilization.Node = readLoad(r.Message())
+		}
+	}
+}
+
+func (h *heartbeatRequest) readNodeID(r wire.Reader) {
+	var port int32
+	for r.Next() {
+		switch r.Number {
+		case 1:
+			h.node = append(h.node[:0], r.Bytes()...)
+		case 2:
+			port = r.Int32()
+		}
+	}
+	h.node = strconv.AppendInt(append(h.node, ':'), int64(port), 10)
+}
+
+func (h *heartbeatRequest) readHealth(r wire.Reader) {
+	h.news.Unhealthy = true
+	for r.Next() {
+		switch r.Number {
+		case 1:
+			h.news.Unhealthy = !r.Bool()
+		case 2:
+			h.news.HealthReport = string(r.Bytes())
+		case 3:
+			h.news.HealthTime = time.UnixMilli(r.Int())
+		}
+	}
+}
+
+// readLoad reads a ResourceUtilizationProto.
+func readLoad(r wire.Reader) (load view.Load) {
+	for r.Next() {
+		switch r.Number {
+		case 1:
+			load.PhysicalMemoryMB = r.Int32()
+		case 2:
+			load.VirtualMemoryMB = r.Int32()
+		case 3:
+			if cpu := r.Float(); cpu > 0 && cpu <= math.MaxFloat32 { // JSON has no NaN or infinity
+				load.VCores = cpu
+			}
+		}
+	}
+	return load
+}
+
+// containerStatus is what the manager uses of a ContainerStatusProto.
+type containerStatus struct {
+	id                   yarnid.Container
+	complete, localizing bool
+	exit                 int32
+	diagnostics          string // only if it is complete
+}
+
+func readContainerStatus(r wire.Reader) (s containerStatus) {
+	s.exit = yarnpb.Default_ContainerStatusProto_ExitStatus
+	diagnostics := []byte(yarnpb.Default_ContainerStatusProto_Diagnostics)
+	for r.Next() {
+		switch r.Number {
+		case 1:
+			s.id = yarnpb.ReadContainerID(r.Message())
+		case 2:
+			s.complete = r.Int32() == int32(yarnpb.ContainerStateProto_C_COMPLETE)
+		case 3:
+			diagnostics = r.Bytes()
+		case 4:
+			s.exit = r.Int32()
+		case 8:
+			s.localizing = r.Int32() == int32(yarnpb.ContainerSubStateProto_CSS_SCHEDULED)
+		}
+	}
+	if s.complete {
+		s.diagnostics = string(diagnostics)
+	}
+	return s
+}
