@@ -25,22 +25,22 @@ func holdRow(b *bench) []line {
 	l := newLoad(b, c, w, w.policy())
 	b.must(fake.Each(l.masters, func(m *master) error { return l.replace(m, 0) }))
 	b.must(fake.Each(l.cluster.Nodes(), (*fake.Node).Beat))
+	b.Logf("set up in %.0f s", time.Since(manager.Started).Seconds())
 
 	var mu sync.Mutex
 	var calls samples
-	began, cpu := time.Now(), manager.CPU()
 	stopBeating := l.keepBeating()
-	stop := fake.Every(interval, l.masters, func(m *master) error {
-		start := time.Now()
+	began, cpu := time.Now(), manager.CPU()
+	stop := fake.Every(interval, l.masters, func(m *master, due time.Time) error {
 		err := l.replace(m, 1)
-		took := time.Since(start)
+		took := time.Since(due) // so a stall counts against every call that it holds up
 		mu.Lock()
 		defer mu.Unlock()
 		calls = append(calls, millis(took))
 		return err
 	})
 	time.Sleep(length)
-	seconds, beats, cpu := time.Since(began).Seconds(), l.beats.Load(), manager.CPU()-cpu
+	seconds, beats, cpu := time.Since(began).Seconds(), l.pulse.Answered.Load(), manager.CPU()-cpu
 	b.must(stop())
 	stopBeating()
 
@@ -48,12 +48,14 @@ func holdRow(b *bench) []line {
 		ClusterMetrics struct{ ContainersAllocated float64 }
 	}
 	c.REST("/metrics", &metrics)
-	_, peak := manager.Memory()
-	what := fmt.Sprintf("%d nodes (%d to a connection) and %d applications for %v: ", w.nodes, l.cluster.NodesPerConnection, w.apps, length)
+	peak := manager.Memory().Peak
+	what := fmt.Sprintf("%d nodes (on %d connections) and %d applications for %v: ", w.nodes, w.nodeConnections(), w.apps, length)
 	return []line{
 		{measure: what + "running containers", heddle: samples{metrics.ClusterMetrics.ContainersAllocated}, more: true, bound: float64(w.apps * w.perApp)},
 		{measure: "The same: heartbeats a second", heddle: samples{float64(beats) / seconds}, more: true, bound: 0.99 * float64(w.nodes)},
+		{measure: "The same: the latest that a heartbeat was sent, ms", heddle: samples{millis(l.pulse.Behind)}},
 		{measure: "The same: `allocate` calls a second", heddle: samples{float64(len(calls)) / seconds}},
+		{measure: "The same: `allocate` median, ms", heddle: calls.at(50)},
 		{measure: "The same: `allocate` p99, ms", heddle: samples{calls.percentile(99)}, bound: 50},
 		{measure: "The same: peak memory, GiB", heddle: samples{mebibytes(peak) / 1024}, bound: 2},
 		{measure: "The same: cores busy in the manager", heddle: samples{cpu.Seconds() / seconds}},

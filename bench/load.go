@@ -18,9 +18,10 @@ import (
 type load struct {
 	*bench
 	busy
-	cluster        *fake.Cluster
-	masters        []*master
-	granted, beats atomic.Int64
+	cluster *fake.Cluster
+	masters []*master
+	pulse   *fake.Pulse
+	granted atomic.Int64
 }
 
 type master struct {
@@ -31,7 +32,6 @@ type master struct {
 // newLoad registers the nodes, puts the policy in force, and starts the masters.
 func newLoad(b *bench, c *harness.Cluster, w busy, policy []string) *load {
 	l := &load{bench: b, busy: w, cluster: fake.New(b, c, resource.Basic())}
-	l.cluster.NodesPerConnection = nodesPerConnection(w)
 	l.cluster.AddNodes(w.nodes, w.nodeSize, "")
 	harness.Eventually(b, "the scheduler to count the nodes", func() error {
 		var metrics struct{ ClusterMetrics struct{ TotalMB int64 } }
@@ -57,27 +57,23 @@ func newLoad(b *bench, c *harness.Cluster, w busy, policy []string) *load {
 	return l
 }
 
-// nodesPerConnection is 1 unless there are too few file descriptors for that.
-func nodesPerConnection(w busy) int {
+// nodeConnections is one for each node, unless there are too few file descriptors for that.
+func (w busy) nodeConnections() int {
 	var limit syscall.Rlimit
-	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // with no answer, they share as much as may be
-	spare := max(1, int(min(limit.Cur, 1<<20))-w.apps-w.users-1000)
-	return (w.nodes + spare - 1) / spare
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // with no answer, the nodes share one
+	return max(1, min(w.nodes, int(min(limit.Cur, 1<<20))-w.apps-w.users-1000))
 }
 
 // keepBeating has every node beat once a second, until stop is called.
 func (l *load) keepBeating() (stop func()) {
-	end := fake.Every(time.Second, l.cluster.Nodes(), func(n *fake.Node) error {
-		defer l.beats.Add(1)
-		return n.Beat()
-	})
-	return func() { l.must(end()) }
+	l.pulse = l.cluster.KeepBeating(time.Second, l.nodeConnections())
+	return func() { l.must(l.pulse.Stop()) }
 }
 
 // churn runs the masters until stop is called. One that is waiting for containers
 // calls only twice a second, so as not to slow a manager with questions.
 func (l *load) churn() (stop func() error) {
-	const callsAtOnce, pause = 16, 500 * time.Millisecond
+	const callsAtOnce, patience = 16, 500 * time.Millisecond
 	ctx, cancel := context.WithCancel(context.Background())
 	var group errgroup.Group
 	turns := make(chan struct{}, callsAtOnce)
@@ -91,7 +87,7 @@ func (l *load) churn() (stop func() error) {
 					return err
 				}
 				if m.Pending(0) > 0 {
-					time.Sleep(pause)
+					time.Sleep(patience)
 				}
 			}
 			return nil
@@ -107,46 +103,36 @@ func (l *load) churn() (stop func() error) {
 // the oldest few and asks for as many.
 func (l *load) replace(m *master, count int) error {
 	if m.Pending(0) == 0 {
-		held := m.Containers()
-		m.Release(held[:min(count, len(held))]...)
+		m.ReleaseOldest(count)
 		m.Ask(fake.Ask{Size: m.size, Count: l.perApp - m.Held()})
 	}
-	reply, err := m.Allocate()
-	l.granted.Add(int64(len(reply.GetAllocatedContainers())))
+	before := m.Granted
+	err := m.Beat()
+	l.granted.Add(int64(m.Granted - before))
 	return err
 }
 
-// makeRoom withdraws every ask, and empties the first application's queue.
-func (l *load) makeRoom() {
-	l.must(fake.Each(l.masters, func(m *master) error {
-		m.Ask(fake.Ask{Size: m.size})
+// settle lets every master get what it still waits for, which shows that no limit has
+// stopped the churn. Then it empties the first application's queue.
+func (l *load) settle() {
+	harness.Eventually(l, "every ask to be met", func() error {
+		var waiting atomic.Int64
+		l.must(fake.Each(l.masters, func(m *master) error {
+			defer func() { waiting.Add(int64(m.Pending(0))) }()
+			if m.Pending(0) == 0 {
+				return nil
+			}
+			return m.Beat()
+		}))
+		if waiting.Load() > 0 {
+			return fmt.Errorf("%d containers are not granted", waiting.Load())
+		}
+		return nil
+	})
+	for _, m := range l.masters {
 		if m.Queue == l.masters[0].Queue {
-			m.Release(m.Containers()...)
-		}
-		_, err := m.Allocate()
-		return err
-	}))
-}
-
-// probe asks for one container at a time while the nodes go on beating, and polls
-// every millisecond until it comes.
-func (l *load) probe(length time.Duration) (waits samples, sameCall float64) {
-	m := l.masters[0]
-	for start := time.Now(); time.Since(start) < length; time.Sleep(2 * time.Millisecond) {
-		m.Release(m.Containers()...)
-		m.Ask(fake.Ask{Priority: 1, Size: m.size, Count: 1})
-		asked, calls := time.Now(), 0
-		for m.Pending(1) > 0 {
-			if calls++; calls > 1 {
-				time.Sleep(time.Millisecond)
-			}
-			if _, err := m.Allocate(); err != nil || time.Since(asked) > harness.Patience {
-				l.Fatalf("no grant after %v: %v", time.Since(asked), err)
-			}
-		}
-		if waits = append(waits, millis(time.Since(asked))); calls == 1 {
-			sameCall++
+			m.ReleaseOldest(m.Held())
+			l.must(m.Beat())
 		}
 	}
-	return waits, 100 * sameCall / float64(len(waits))
 }

@@ -57,7 +57,7 @@ func preemptionRow(b *bench) []line {
 			m.Ask(fake.Ask{Size: resource.Of(12<<10, 4), Count: 8})
 		}
 	}
-	stop := fake.Every(size(b, time.Second, 100*time.Millisecond), l.masters, allocate)
+	stop := fake.Every(size(b, time.Second, 100*time.Millisecond), l.masters, func(m *master, _ time.Time) error { return allocate(m) })
 	time.Sleep(size(b, 12*time.Second, 0))
 	harness.Eventually(b, "preemption", func() error {
 		if lost.Load() == 0 {

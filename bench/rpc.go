@@ -12,8 +12,7 @@ import (
 // served is how one manager did on the busy cluster.
 type served struct {
 	rates, cpu, beats samples // in each window: containers a second, µs each, heartbeats a second
-	waits             samples // from ask to grant, in ms
-	sameCall          float64 // the percentage of those grants that took one call
+	probed
 }
 
 func rpcRow(b *bench) []line {
@@ -45,6 +44,7 @@ func rpcRow(b *bench) []line {
 		{measure: "Over RPC: heartbeats answered a second, meanwhile", heddle: ours.beats, hadoop: fastest.beats, more: true},
 		{measure: "Ask to grant: median, ms", heddle: ours.waits.at(50), hadoop: promptest.waits.at(50)},
 		{measure: "Ask to grant: p99, ms", heddle: ours.waits.at(99), hadoop: promptest.waits.at(99), ratio: 10},
+		{measure: "For scale, a bare echo between those calls: p99, ms", heddle: ours.echoes.at(99)},
 		{measure: "Ask to grant: % in the same call", heddle: samples{ours.sameCall}, more: true, bound: 100},
 	}
 }
@@ -66,15 +66,16 @@ func serve(b *bench, w busy, settings []string, start starter, warmUp time.Durat
 	b.Logf("set up in %.0f s", time.Since(manager.Started).Seconds())
 	time.Sleep(warmUp)
 	for range windows {
-		began, cpu, granted, beats := time.Now(), manager.CPU(), l.granted.Load(), l.beats.Load()
+		began, cpu, granted, beats := time.Now(), manager.CPU(), l.granted.Load(), l.pulse.Answered.Load()
 		time.Sleep(size(b, 2*time.Second, 200*time.Millisecond))
 		seconds, count := time.Since(began).Seconds(), float64(l.granted.Load()-granted)
 		s.rates = append(s.rates, count/seconds)
 		s.cpu = append(s.cpu, float64((manager.CPU()-cpu).Microseconds())/max(1, count))
-		s.beats = append(s.beats, float64(l.beats.Load()-beats)/seconds)
+		s.beats = append(s.beats, float64(l.pulse.Answered.Load()-beats)/seconds)
 	}
 	b.must(stop())
-	l.makeRoom()
-	s.waits, s.sameCall = l.probe(size(b, 4*time.Second, 200*time.Millisecond))
+	l.settle()
+	time.Sleep(size(b, 3*time.Second, 0)) // for the nodes to report what the churn left
+	s.probed = l.probe(size(b, 15*time.Second, 200*time.Millisecond))
 	return s
 }

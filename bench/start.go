@@ -13,7 +13,7 @@ import (
 // Ready is when all five ports accept and the REST API answers. Hadoop has its
 // default heap and collector here.
 func startRow(b *bench) []line {
-	var ready, memory [2]samples
+	var ready, memory, own [2]samples
 	for i, start := range sides((*harness.Cluster).Manager, (*harness.Cluster).ResourceManager) {
 		b.alone(func(b *bench) {
 			c := harness.New(b)
@@ -23,14 +23,15 @@ func startRow(b *bench) []line {
 				p.Restart()
 				ready[i] = append(ready[i], millis(time.Since(p.Started)))
 			}
-			time.Sleep(size(b, 3*time.Second, 0))
-			resident, _ := p.Memory()
-			memory[i] = samples{mebibytes(resident)}
+			time.Sleep(size(b, 30*time.Second, 0))
+			idle := p.Memory()
+			memory[i], own[i] = samples{mebibytes(idle.Now)}, samples{mebibytes(idle.Own)}
 		})
 	}
 	return []line{
 		{measure: "Start to ready, ms", heddle: ready[0], hadoop: ready[1], ratio: 20},
 		{measure: "Idle memory, MiB", heddle: memory[0], hadoop: memory[1], ratio: 10},
+		{measure: "The same without the pages of program files, MiB", heddle: own[0], hadoop: own[1]},
 	}
 }
 

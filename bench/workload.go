@@ -47,7 +47,9 @@ func (w busy) policy() []string {
 	var grow func(path string, level int)
 	grow = func(path string, level int) {
 		if level == len(w.tree) {
-			keys = append(keys, path+".minimum-user-limit-percent", "25", path+".user-limit-factor", "2")
+			// With less than a half for each of a leaf's two users, both can be over their
+			// limits at once, in different resources, and then neither is ever served.
+			keys = append(keys, path+".minimum-user-limit-percent", "50", path+".user-limit-factor", "2")
 			return
 		}
 		var names []string

@@ -57,7 +57,12 @@ public class SchedulerAlone {
     for (int i = 0; i < windows; i++) {
       System.out.println(rate(window));
     }
-    Runtime.getRuntime().halt(0);
+    // Asks that a limit holds up slow every later decision, which would understate Hadoop.
+    int waiting = scheduler.getRootQueueMetrics().getPendingContainers();
+    if (waiting > 0) {
+      System.err.println(waiting + " containers could not be placed, so the workload is not the one that heddle ran");
+    }
+    Runtime.getRuntime().halt(waiting > 0 ? 1 : 0);
   }
 
   static void addNodes(ResourceManager rm, int count, Resource size) throws Exception {
@@ -110,7 +115,7 @@ public class SchedulerAlone {
   /** Asks, and then offers nodes for as long as that is of use. */
   static void ask(Master m, int count, List<ContainerId> releases) {
     allocate(m, List.of(ResourceRequest.newInstance(Priority.newInstance(0), ResourceRequest.ANY, m.size, count)), releases);
-    for (int inVain = 0; inVain < 5 && scheduler.getRootQueueMetrics().getPendingContainers() > 0; ) {
+    for (int inVain = 0; inVain < nodes.size() && scheduler.getRootQueueMetrics().getPendingContainers() > 0; ) {
       long before = placed();
       scheduler.handle(new NodeUpdateSchedulerEvent(nodes.get(beats++ % nodes.size())));
       inVain = placed() == before ? inVain + 1 : 0;

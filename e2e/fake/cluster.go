@@ -40,8 +40,6 @@ type Cluster struct {
 	Preempts bool
 	// Patience is how long a call waits for a manager that is away or on standby.
 	Patience time.Duration
-	// NodesPerConnection lets nodes share connections, where descriptors are scarce.
-	NodesPerConnection int
 
 	t    harness.T
 	conf *harness.Cluster
@@ -58,7 +56,7 @@ type Cluster struct {
 // New returns a cluster with no nodes, for the manager of a conf folder.
 func New(t harness.T, conf *harness.Cluster, types resource.Types) *Cluster {
 	f := &Cluster{
-		Types: types, Patience: harness.Patience, NodesPerConnection: 1,
+		Types: types, Patience: harness.Patience,
 		t: t, conf: conf, port: harness.Port(harness.FreeAddr(t)),
 		byID: map[string]*Node{}, masters: map[yarnid.App]*Master{}, clients: map[string]*ipc.Client{},
 	}

@@ -10,8 +10,8 @@ import (
 // Every calls step for each item once every interval, spread evenly over the
 // interval, until stop is called or a step fails. With no interval it calls as
 // often as it can. stop waits for the calls in progress, and returns the first error.
-func Every[T any](interval time.Duration, items []T, step func(T) error) (stop func() error) {
-	const workers = 64
+func Every[T any](interval time.Duration, items []T, step func(item T, due time.Time) error) (stop func() error) {
+	const workers = 512
 	ctx, cancel := context.WithCancel(context.Background())
 	group, ctx := errgroup.WithContext(ctx)
 	start := time.Now()
@@ -24,7 +24,7 @@ func Every[T any](interval time.Duration, items []T, step func(T) error) (stop f
 					if ctx.Err() != nil {
 						return nil
 					}
-					if err := step(items[i]); err != nil {
+					if err := step(items[i], due); err != nil {
 						return err
 					}
 				}

@@ -75,9 +75,7 @@ func (n *Node) stopContainers(_ *ipc.Conn, req *yarnpb.StopContainersRequestProt
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, id := range req.GetContainerId() {
-		if c := n.running[id.Container()]; c != nil {
-			n.end(c)
-		}
+		n.end(id.Container())
 	}
 	return &yarnpb.StopContainersResponseProto{SucceededRequests: req.GetContainerId()}, nil
 }

@@ -2,8 +2,6 @@ package fake
 
 import (
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -28,11 +26,11 @@ type Master struct {
 	responseID int32
 	asks       map[int32]*Ask // outstanding, by priority
 	changed    map[int32]bool
-	releases   []*yarnpb.ContainerIdProto
+	releases   []yarnid.Container
 	released   map[yarnid.Container]bool // until they are reported complete
-	held       map[yarnid.Container]*Container
-	issued     map[int64]bool
-	agents     map[string]*ipc.Client // real ones, by node id
+	held       []*Container              // in order of id
+	issued     []int64                   // in order
+	agents     map[string]*ipc.Client    // real ones, by node id
 }
 
 type launch struct {
@@ -52,7 +50,7 @@ type Ask struct {
 func newMaster(f *Cluster, app App, id yarnid.App) *Master {
 	return &Master{
 		App: app, ID: id, cluster: f,
-		asks: map[int32]*Ask{}, changed: map[int32]bool{}, held: map[yarnid.Container]*Container{}, issued: map[int64]bool{},
+		asks: map[int32]*Ask{}, changed: map[int32]bool{},
 		released: map[yarnid.Container]bool{}, agents: map[string]*ipc.Client{},
 	}
 }
@@ -85,7 +83,7 @@ func (m *Master) register() error {
 	// The last manager may have died before it told the nodes.
 	m.releases = nil
 	for id := range m.released {
-		m.releases = append(m.releases, yarnpb.NewContainerID(id))
+		m.releases = append(m.releases, id)
 	}
 	return err
 }
@@ -116,101 +114,34 @@ func (m *Master) Waiting() bool {
 // Release gives containers back. The next Allocate says so.
 func (m *Master) Release(containers ...*Container) {
 	for _, c := range containers {
-		c.abandon()
-		delete(m.held, c.ID)
-		m.releases, m.released[c.ID] = append(m.releases, yarnpb.NewContainerID(c.ID)), true
+		m.drop(c.ID)
+		m.releases, m.released[c.ID] = append(m.releases, c.ID), true
+	}
+}
+
+// ReleaseOldest gives back at most count containers.
+func (m *Master) ReleaseOldest(count int) {
+	for range min(count, len(m.held)) {
+		m.Release(m.held[0])
+	}
+}
+
+func (m *Master) find(id yarnid.Container) (at int, held bool) {
+	return slices.BinarySearchFunc(m.held, id, func(c *Container, id yarnid.Container) int { return c.ID.Compare(id) })
+}
+
+func (m *Master) drop(id yarnid.Container) {
+	if at, held := m.find(id); held {
+		m.held[at].abandon()
+		m.held = slices.Delete(m.held, at, at+1)
 	}
 }
 
 // Containers returns what the master holds, oldest first, without its own container.
-func (m *Master) Containers() []*Container {
-	return slices.SortedFunc(maps.Values(m.held), func(a, b *Container) int { return a.ID.Compare(b.ID) })
-}
+func (m *Master) Containers() []*Container { return slices.Clone(m.held) }
 
 // Held returns how many containers Containers would.
 func (m *Master) Held() int { return len(m.held) }
-
-// Allocate sends the changed asks and the releases, and starts what is granted.
-// It registers first if need be, also after the manager has restarted.
-func (m *Master) Allocate() (*yarnpb.AllocateResponseProto, error) {
-	if !m.registered {
-		if err := m.register(); err != nil {
-			return nil, err
-		}
-	}
-	resp := &yarnpb.AllocateResponseProto{}
-	err := call(m.launched.Load().client, "allocate", m.request(), resp)
-	if errors.Is(err, ipc.MasterNotRegistered) {
-		m.registered = false
-		return m.Allocate()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%v: %w", m.ID, err)
-	}
-	m.responseID, m.releases = resp.GetResponseId(), nil
-	clear(m.changed)
-	for _, status := range resp.GetCompletedContainerStatuses() {
-		id := status.GetContainerId().Container()
-		delete(m.released, id)
-		if c := m.held[id]; c != nil {
-			c.abandon()
-			delete(m.held, c.ID)
-		}
-	}
-	for _, grant := range resp.GetAllocatedContainers() {
-		if err := m.accept(grant); err != nil {
-			return nil, err
-		}
-	}
-	if m.Command != "" {
-		err = m.startOnAgents(resp)
-	}
-	return resp, err
-}
-
-func (m *Master) request() *yarnpb.AllocateRequestProto {
-	req := &yarnpb.AllocateRequestProto{ResponseId: new(m.responseID), Release: m.releases, Progress: new(float32(0.5))}
-	for priority := range m.changed {
-		a := m.asks[priority]
-		row := &yarnpb.ResourceRequestProto{
-			Priority: yarnpb.NewPriority(priority), ResourceName: new("*"), AllocationRequestId: new(int64(0)),
-			Capability: yarnpb.NewResource(m.cluster.Types, a.Size), NumContainers: new(int32(a.Count)),
-		}
-		if a.Partition != "" {
-			row.NodeLabelExpression = &a.Partition
-		}
-		req.Ask = append(req.Ask, row)
-	}
-	return req
-}
-
-func (m *Master) accept(grant *yarnpb.ContainerProto) error {
-	f := m.cluster
-	size, err := grant.GetResource().Vector(f.Types)
-	f.mu.RLock()
-	c := &Container{ID: grant.GetId().Container(), Node: f.byID[grant.GetNodeId().Node()], Size: size, Priority: grant.GetPriority().GetPriority()}
-	f.mu.RUnlock()
-	ask := m.asks[c.Priority]
-	switch {
-	case err != nil:
-		return err
-	case m.issued[c.ID.ID]:
-		return fmt.Errorf("%v was granted twice", c.ID)
-	case c.Node == nil && m.Command == "":
-		return fmt.Errorf("%v is on %s, which is no fake node", c.ID, grant.GetNodeId().Node())
-	case len(grant.GetContainerToken().GetPassword()) == 0:
-		return fmt.Errorf("%v has no token", c.ID)
-	case ask == nil || size[resource.Memory] < ask.Size[resource.Memory]:
-		return fmt.Errorf("%v, of %s at priority %d, was not asked for", c.ID, f.Types.Format(size), c.Priority)
-	}
-	ask.Count = max(0, ask.Count-1)
-	m.issued[c.ID.ID] = true
-	if m.Granted++; c.Node == nil {
-		return nil
-	}
-	m.held[c.ID] = c
-	return c.Node.start(c)
-}
 
 // startOnAgents starts m.Command in the containers just granted on real agents.
 func (m *Master) startOnAgents(resp *yarnpb.AllocateResponseProto) error {

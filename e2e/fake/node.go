@@ -5,12 +5,12 @@ import (
 	"slices"
 	"sync"
 
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"heddle/e2e/harness"
 	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/token"
+	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/resource"
@@ -27,14 +27,22 @@ type Node struct {
 
 	beating    sync.Mutex // held over a call to the manager
 	responseID int32
-	keys       *yarnpb.RegisterNodeManagerResponseProto
+	reported   int    // how many of ended were in the last heartbeat
+	keys       []byte // the fields of a heartbeat that name them
 
 	mu       sync.Mutex
 	nodeKey  token.Key
 	used     resource.Vector // by the containers that masters think they hold
-	running  map[yarnid.Container]*Container
+	running  []running
+	statuses []byte       // of running, encoded and in the same order
 	ended    []*Container // not reported yet
-	statuses []byte       // of running, encoded; nil when out of date
+}
+
+// running repeats what a search of a node's containers needs.
+type running struct {
+	id         yarnid.Container
+	statusSize int
+	container  *Container
 }
 
 // A Container is a grant that a master holds. It runs on its node at once.
@@ -44,9 +52,7 @@ type Container struct {
 	Size     resource.Vector
 	Priority int32
 
-	// Guarded by Node.mu.
-	freed   bool
-	encoded []byte // its status while it runs
+	freed bool // guarded by Node.mu
 }
 
 // AddNodes registers nodes that cannot launch a master, which is enough for
@@ -62,6 +68,9 @@ func (f *Cluster) AddAgents(count int, size resource.Vector, partition string) [
 	return f.addNodes(count, size, partition, true)
 }
 
+// nodesPerClient saves file descriptors. Under load, nodes have connections of their own; see KeepBeating.
+const nodesPerClient = 100
+
 func (f *Cluster) addNodes(count int, size resource.Vector, partition string, listen bool) []*Node {
 	f.t.Helper()
 	nodes := make([]*Node, count)
@@ -71,9 +80,9 @@ func (f *Cluster) addNodes(count int, size resource.Vector, partition string, li
 		number := len(f.byID)
 		n := &Node{
 			ID: fmt.Sprintf("127.1.%d.%d:%s", number/250, number%250+1, f.port), Total: size, Partition: partition,
-			cluster: f, running: map[yarnid.Container]*Container{},
+			cluster: f,
 		}
-		if i%f.NodesPerConnection == 0 {
+		if i%nodesPerClient == 0 {
 			n.client = f.dial(f.conf.Addrs(harness.TrackerAddress), yarnpb.TrackerProtocol, ipc.Login{User: operator()})
 		} else {
 			n.client = nodes[i-1].client
@@ -97,11 +106,18 @@ func (f *Cluster) addNodes(count int, size resource.Vector, partition string, li
 func (n *Node) register() error {
 	req := &yarnpb.RegisterNodeManagerRequestProto{
 		NodeId: yarnpb.NewNodeID(n.ID), HttpPort: yarnpb.NewNodeID(n.ID).Port,
-		Resource: yarnpb.NewResource(n.cluster.Types, n.Total), NmVersion: new("3.4.2"), NodeStatus: n.status(),
+		Resource: yarnpb.NewResource(n.cluster.Types, n.Total), NmVersion: new("3.4.2"),
+		NodeStatus: &yarnpb.NodeStatusProto{
+			NodeId: yarnpb.NewNodeID(n.ID), ResponseId: new(n.responseID),
+			NodeHealthStatus: &yarnpb.NodeHealthStatusProto{IsNodeHealthy: new(true), HealthReport: new(""), LastHealthReportTime: new(int64(1))},
+			// Hadoop's REST API fails on a node that reports none.
+			NodeUtilization: &yarnpb.ResourceUtilizationProto{}, ContainersUtilization: &yarnpb.ResourceUtilizationProto{},
+		},
 	}
 	n.mu.Lock()
 	apps := map[yarnid.App]bool{}
-	for _, c := range n.running {
+	for _, r := range n.running {
+		c := r.container
 		req.ContainerStatuses = append(req.ContainerStatuses, &yarnpb.NMContainerStatusProto{
 			ContainerId: yarnpb.NewContainerID(c.ID), ContainerState: yarnpb.ContainerStateProto_C_RUNNING.Enum(),
 			Resource: yarnpb.NewResource(n.cluster.Types, c.Size), Priority: yarnpb.NewPriority(c.Priority),
@@ -121,94 +137,14 @@ func (n *Node) register() error {
 	if resp.GetNodeAction() != yarnpb.NodeActionProto_NORMAL {
 		return fmt.Errorf("node %s was refused: %s", n.ID, resp.GetDiagnosticsMessage())
 	}
-	n.responseID, n.keys = 0, resp
+	n.responseID = 0
+	n.keys, _ = proto.Marshal(&yarnpb.NodeHeartbeatRequestProto{ // no field is required
+		LastKnownContainerTokenMasterKey: resp.GetContainerTokenMasterKey(), LastKnownNmTokenMasterKey: resp.GetNmTokenMasterKey(),
+	})
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.nodeKey = token.KeyFromProto(resp.GetNmTokenMasterKey())
 	return nil
-}
-
-func (n *Node) status() *yarnpb.NodeStatusProto {
-	return &yarnpb.NodeStatusProto{
-		NodeId: yarnpb.NewNodeID(n.ID), ResponseId: new(n.responseID),
-		NodeHealthStatus: &yarnpb.NodeHealthStatusProto{IsNodeHealthy: new(true), HealthReport: new(""), LastHealthReportTime: new(int64(1))},
-		// Hadoop's REST API fails on a node that reports none.
-		NodeUtilization: &yarnpb.ResourceUtilizationProto{}, ContainersUtilization: &yarnpb.ResourceUtilizationProto{},
-	}
-}
-
-// Beat sends one heartbeat, which lists every running container, and obeys the
-// answer. If the manager has restarted, the node registers again.
-func (n *Node) Beat() error {
-	n.beating.Lock()
-	defer n.beating.Unlock()
-	status := n.status()
-	reported := n.report(status)
-	resp := &yarnpb.NodeHeartbeatResponseProto{}
-	err := call(n.client, "nodeHeartbeat", &yarnpb.NodeHeartbeatRequestProto{
-		NodeStatus:                       status,
-		LastKnownContainerTokenMasterKey: n.keys.GetContainerTokenMasterKey(),
-		LastKnownNmTokenMasterKey:        n.keys.GetNmTokenMasterKey(),
-	}, resp)
-	switch {
-	case err != nil:
-		return err
-	case resp.GetNodeAction() == yarnpb.NodeActionProto_RESYNC:
-		return n.register()
-	case resp.GetNodeAction() == yarnpb.NodeActionProto_SHUTDOWN:
-		return fmt.Errorf("node %s was shut down: %s", n.ID, resp.GetDiagnosticsMessage())
-	}
-	n.responseID = resp.GetResponseId()
-	n.obey(resp, reported)
-	return nil
-}
-
-// report puts the containers in status, and returns how many of them have ended.
-func (n *Node) report(status *yarnpb.NodeStatusProto) int {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	// Encoding the same statuses for every beat would cost the load generator
-	// more than the manager, with which it shares the machine.
-	if n.statuses == nil {
-		field := status.ProtoReflect().Descriptor().Fields().ByName("containersStatuses").Number()
-		n.statuses = make([]byte, 0, 64*len(n.running))
-		for _, c := range n.running {
-			if c.encoded == nil {
-				c.encoded, _ = proto.Marshal(c.status(yarnpb.ContainerStateProto_C_RUNNING, -1000)) // no field is required
-			}
-			n.statuses = protowire.AppendBytes(protowire.AppendTag(n.statuses, field, protowire.BytesType), c.encoded)
-		}
-	}
-	status.ProtoReflect().SetUnknown(n.statuses)
-	for _, c := range n.ended {
-		status.ContainersStatuses = append(status.ContainersStatuses, c.status(yarnpb.ContainerStateProto_C_COMPLETE, 0))
-	}
-	return len(n.ended)
-}
-
-func (c *Container) status(state yarnpb.ContainerStateProto, exit int32) *yarnpb.ContainerStatusProto {
-	return &yarnpb.ContainerStatusProto{
-		ContainerId: yarnpb.NewContainerID(c.ID), State: &state, Diagnostics: new(""), ExitStatus: &exit,
-		Capability: &yarnpb.ResourceProto{Memory: new(c.Size[resource.Memory]), VirtualCores: new(int32(c.Size[resource.VCores]))},
-	}
-}
-
-func (n *Node) obey(resp *yarnpb.NodeHeartbeatResponseProto, reported int) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.ended = n.ended[reported:]
-	for _, id := range resp.GetContainersToCleanup() {
-		if c := n.running[id.Container()]; c != nil {
-			n.end(c)
-		}
-	}
-	for _, app := range resp.GetApplicationsToCleanup() {
-		for id, c := range n.running {
-			if id.Attempt.App == app.App() {
-				n.end(c)
-			}
-		}
-	}
 }
 
 // Remove unregisters the node, as an agent does when it stops. Its containers are lost.
@@ -225,8 +161,8 @@ func (n *Node) Remove() error {
 func (n *Node) Running() (count int, total resource.Vector) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for _, c := range n.running {
-		total = total.Add(c.Size)
+	for _, r := range n.running {
+		total = total.Add(r.container.Size)
 	}
 	return len(n.running), total
 }
@@ -234,7 +170,11 @@ func (n *Node) Running() (count int, total resource.Vector) {
 func (n *Node) start(c *Container) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.running[c.ID], n.statuses, n.used = c, nil, n.used.Add(c.Size)
+	status := wire.NewWriter()
+	defer status.Free()
+	c.writeStatus(status, yarnpb.ContainerStateProto_C_RUNNING, -1000)
+	n.running, n.statuses = append(n.running, running{c.ID, len(status.Encoded()), c}), append(n.statuses, status.Encoded()...)
+	n.used = n.used.Add(c.Size)
 	// The memory-only calculator may overcommit vcores.
 	limit := n.Total
 	limit[resource.VCores] = resource.Unlimited
@@ -244,12 +184,17 @@ func (n *Node) start(c *Container) error {
 	return nil
 }
 
-// end needs n.mu.
-func (n *Node) end(c *Container) {
-	n.free(c)
-	if n.running[c.ID] != nil {
-		delete(n.running, c.ID)
-		n.ended, n.statuses = append(n.ended, c), nil
+// end ends a container, if it is running. It needs n.mu.
+func (n *Node) end(id yarnid.Container) {
+	offset := 0
+	for i, r := range n.running {
+		if r.id == id {
+			n.free(r.container)
+			n.running, n.statuses = slices.Delete(n.running, i, i+1), slices.Delete(n.statuses, offset, offset+r.statusSize)
+			n.ended = append(n.ended, r.container)
+			return
+		}
+		offset += r.statusSize
 	}
 }
 
@@ -264,7 +209,7 @@ func (n *Node) free(c *Container) {
 func (c *Container) Exit() {
 	c.Node.mu.Lock()
 	defer c.Node.mu.Unlock()
-	c.Node.end(c)
+	c.Node.end(c.ID)
 }
 
 // abandon stops counting the container against its node, where it runs on until

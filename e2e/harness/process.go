@@ -235,13 +235,21 @@ func (p *Process) CPU() time.Duration {
 	return time.Duration(user+system) * tick
 }
 
-// Memory returns the resident bytes of the running process, now and at their peak.
-func (p *Process) Memory() (now, peak int64) {
+// Memory is a process's resident bytes.
+type Memory struct {
+	Now, Peak int64
+	// Own leaves out of Now the pages of files, such as its program, which the kernel only caches.
+	Own int64
+}
+
+// Memory reads that of the running process.
+func (p *Process) Memory() (m Memory) {
 	for line := range strings.Lines(readText(fmt.Sprintf("/proc/%d/status", p.Pid()))) {
-		_, _ = fmt.Sscanf(line, "VmRSS: %d", &now)
-		_, _ = fmt.Sscanf(line, "VmHWM: %d", &peak)
+		_, _ = fmt.Sscanf(line, "VmRSS: %d", &m.Now)
+		_, _ = fmt.Sscanf(line, "VmHWM: %d", &m.Peak)
+		_, _ = fmt.Sscanf(line, "RssAnon: %d", &m.Own)
 	}
-	return now << 10, peak << 10
+	return Memory{m.Now << 10, m.Peak << 10, m.Own << 10}
 }
 
 func readText(path string) string {

@@ -33,7 +33,7 @@ func TestHundredKillsUnderLoadLoseNothing(t *testing.T) {
 	harness.Eventually(t, "the real command", harness.Exists(starts))
 
 	l := newLoad(t, c)
-	stop := fake.Every(2*time.Millisecond, []func() error{l.beat, l.churn, l.submit, l.changePolicy}, func(step func() error) error {
+	stop := fake.Every(2*time.Millisecond, []func() error{l.beat, l.churn, l.submit, l.changePolicy}, func(step func() error, _ time.Time) error {
 		err := step()
 		if err != nil {
 			l.failed.Store(true)

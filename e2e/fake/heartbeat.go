@@ -1,0 +1,125 @@
+package fake
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"heddle/internal/hadoop/wire"
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/hadoop/yarnpb"
+	"heddle/internal/resource"
+)
+
+// Heartbeats are coded in place. With generated code, they would cost the load
+// generator more than the manager with which it shares the machine.
+
+// orders are what a node obeys of a NodeHeartbeatResponseProto.
+type orders struct {
+	responseID int32
+	action     yarnpb.NodeActionProto
+	message    string
+	kill       []yarnid.Container
+	cleanUp    []yarnid.App
+}
+
+// Beat sends one heartbeat, which lists every running container, and obeys the
+// answer. If the manager has restarted, the node registers again.
+func (n *Node) Beat() error {
+	n.beating.Lock()
+	defer n.beating.Unlock()
+	w := wire.NewWriter()
+	defer w.Free()
+	n.writeHeartbeat(w)
+	var o orders
+	if err := n.client.CallInPlace(context.Background(), "nodeHeartbeat", w.Encoded(), o.read); err != nil {
+		return fmt.Errorf("nodeHeartbeat: %w", err)
+	}
+	return n.obey(&o)
+}
+
+// writeHeartbeat writes a NodeHeartbeatRequestProto. It needs n.beating.
+func (n *Node) writeHeartbeat(w *wire.Writer) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	status := w.Begin(1)
+	yarnpb.WriteNodeID(w, 1, n.ID)
+	w.Int(2, int64(n.responseID))
+	w.Fields(n.statuses)
+	for _, c := range n.ended {
+		c.writeStatus(w, yarnpb.ContainerStateProto_C_COMPLETE, 0)
+	}
+	health := w.Begin(4)
+	w.Bool(1, true)
+	w.Text(2, "")
+	w.Int(3, 1)
+	w.End(health)
+	for _, field := range []wire.Number{6, 7} { // the containers' utilisation, and the node's
+		load := w.Begin(field)
+		w.Int(1, n.used[resource.Memory]/2)
+		w.Int(2, n.used[resource.Memory])
+		w.Float(3, float32(n.responseID%8)/8) // as on a real node, it keeps changing
+		w.End(load)
+	}
+	w.End(status)
+	w.Fields(n.keys)
+	n.reported = len(n.ended)
+}
+
+// writeStatus adds the container to a NodeStatusProto.
+func (c *Container) writeStatus(w *wire.Writer, state yarnpb.ContainerStateProto, exit int32) {
+	status := w.Begin(3)
+	yarnpb.WriteContainerID(w, 1, c.ID)
+	w.Int(2, int64(state))
+	w.Text(3, "")
+	w.Int(4, int64(exit))
+	size := w.Begin(5)
+	w.Int(1, c.Size[resource.Memory])
+	w.Int(2, c.Size[resource.VCores])
+	w.End(size)
+	w.End(status)
+}
+
+func (o *orders) read(answer []byte) (err error) {
+	*o = orders{kill: o.kill[:0]}
+	for r := wire.NewReader(answer, &err); r.Next(); {
+		switch r.Number {
+		case 1:
+			o.responseID = r.Int32()
+		case 4:
+			o.action = yarnpb.NodeActionProto(r.Int32())
+		case 5:
+			o.kill = append(o.kill, yarnpb.ReadContainerID(r.Message()))
+		case 6:
+			o.cleanUp = append(o.cleanUp, yarnpb.ReadAppID(r.Message()))
+		case 8:
+			o.message = string(r.Bytes())
+		}
+	}
+	return err
+}
+
+// obey needs n.beating.
+func (n *Node) obey(o *orders) error {
+	switch o.action {
+	case yarnpb.NodeActionProto_RESYNC:
+		return n.register()
+	case yarnpb.NodeActionProto_SHUTDOWN:
+		return fmt.Errorf("node %s was shut down: %s", n.ID, o.message)
+	}
+	n.responseID = o.responseID
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.ended = slices.Delete(n.ended, 0, n.reported)
+	for _, app := range o.cleanUp {
+		for _, r := range n.running {
+			if r.id.Attempt.App == app {
+				o.kill = append(o.kill, r.id)
+			}
+		}
+	}
+	for _, id := range o.kill {
+		n.end(id)
+	}
+	return nil
+}
