@@ -31,6 +31,8 @@ type Keys struct {
 	rings      rings
 	manager    int64         // the identifier in its tokens
 	registered chan struct{} // closed while the agent is registered
+
+	starting sync.RWMutex // each call that starts containers holds it for reading
 }
 
 type rings struct {
@@ -114,12 +116,29 @@ func (k *Keys) Register(manager int64) {
 	}
 }
 
-// Unregister makes new containers wait for the next Register.
+// Unregister makes new containers wait for the next Register, and waits for those that
+// are being started. So the registration lists them all: a new manager would kill any
+// other of its predecessor's, and could not tell the master.
 func (k *Keys) Unregister() {
 	k.mu.Lock()
-	defer k.mu.Unlock()
 	if isClosed(k.registered) {
 		k.registered = make(chan struct{})
+	}
+	k.mu.Unlock()
+	k.starting.Lock()
+	defer k.starting.Unlock()
+}
+
+// holdRegistration waits for a registration, which then lasts until release is called.
+func (k *Keys) holdRegistration(ctx context.Context) (release func(), err error) {
+	for {
+		if err := k.awaitRegistration(ctx); err != nil {
+			return nil, err
+		}
+		if k.starting.RLock(); k.Registered() {
+			return k.starting.RUnlock, nil
+		}
+		k.starting.RUnlock()
 	}
 }
 

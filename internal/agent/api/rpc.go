@@ -49,11 +49,16 @@ func (o *outcomes) add(id *yarnpb.ContainerIdProto, err error) {
 }
 
 func (d *Doors) startContainers(c *ipc.Conn, request *yarnpb.StartContainersRequestProto) (*yarnpb.StartContainersResponseProto, error) {
+	release, err := d.Keys.holdRegistration(c.Context())
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	var tokens []*yarnpb.TokenProto
 	for _, start := range request.GetStartContainerRequest() {
 		tokens = append(tokens, start.GetContainerToken())
 	}
-	identifiers, err := d.containerTokens(c, tokens)
+	identifiers, err := d.containerTokens(tokens)
 	if err != nil {
 		return nil, err
 	}
@@ -73,10 +78,7 @@ func (d *Doors) startContainers(c *ipc.Conn, request *yarnpb.StartContainersRequ
 }
 
 // containerTokens checks all of a call's tokens first, since one forgery fails the whole call.
-func (d *Doors) containerTokens(c *ipc.Conn, tokens []*yarnpb.TokenProto) ([]*yarnpb.ContainerTokenIdentifierProto, error) {
-	if err := d.Keys.awaitRegistration(c.Context()); err != nil {
-		return nil, err
-	}
+func (d *Doors) containerTokens(tokens []*yarnpb.TokenProto) ([]*yarnpb.ContainerTokenIdentifierProto, error) {
 	identifiers := make([]*yarnpb.ContainerTokenIdentifierProto, len(tokens))
 	for i, t := range tokens {
 		var err error
@@ -156,7 +158,10 @@ func (d *Doors) increaseContainersResource(c *ipc.Conn, request *yarnpb.Increase
 }
 
 func (d *Doors) resize(c *ipc.Conn, tokens []*yarnpb.TokenProto) (results outcomes, err error) {
-	identifiers, err := d.containerTokens(c, tokens)
+	if err := d.Keys.awaitRegistration(c.Context()); err != nil {
+		return outcomes{}, err
+	}
+	identifiers, err := d.containerTokens(tokens)
 	for _, id := range identifiers {
 		grant, err := d.grant(holderOf(c), id)
 		if err == nil {
