@@ -3,6 +3,8 @@ package main
 import (
 	"flag"
 	"fmt"
+	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -27,6 +29,9 @@ func holdRow(b *bench) []line {
 	b.must(fake.Each(l.cluster.Nodes(), (*fake.Node).Beat))
 	b.Logf("set up in %.0f s", time.Since(manager.Started).Seconds())
 
+	// The generator's own collections would count against the manager's latency.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	runtime.GC()
 	var mu sync.Mutex
 	var calls samples
 	stopBeating := l.keepBeating()
