@@ -1,8 +1,6 @@
 package loop
 
 import (
-	"fmt"
-	"runtime/debug"
 	"sync"
 
 	"heddle/internal/manager"
@@ -16,11 +14,11 @@ import (
 // Heartbeat serves nodeHeartbeat. Its news has been taken in if the error is
 // nil and the action is manager.NodeNormal.
 func (l *Loop) Heartbeat(h *manager.Heartbeat) (manager.NodeOrders, error) {
+	defer crashOnPanic()
 	// Without news of containers, the turn costs less than waking the loop would.
 	if len(h.Started)+len(h.Finished) > 0 || !l.takeFreeTurn() {
 		return heartbeats.ask(l, h)
 	}
-	defer crashOnPanic()
 	orders := l.state.manager.Heartbeat(h)
 	if l.endTurn(); !l.held() {
 		return manager.NodeOrders{}, ErrStopped
@@ -64,13 +62,4 @@ func (k *frequent[A, T]) ask(l *Loop, argument A) (none T, _ error) {
 	}
 	defer k.spare.Put(c)
 	return c.result, c.refusal
-}
-
-// crashOnPanic keeps a connection from recovering a panic of the manager's, after
-// which its state could not be trusted.
-func crashOnPanic() {
-	if cause := recover(); cause != nil {
-		go panic(fmt.Sprintf("%v\n\n%s", cause, debug.Stack()))
-		select {}
-	}
 }

@@ -58,15 +58,33 @@ func TestNoHeartbeatIsAnsweredAfterTheTerm(t *testing.T) {
 	}
 }
 
-func TestAConnectionCannotRecoverTheManagersPanic(t *testing.T) {
-	if os.Getenv("HEDDLE_TEST_PANIC") != "" {
-		defer func() { _ = recover() }()
-		defer crashOnPanic()
-		panic("the totals disagree")
+func TestAPanicInATurnEndsTheProcess(t *testing.T) {
+	turns := map[string]func(*Loop){
+		"loop": func(l *Loop) { _, _ = l.Allocate(nil) },
+		"heartbeat": func(l *Loop) {
+			l.state.Lock()
+			l.state.manager = nil
+			l.state.Unlock()
+			_, _ = l.Heartbeat(&manager.Heartbeat{})
+		},
 	}
-	child := exec.Command(os.Args[0], "-test.run", t.Name())
-	child.Env = append(os.Environ(), "HEDDLE_TEST_PANIC=1")
-	if out, err := child.CombinedOutput(); err == nil || !strings.Contains(string(out), "panic: the totals disagree") {
-		t.Errorf("the process ended with %v:\n%s", err, out)
+	if turn := turns[os.Getenv("HEDDLE_TEST_PANIC")]; turn != nil {
+		l, err := Start(t.Context(), configOf(store.NewMemory()))
+		must(t, err)
+		eventually(t, "the first alarm has rung", func() bool {
+			l.state.Lock()
+			defer l.state.Unlock()
+			return !l.state.alarmAt.IsZero()
+		})
+		defer func() { _ = recover() }() // as a connection does
+		turn(l)
+		return
+	}
+	for name := range turns {
+		child := exec.Command(os.Args[0], "-test.run", t.Name(), "-test.timeout", "30s")
+		child.Env = append(os.Environ(), "HEDDLE_TEST_PANIC="+name)
+		if out, err := child.CombinedOutput(); err == nil || !strings.HasPrefix(string(out), "panic: runtime error") {
+			t.Errorf("%s: the process ended with %v:\n%s", name, err, out)
+		}
 	}
 }

@@ -22,6 +22,7 @@ func (l *Loop) run(ctx context.Context) error {
 	var committing sync.WaitGroup
 	defer committing.Wait()
 	defer l.stop()
+	defer crashOnPanic() // first, since stop would wait for the turn that failed
 	commits := make(chan committed, 1)
 	for {
 		select {

@@ -1,6 +1,8 @@
 package loop
 
 import (
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -68,4 +70,13 @@ func (l *Loop) endTurn() {
 	}
 	s.stats.Step.Observe(time.Since(s.now))
 	s.Unlock()
+}
+
+// crashOnPanic ends the process at a panic in a turn, before anything can recover it:
+// the manager's state could not be trusted, and a standby must take over.
+func crashOnPanic() {
+	if cause := recover(); cause != nil {
+		go panic(fmt.Sprintf("%v\n\n%s", cause, debug.Stack()))
+		select {}
+	}
 }
