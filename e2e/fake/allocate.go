@@ -86,16 +86,16 @@ func (m *Master) writeRequest(w *wire.Writer) {
 func (m *Master) takeAnswer(answer []byte) (err error) {
 	for r := wire.NewReader(answer, &err); r.Next(); {
 		switch r.Number {
-		case 2:
+		case 2: // response_id
 			m.responseID = r.Int32()
-		case 4:
+		case 4: // completed_container_statuses
 			id := yarnpb.ReadContainerID(r.Message().Find(1).Message())
 			delete(m.released, id)
 			m.drop(id)
 		}
 	}
 	for r := wire.NewReader(answer, &err); err == nil && r.Next(); {
-		if r.Number == 3 {
+		if r.Number == 3 { // allocated_containers
 			if refusal := m.accept(readGrant(r.Message())); refusal != nil {
 				return refusal
 			}

@@ -22,25 +22,25 @@ type allocateRequest struct {
 }
 
 func (a *allocateRequest) read(encoded []byte, types resource.Types) error {
-	*a = allocateRequest{Allocate: manager.Allocate{Asks: a.Asks[:0], Release: a.Release[:0]}}
+	*a = allocateRequest{Allocate: manager.Allocate{Asks: reused(a.Asks), Release: reused(a.Release)}}
 	var rare []byte
 	var refusal error
 	for r := wire.NewReader(encoded, &a.malformed); r.Next(); {
 		switch r.Number {
-		case 1:
+		case 1: // ask
 			ask, err := readAsk(r.Message(), types)
 			a.Asks, refusal = append(a.Asks, ask), cmp.Or(refusal, err)
-		case 2:
+		case 2: // release
 			a.Release = append(a.Release, yarnpb.ReadContainerID(r.Message()))
-		case 4:
+		case 4: // response_id
 			a.ResponseID = r.Int32()
-		case 5:
+		case 5: // progress
 			a.Progress = r.Float()
-		case 3, 11: // Hadoop's client always sends a blacklist, mostly empty
+		case 3, 11: // blacklist_request, which Hadoop's client sends even if it is empty, and tracking_url
 			if len(r.Bytes()) > 0 {
 				rare = append(rare, r.Field()...)
 			}
-		case 7, 10:
+		case 7, 10: // update_requests, scheduling_requests
 			rare = append(rare, r.Field()...)
 		}
 	}
@@ -82,21 +82,21 @@ func readAsk(r wire.Reader, types resource.Types) (ask manager.Ask, err error) {
 	opportunistic := false
 	for r.Next() {
 		switch r.Number {
-		case 1:
+		case 1: // priority
 			ask.Priority = r.Message().Find(1).Int32()
-		case 2:
+		case 2: // resource_name
 			ask.Location = string(r.Bytes())
-		case 3:
+		case 3: // capability
 			ask.Size, err = yarnpb.ReadResource(r, types)
-		case 4:
+		case 4: // num_containers
 			ask.Count = r.Int32()
-		case 5:
+		case 5: // relax_locality
 			ask.Strict = !r.Bool()
-		case 6:
+		case 6: // node_label_expression
 			ask.Partition = new(string(r.Bytes()))
-		case 7:
+		case 7: // execution_type_request
 			opportunistic = r.Message().Find(1).Int32() == int32(yarnpb.ExecutionTypeProto_OPPORTUNISTIC)
-		case 8:
+		case 8: // allocation_request_id
 			ask.RequestID = r.Int()
 		}
 	}

@@ -146,6 +146,15 @@ func (t *term) audit(c ipc.Caller, action, target string, err error) {
 	t.Audit.Info("audit", append(fields, "result", "done")...)
 }
 
+// reused empties a list for the next request. It lets go of the last one's text, and of an unusual size.
+func reused[T any](list []T) []T {
+	if cap(list) > 1024 {
+		return nil
+	}
+	clear(list)
+	return list[:0]
+}
+
 // each converts every element of a list.
 func each[From, To any](list []From, convert func(From) To) []To {
 	if len(list) == 0 {

@@ -50,7 +50,7 @@ func writeOrders(w *wire.Writer, orders *manager.NodeOrders) {
 	for _, id := range orders.Forget {
 		yarnpb.WriteContainerID(w, 9, id)
 	}
-	w.Bool(11, orders.PartitionError == "")
+	w.Bool(11, orders.PartitionError == "") // areNodeLabelsAcceptedByRM
 }
 
 func (t *term) rareOrders(orders *manager.NodeOrders) *yarnpb.NodeHeartbeatResponseProto {

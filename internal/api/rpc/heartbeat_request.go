@@ -35,21 +35,21 @@ type knownKey struct {
 
 func (h *heartbeatRequest) read(encoded []byte) error {
 	*h = heartbeatRequest{
-		news: manager.Heartbeat{HealthTime: time.UnixMilli(0), Started: h.news.Started[:0], Finished: h.news.Finished[:0]},
-		node: h.node[:0],
+		news: manager.Heartbeat{HealthTime: time.UnixMilli(0), Started: reused(h.news.Started), Finished: reused(h.news.Finished)},
+		node: reused(h.node),
 	}
 	nodeStatuses := 0
 	for r := wire.NewReader(encoded, &h.err); r.Next(); {
 		switch r.Number {
-		case 1:
+		case 1: // node_status
 			if nodeStatuses++; nodeStatuses == 1 {
 				h.readNodeStatus(r.Message())
 			}
-		case 2:
+		case 2: // last_known_container_token_master_key
 			h.containerKey = knownKey{r.Message().Find(1).Int32(), true}
-		case 3:
+		case 3: // last_known_nm_token_master_key
 			h.nodeKey = knownKey{r.Message().Find(1).Int32(), true}
-		case 4:
+		case 4: // nodeLabels
 			labels := new(yarnpb.NodeLabelsProto)
 			if err := proto.Unmarshal(r.Bytes(), labels); err != nil {
 				return err
@@ -69,20 +69,20 @@ func (h *heartbeatRequest) readNodeStatus(r wire.Reader) {
 	var first wire.Reader
 	for r.Next() {
 		switch r.Number {
-		case 1:
+		case 1: // node_id
 			h.readNodeID(r.Message())
-		case 2:
+		case 2: // response_id
 			h.news.ResponseID = r.Int32()
 		case containerStatusField:
 			if h.statuses == nil {
 				first = r
 			}
 			h.statuses = r.Span(first)
-		case 4:
+		case 4: // nodeHealthStatus
 			h.readHealth(r.Message())
-		case 6:
+		case 6: // containers_utilization
 			h.news.Utilization.Containers = readLoad(r.Message())
-		case 7:
+		case 7: // node_utilization
 			h.news.Utilization.Node = readLoad(r.Message())
 		}
 	}
@@ -105,11 +105,11 @@ func (h *heartbeatRequest) readHealth(r wire.Reader) {
 	h.news.Unhealthy = true
 	for r.Next() {
 		switch r.Number {
-		case 1:
+		case 1: // is_node_healthy
 			h.news.Unhealthy = !r.Bool()
-		case 2:
+		case 2: // health_report
 			h.news.HealthReport = string(r.Bytes())
-		case 3:
+		case 3: // last_health_report_time
 			h.news.HealthTime = time.UnixMilli(r.Int())
 		}
 	}
@@ -145,15 +145,15 @@ func readContainerStatus(r wire.Reader) (s containerStatus) {
 	diagnostics := []byte(yarnpb.Default_ContainerStatusProto_Diagnostics)
 	for r.Next() {
 		switch r.Number {
-		case 1:
+		case 1: // container_id
 			s.id = yarnpb.ReadContainerID(r.Message())
-		case 2:
+		case 2: // state
 			s.complete = r.Int32() == int32(yarnpb.ContainerStateProto_C_COMPLETE)
-		case 3:
+		case 3: // diagnostics
 			diagnostics = r.Bytes()
-		case 4:
+		case 4: // exit_status
 			s.exit = r.Int32()
-		case 8:
+		case 8: // container_sub_state
 			s.localizing = r.Int32() == int32(yarnpb.ContainerSubStateProto_CSS_SCHEDULED)
 		}
 	}

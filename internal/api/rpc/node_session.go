@@ -82,7 +82,7 @@ var comparisons = sync.Pool{New: func() any { return new(comparison) }}
 
 // run fills in the Started and Finished of r's news.
 func (c *comparison) run(before []liveContainer, r *heartbeatRequest) {
-	c.live, c.same, c.changed = c.live[:0], append(c.same[:0], make([]bool, len(before))...), c.changed[:0]
+	c.live, c.same, c.changed = reused(c.live), append(c.same[:0], make([]bool, len(before))...), reused(c.changed)
 	for field := wire.NewReader(r.statuses, &r.err); field.Next(); {
 		if field.Number != containerStatusField {
 			continue

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -122,6 +123,19 @@ func TestNumbersInPlaceOfMessagesAreRefusedAtOnce(t *testing.T) {
 	var a allocateRequest
 	if err := a.read([]byte(strings.Repeat("\x08\x00", 1000)), resource.Basic()); !errors.Is(err, wire.ErrMalformed) || len(a.Asks) > 1 {
 		t.Errorf("read %d asks, and %v", len(a.Asks), err)
+	}
+}
+
+func TestARequestKeepsNothingOfALongerOne(t *testing.T) {
+	var a allocateRequest
+	for _, rows := range []int{2000, 3, 1} {
+		request := &yarnpb.AllocateRequestProto{Ask: slices.Repeat([]*yarnpb.ResourceRequestProto{{ResourceName: new("host")}}, rows)}
+		if err := a.read(encode(request), resource.Basic()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if spare := a.Asks[1:cap(a.Asks)]; len(spare) > 100 || slices.ContainsFunc(spare, func(a manager.Ask) bool { return a.Location != "" }) {
+		t.Errorf("it keeps %d more asks, such as %+v", len(spare), spare[0])
 	}
 }
 
