@@ -57,6 +57,9 @@ beside the first policy.`,
 		case len(*policies) == 0:
 			*policies = []string{filepath.Join(g.ConfDir, site.PolicyFile)}
 		}
+		if input := sameFile(*page, append(args, *policies...)); input != "" {
+			return usagef("--html would overwrite the input %s; name another file", input)
+		}
 		g.ConfDir = cmp.Or(g.ConfDir, filepath.Dir((*policies)[0]))
 		runs, err := simulate(cmd, g, args[0], *policies, *until)
 		if err == nil && *page != "" {
@@ -71,6 +74,17 @@ beside the first policy.`,
 		return showSimulation(cmd.OutOrStdout(), runs)
 	}
 	return cmd
+}
+
+// sameFile returns the one of others that is the file at path, or "".
+func sameFile(path string, others []string) string {
+	file, _ := os.Stat(path)
+	for _, other := range others {
+		if info, _ := os.Stat(other); os.SameFile(file, info) {
+			return other
+		}
+	}
+	return ""
 }
 
 func simulate(cmd *cobra.Command, g *globals, workload string, files []string, until time.Duration) ([]*sim.Report, error) {

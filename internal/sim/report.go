@@ -36,6 +36,7 @@ type Share struct {
 type Group struct {
 	Name     string `json:"name"`
 	Apps     int    `json:"apps"`
+	Started  int    `json:"started"`
 	Finished int    `json:"finished"`
 	// Containers counts grants, those of masters aside.
 	Containers int     `json:"containers"`
@@ -114,7 +115,7 @@ func (t *tally) groups(groups map[string]*group, end time.Duration) []Group {
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		g := groups[name]
 		out := Group{
-			Name: name, Apps: g.apps, Finished: len(g.runtimes), Containers: len(g.waits), Preempted: g.preempted, Shares: []Share{},
+			Name: name, Apps: g.apps, Started: len(g.starts), Finished: len(g.runtimes), Containers: len(g.waits), Preempted: g.preempted, Shares: []Share{},
 			StartWait: percentiles(g.starts), ContainerWait: percentiles(g.waits), Runtime: percentiles(g.runtimes),
 		}
 		for _, partition := range slices.Sorted(maps.Keys(g.meters)) {

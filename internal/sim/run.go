@@ -105,6 +105,7 @@ func (s *simulation) play(ctx context.Context) (cutOff bool, err error) {
 		}
 		if next > s.Until {
 			s.now = s.Until
+			s.scheduler.Advance(origin.Add(s.now)) // so that the waits still open count
 			return true, nil
 		}
 		s.now = next

@@ -85,6 +85,25 @@ func TestContendedQueuesGetTheirShares(t *testing.T) {
 	equal(t, "outcome", r.Unfinished[0].Outcome, CutOff)
 }
 
+func TestWorkThatNeverStartedDoesNotLookPrompt(t *testing.T) {
+	r := run(t, `
+		nodes memory=4Gi,vcores=4
+		app first queue=a master=none
+		  run 4x for=1m
+		app second queue=b at=5s
+		  run 1x for=1s`, Options{Until: 7 * time.Second})
+	equal(t, "waited", r.Reasons[0].Seconds, 2.0)
+	equal(t, "row", strings.Join(groupRows(r.Queues)[1], " "), "root.b 1 0 0.0% - - - - - - - 0")
+}
+
+func TestTheTypeOfAnSLSTask(t *testing.T) {
+	w := read(t, `{"job.tasks": [
+		{"container.type": " Reduce", "duration.ms": 3}, {"container.type": "MAP", "duration.ms": 1}, {"container.type": "sort", "duration.ms": 2}]}`)
+	stages := w.Apps[0].Stages
+	equal(t, "stages", []int{len(stages), len(stages[0])}, []int{2, 2})
+	equal(t, "notes", w.Notes, []string{`a container.type of "sort" is taken as map`})
+}
+
 func TestWorkThatCannotRunIsReported(t *testing.T) {
 	r := run(t, `
 		nodes 2x memory=8Gi,vcores=8

@@ -105,12 +105,15 @@ func (r *slsReader) stages(list []any) ([]Stage, error) {
 	for i, item := range list {
 		fields, _ := item.(map[string]any)
 		o := &object{fields: fields}
-		isReduce := o.text("container.type") == "reduce"
+		kind := strings.ToLower(cmp.Or(o.text("container.type"), "map"))
+		if kind != "map" && kind != "reduce" {
+			r.note("a container.type of %.60q is taken as map", kind)
+		}
 		tasks := r.tasks(o)
 		if err := r.finish(o); err != nil {
 			return nil, fmt.Errorf("task %d: %w", i+1, err)
 		}
-		if isReduce {
+		if kind == "reduce" {
 			reduces = append(reduces, tasks)
 		} else {
 			first = append(first, tasks)

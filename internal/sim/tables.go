@@ -91,12 +91,20 @@ func groupRows(groups []Group) (rows [][]string) {
 	for _, g := range groups {
 		rows = append(rows, []string{
 			g.Name, strconv.Itoa(g.Apps), strconv.Itoa(g.Finished), percent(g.largestShare()),
-			clock(g.StartWait.P50), clock(g.StartWait.P95),
-			clock(g.ContainerWait.P50), clock(g.ContainerWait.P95), clock(g.ContainerWait.Max),
-			clock(g.Runtime.P50), clock(g.Runtime.P95), strconv.Itoa(g.Preempted),
+			measured(g.Started, g.StartWait.P50), measured(g.Started, g.StartWait.P95),
+			measured(g.Containers, g.ContainerWait.P50), measured(g.Containers, g.ContainerWait.P95), measured(g.Containers, g.ContainerWait.Max),
+			measured(g.Finished, g.Runtime.P50), measured(g.Finished, g.Runtime.P95), strconv.Itoa(g.Preempted),
 		})
 	}
 	return rows
+}
+
+// measured keeps work that never ran from looking as if it had not waited.
+func measured(count int, seconds float64) string {
+	if count == 0 {
+		return "-"
+	}
+	return clock(seconds)
 }
 
 func (g Group) largestShare() (largest float64) {
