@@ -108,6 +108,11 @@ func (s *inProcess) rates(window time.Duration) (rates samples) {
 		rates = append(rates, float64(s.granted-before)/time.Since(start).Seconds())
 	}
 	s.must(s.scheduler.Check())
+	for _, m := range s.masters {
+		if len(m.held) < s.perApp {
+			s.Fatalf("%v has %d of its %d containers, so some limit has stopped the churn", m.app.ID, len(m.held), s.perApp)
+		}
+	}
 	return rates[1:]
 }
 

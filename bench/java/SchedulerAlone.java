@@ -57,12 +57,7 @@ public class SchedulerAlone {
     for (int i = 0; i < windows; i++) {
       System.out.println(rate(window));
     }
-    // Asks that a limit holds up slow every later decision, which would understate Hadoop.
-    int waiting = scheduler.getRootQueueMetrics().getPendingContainers();
-    if (waiting > 0) {
-      System.err.println(waiting + " containers could not be placed, so the workload is not the one that heddle ran");
-    }
-    Runtime.getRuntime().halt(waiting > 0 ? 1 : 0);
+    Runtime.getRuntime().halt(0);
   }
 
   static void addNodes(ResourceManager rm, int count, Resource size) throws Exception {
@@ -119,6 +114,11 @@ public class SchedulerAlone {
       long before = placed();
       scheduler.handle(new NodeUpdateSchedulerEvent(nodes.get(beats++ % nodes.size())));
       inVain = placed() == before ? inVain + 1 : 0;
+    }
+    // An ask that a limit holds up slows every later decision, which would understate Hadoop.
+    if (scheduler.getRootQueueMetrics().getPendingContainers() > 0) {
+      System.err.println(m.attempt + " was offered every node in vain, so the workload is not the one that heddle ran");
+      Runtime.getRuntime().halt(1);
     }
   }
 

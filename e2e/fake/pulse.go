@@ -28,8 +28,10 @@ type Pulse struct {
 	ended    chan error
 }
 
-// unanswered is the most heartbeats that are under way at once.
-const unanswered = 512
+const (
+	unanswered   = 512                   // the most heartbeats that are under way at once
+	collectAfter = 20 * time.Millisecond // by when an answer has nearly always come
+)
 
 // KeepBeating has the nodes beat once every interval, spread evenly over it. If there
 // are fewer connections than nodes, those that share one beat far apart, so that the
@@ -62,15 +64,17 @@ func (p *Pulse) Stop() error {
 func (p *Pulse) run(interval time.Duration) (err error) {
 	ahead := min(unanswered, len(p.streams)/2+1) // never two on one connection
 	start, sent, answered := time.Now(), 0, 0
+	due := func(beat int) time.Duration { return interval * time.Duration(beat) / time.Duration(len(p.nodes)) }
 	for err == nil && !p.stopping.Load() {
-		if sent-answered >= ahead {
+		switch now := time.Since(start); {
+		case due(sent) <= now && sent-answered < ahead:
+			err, p.Behind = p.send(sent), max(p.Behind, now-due(sent))
+			sent++
+		case sent-answered >= ahead || answered < sent && due(answered)+collectAfter <= now:
 			err = p.receive(answered)
 			answered++
-		} else if early := interval*time.Duration(sent)/time.Duration(len(p.nodes)) - time.Since(start); early > 0 {
-			time.Sleep(early)
-		} else {
-			err, p.Behind = p.send(sent), max(p.Behind, -early)
-			sent++
+		default:
+			time.Sleep(due(sent) - now)
 		}
 	}
 	for ; err == nil && answered < sent; answered++ {
