@@ -30,7 +30,7 @@ func (n *Node) Beat() error {
 	defer n.beating.Unlock()
 	w := wire.NewWriter()
 	defer w.Free()
-	n.writeHeartbeat(w)
+	n.writeHeartbeat(w, 1.5)
 	var o orders
 	if err := n.client.CallInPlace(context.Background(), "nodeHeartbeat", w.Encoded(), o.read); err != nil {
 		return fmt.Errorf("nodeHeartbeat: %w", err)
@@ -39,7 +39,7 @@ func (n *Node) Beat() error {
 }
 
 // writeHeartbeat writes a NodeHeartbeatRequestProto. It needs n.beating.
-func (n *Node) writeHeartbeat(w *wire.Writer) {
+func (n *Node) writeHeartbeat(w *wire.Writer, busyCores float32) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	status := w.Begin(1)
@@ -56,9 +56,9 @@ func (n *Node) writeHeartbeat(w *wire.Writer) {
 	w.End(health)
 	for _, field := range []wire.Number{6, 7} { // the containers' utilisation, and the node's
 		load := w.Begin(field)
-		w.Int(1, n.used[resource.Memory]/2)
+		w.Int(1, n.used[resource.Memory]/2+100*int64(field))
 		w.Int(2, n.used[resource.Memory])
-		w.Float(3, float32(n.responseID%8)/8) // as on a real node, it keeps changing
+		w.Float(3, busyCores)
 		w.End(load)
 	}
 	w.End(status)

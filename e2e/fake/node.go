@@ -103,10 +103,14 @@ func (f *Cluster) addNodes(count int, size resource.Vector, partition string, li
 	return nodes
 }
 
+// A node's machine differs from what it offers, so that tests tell the two apart.
+const machineCores = 4
+
 func (n *Node) register() error {
 	req := &yarnpb.RegisterNodeManagerRequestProto{
 		NodeId: yarnpb.NewNodeID(n.ID), HttpPort: yarnpb.NewNodeID(n.ID).Port,
 		Resource: yarnpb.NewResource(n.cluster.Types, n.Total), NmVersion: new("3.4.2"),
+		PhysicalResource: yarnpb.NewResource(resource.Basic(), resource.Of(2*n.Total[resource.Memory], machineCores)),
 		NodeStatus: &yarnpb.NodeStatusProto{
 			NodeId: yarnpb.NewNodeID(n.ID), ResponseId: new(n.responseID),
 			NodeHealthStatus: &yarnpb.NodeHealthStatusProto{IsNodeHealthy: new(true), HealthReport: new(""), LastHealthReportTime: new(int64(1))},

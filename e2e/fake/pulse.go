@@ -89,7 +89,7 @@ func (p *Pulse) send(beat int) error {
 	defer w.Free()
 	n.beating.Lock()
 	defer n.beating.Unlock()
-	n.writeHeartbeat(w)
+	n.writeHeartbeat(w, float32(n.responseID%machineCores)) // as on a real node, the load keeps changing
 	return p.streams[beat%len(p.streams)].Send(int32(beat), yarnpb.TrackerProtocol, "nodeHeartbeat", w.Encoded())
 }
 

@@ -22,12 +22,14 @@ var differences = compile(
 
 	// Other words, or constants.
 	`\.(diagnostics)$`,
+	`^/metrics clusterMetrics\.(utilizedMB)$`,
 	`RemoteException\.(message)$`,
 	`\.(configuredCapacityVector)$`,
 	`\.resourceInformation\[[^]]+\]\.(minimumAllocation|maximumAllocation)$`,
 
 	// Hadoop mixes partitions, or shows only the default one.
 	`^/metrics clusterMetrics\.((?:total|available|allocated|pending)(?:MB|VirtualCores)|containersAllocated|containersPending)$`,
+	`^/metrics clusterMetrics\.(utilized(?:MB|VirtualCores)Percent)$`,
 	`\.(queueUsagePercentage)$`,
 
 	// Hadoop shows what it last computed, or the first user's. In root.a it has just computed the queue's.

@@ -21,6 +21,7 @@ type node struct {
 	port                           int32
 	rack, version                  string
 	total                          resource.Vector
+	machine                        view.Machine
 	// ownPartition is what the agent's configuration says, and partition what holds.
 	ownPartition, partition string
 
@@ -94,6 +95,9 @@ func (m *Manager) RegisterNode(r *NodeRegistration) NodeOrders {
 	}
 	n.address, n.httpAddress = r.Address, fmt.Sprintf("%s:%d", r.Host, r.HTTPPort)
 	n.rack, n.version, n.total = cmp.Or(r.Rack, DefaultRack), cut(r.Version, maxTextBytes), r.Total
+	n.machine = view.Machine{
+		MemoryMB: max(cmp.Or(r.Machine.MemoryMB, r.Total[resource.Memory]), 1), Cores: max(cmp.Or(r.Machine.Cores, r.Total[resource.VCores]), 1),
+	}
 	n.healthTime, n.last, n.orders.Total, n.ownPartition = m.now, NodeOrders{}, nil, ""
 	n.registration++
 	answer := NodeOrders{Interval: m.settings.HeartbeatInterval, PartitionError: m.takeOwnPartition(n, r.Partition)}

@@ -16,6 +16,8 @@ type NodeRegistration struct {
 	Address string
 	Version string
 	Total   resource.Vector
+	// Machine, where it is zero, is taken to be Total.
+	Machine view.Machine
 	// Partition is the one in the agent's own configuration; nil if it names none.
 	Partition *string
 	// Rack is looked up by the loop if it is empty.

@@ -127,6 +127,6 @@ func (m *Manager) buildNode(n *node) *view.Node {
 		ID: n.id, Host: n.host, Port: n.port, HTTPAddress: n.httpAddress, Rack: n.rack, Partition: n.partition, Version: n.version, State: n.state,
 		HealthReport: n.healthReport, LastHealthUpdate: n.healthTime, DecommissionBy: n.decommissionBy,
 		Total: m.resources(n.total), Allocated: m.resources(usage.Allocated), Reserved: m.resources(usage.Reserved),
-		Containers: usage.AllocatedContainers, Utilization: n.utilization,
+		Containers: usage.AllocatedContainers, Utilization: n.utilization, Machine: n.machine,
 	}
 }

@@ -68,14 +68,14 @@ func processBean() attributes {
 
 func clusterBean(c *view.Cluster, nodes []*view.Node) attributes {
 	total, _ := c.Totals()
-	load := view.ContainerLoad(nodes)
+	load := view.NodeLoad(nodes)
 	a := attributes{
 		"tag.ClusterMetrics": "ResourceManager",
 		"NumActiveNMs":       c.Nodes[view.NodeRunning], "NumUnhealthyNMs": c.Nodes[view.NodeUnhealthy],
 		"NumDecommissioningNMs": c.Nodes[view.NodeDecommissioning], "NumDecommissionedNMs": c.Nodes[view.NodeDecommissioned],
 		"NumLostNMs": c.Nodes[view.NodeLost], "NumShutdownNMs": c.Nodes[view.NodeShutdown], "NumRebootedNMs": 0,
 		"CapabilityMB": total.Memory(), "CapabilityVirtualCores": total.VCores(),
-		"UtilizedMB": load.MemoryMB, "UtilizedVirtualCores": int64(load.VCores),
+		"UtilizedMB": load.MemoryMB, "UtilizedVirtualCores": load.VCores,
 	}
 	putExtra(a, "Capability.", total)
 	for name, h := range map[string]*view.Histogram{"AMLaunchDelay": &c.MasterLaunchDelay, "AMRegisterDelay": &c.MasterRegisterDelay} {

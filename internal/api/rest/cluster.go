@@ -48,7 +48,7 @@ func clusterMetrics(c *call.Call) error {
 	}
 	total, usage := cluster.Totals()
 	free := view.Resources{Vector: total.Vector.Beyond(usage.Used().Vector)}
-	load := view.ContainerLoad(nodes)
+	load := view.NodeLoad(nodes)
 	return respond(c, jaxb.Wrapped, "clusterMetrics", object{
 		"appsSubmitted": cluster.AppsSubmitted, "appsPending": cluster.AppsPending, "appsRunning": cluster.AppsRunning,
 		"appsCompleted": cluster.AppsCompleted, "appsFailed": cluster.AppsFailed, "appsKilled": cluster.AppsKilled,
@@ -58,9 +58,9 @@ func clusterMetrics(c *call.Call) error {
 		"allocatedMB": usage.Allocated.Memory(), "allocatedVirtualCores": usage.Allocated.VCores(),
 		"reservedMB": usage.Reserved.Memory(), "reservedVirtualCores": usage.Reserved.VCores(),
 		"pendingMB": usage.Pending.Memory(), "pendingVirtualCores": usage.Pending.VCores(),
-		"utilizedMB": load.MemoryMB, "utilizedVirtualCores": int64(load.VCores),
+		"utilizedMB": load.MemoryMB, "utilizedVirtualCores": load.VCores,
 		"utilizedMBPercent":           int(percent(float64(load.MemoryMB), float64(total.Memory()))),
-		"utilizedVirtualCoresPercent": int(percent(load.VCores, float64(total.VCores()))),
+		"utilizedVirtualCoresPercent": int(percent(float64(load.VCores), float64(total.VCores()))),
 
 		"containersAllocated": usage.AllocatedContainers,
 		"containersReserved":  usage.ReservedContainers,

@@ -46,8 +46,8 @@ func nodeInfo(n *view.Node) object {
 		"usedMemoryMB": n.Allocated.Memory(), "usedVirtualCores": n.Allocated.VCores(),
 		"availMemoryMB": free.Memory(), "availableVirtualCores": free.VCores(),
 
-		"memUtilization": percent(float64(node.PhysicalMemoryMB), float64(n.Total.Memory())),
-		"cpuUtilization": percent(float64(node.VCores), float64(n.Total.VCores())),
+		"memUtilization": percent(float64(node.PhysicalMemoryMB), float64(n.Machine.MemoryMB)),
+		"cpuUtilization": percent(float64(node.VCores), float64(n.Machine.Cores)),
 		"resourceUtilization": object{
 			"nodePhysicalMemoryMB": node.PhysicalMemoryMB, "nodeVirtualMemoryMB": node.VirtualMemoryMB,
 			"aggregatedContainersPhysicalMemoryMB": containers.PhysicalMemoryMB,

@@ -11,6 +11,7 @@ import (
 	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
+	"heddle/internal/manager/view"
 	"heddle/internal/version"
 )
 
@@ -51,6 +52,7 @@ func (t *term) nodeRegistration(c *ipc.Conn, r *yarnpb.RegisterNodeManagerReques
 	n := manager.NodeRegistration{
 		Host: r.NodeId.GetHost(), Port: r.NodeId.GetPort(), HTTPPort: r.GetHttpPort(), Address: address, Version: r.GetNmVersion(),
 		Partition: ownPartition(r.NodeLabels), Apps: each(r.RunningApplications, (*yarnpb.ApplicationIdProto).App),
+		Machine: view.Machine{MemoryMB: r.PhysicalResource.GetMemory(), Cores: int64(r.PhysicalResource.GetVirtualCores())},
 	}
 	if _, err := yarnpb.ParseNodeID(r.NodeId.Node()); err != nil {
 		return n, err

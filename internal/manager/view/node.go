@@ -42,6 +42,13 @@ type Node struct {
 	Reserved    Resources   `json:"reserved"`
 	Containers  int         `json:"containers"`
 	Utilization Utilization `json:"utilization"`
+	Machine     Machine     `json:"machine"`
+}
+
+// Machine is a node's hardware, of which it offers some. Both amounts are above 0.
+type Machine struct {
+	MemoryMB int64 `json:"memoryMB"`
+	Cores    int64 `json:"cores"`
 }
 
 // Utilization is what a node measures, as opposed to what it has handed out.

@@ -9,19 +9,16 @@ func (c *Cluster) Totals() (total Resources, usage Usage) {
 	return total, usage
 }
 
-// Measured is what containers really use, as opposed to what they were given.
-type Measured struct {
-	MemoryMB int64
-	VCores   float64
-}
+// Measured is what nodes really use, as opposed to what they have handed out.
+type Measured struct{ MemoryMB, VCores int64 }
 
-// ContainerLoad sums what the active nodes measure of their containers.
-func ContainerLoad(nodes []*Node) Measured {
+// NodeLoad sums how busy the active nodes' machines are, each as a part of what it offers.
+func NodeLoad(nodes []*Node) Measured {
 	var sum Measured
-	for _, node := range nodes {
-		if node.State.Active() {
-			sum.MemoryMB += int64(node.Utilization.Containers.PhysicalMemoryMB)
-			sum.VCores += float64(node.Utilization.Containers.VCores)
+	for _, n := range nodes {
+		if load := n.Utilization.Node; n.State.Active() {
+			sum.MemoryMB += int64(float64(load.PhysicalMemoryMB) / float64(n.Machine.MemoryMB) * float64(n.Total.Memory()))
+			sum.VCores += int64(float64(load.VCores) / float64(n.Machine.Cores) * float64(n.Total.VCores()))
 		}
 	}
 	return sum
