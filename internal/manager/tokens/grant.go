@@ -24,7 +24,7 @@ type kind struct {
 var containerTokens, nodeTokens = &kind{name: token.KindContainer}, &kind{name: token.KindNode}
 
 // sign writes the fields of a TokenProto that follow its identifier.
-func (k *kind) sign(w *wire.Writer, key token.Key, identifier []byte, service string) {
+func (i *Issuer) sign(w *wire.Writer, k *kind, key token.Key, identifier []byte, node string) {
 	signer, ok := k.signers.Get().(*token.Signer)
 	if !ok {
 		signer = new(token.Signer)
@@ -32,7 +32,8 @@ func (k *kind) sign(w *wire.Writer, key token.Key, identifier []byte, service st
 	defer k.signers.Put(signer)
 	w.Bytes(2, signer.Password(key, identifier))
 	w.Text(3, k.name)
-	w.Text(4, service)
+	host, port := cutPort(node)
+	w.Text(4, i.serviceHost(host)+port) // joined here, an IPv4 address needs no allocation
 }
 
 // WriteNodeToken writes the fields of an NMTokenProto, with which an attempt
@@ -46,7 +47,7 @@ func (i *Issuer) WriteNodeToken(w *wire.Writer, attempt yarnid.Attempt, user, no
 	yarnpb.WriteNodeID(w, 2, node)
 	w.Text(3, user)
 	w.Int(4, int64(key.ID))
-	nodeTokens.sign(w, key, w.End(identifier), i.service(node))
+	i.sign(w, nodeTokens, key, w.End(identifier), node)
 	w.End(whole)
 }
 
@@ -62,7 +63,7 @@ func (i *Issuer) WriteContainer(w *wire.Writer, g *manager.Grant, clusterID int6
 	whole := w.Begin(6)
 	identifier := w.Begin(1)
 	i.writeIdentifier(w, g, key.ID, clusterID)
-	containerTokens.sign(w, key, w.End(identifier), i.service(g.Node))
+	i.sign(w, containerTokens, key, w.End(identifier), g.Node)
 	w.End(whole)
 	w.Int(7, int64(yarnpb.ExecutionTypeProto_GUARANTEED))
 	w.Int(8, g.RequestID)

@@ -1,6 +1,7 @@
 package tokens
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"sync"
@@ -35,14 +36,10 @@ func (i *Issuer) Resolve(ctx context.Context, node string) {
 	}
 }
 
-func (i *Issuer) service(node string) string {
-	host, port := cutPort(node)
+func (i *Issuer) serviceHost(host string) string {
 	i.services.mu.RLock()
 	defer i.services.mu.RUnlock()
-	if serviceHost, other := i.services.byHost[host]; other {
-		return serviceHost + port
-	}
-	return node
+	return cmp.Or(i.services.byHost[host], host)
 }
 
 // cutPort cuts an address before its last colon.
