@@ -114,14 +114,13 @@ type grant struct {
 }
 
 func readGrant(r wire.Reader) (g grant) {
+	g.size = r.Find(4)
 	for r.Next() {
 		switch r.Number {
 		case 1:
 			g.id = yarnpb.ReadContainerID(r.Message())
 		case 2:
 			g.host, g.port = r.Message().Find(1).Bytes(), r.Message().Find(2).Int32()
-		case 4:
-			g.size = r
 		case 5:
 			g.priority = r.Message().Find(1).Int32()
 		case 6:

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"google.golang.org/protobuf/proto"
-
 	"heddle/e2e/harness"
 	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/token"
@@ -142,7 +140,7 @@ func (n *Node) register() error {
 		return fmt.Errorf("node %s was refused: %s", n.ID, resp.GetDiagnosticsMessage())
 	}
 	n.responseID = 0
-	n.keys, _ = proto.Marshal(&yarnpb.NodeHeartbeatRequestProto{ // no field is required
+	n.keys = wire.Marshal(&yarnpb.NodeHeartbeatRequestProto{
 		LastKnownContainerTokenMasterKey: resp.GetContainerTokenMasterKey(), LastKnownNmTokenMasterKey: resp.GetNmTokenMasterKey(),
 	})
 	n.mu.Lock()

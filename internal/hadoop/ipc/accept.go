@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"heddle/internal/hadoop/sasl"
+	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnpb"
 )
 
@@ -163,7 +164,7 @@ func (c *Conn) readPiece(raw frameReader) (*yarnpb.RpcSaslProto, error) {
 }
 
 func (c *Conn) sendSASL(message *yarnpb.RpcSaslProto) {
-	c.send(responseHeader{call: saslCall}, marshal(message))
+	c.send(responseHeader{call: saslCall}, wire.Marshal(message))
 }
 
 func (c *Conn) readSASL(want saslState) (*yarnpb.RpcSaslProto, error) {

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"heddle/internal/hadoop/token"
+	"heddle/internal/hadoop/wire"
 )
 
 // ErrClosed is the result of calls on a closed Client.
@@ -76,7 +77,7 @@ func (c *Client) Close() error {
 // Call sends request to a method and fills in response. A refusal by the
 // server is an *Error.
 func (c *Client) Call(ctx context.Context, method string, request, response proto.Message) error {
-	return c.CallInPlace(ctx, method, marshal(request), func(answer []byte) error { return unmarshal(answer, response) })
+	return c.CallInPlace(ctx, method, wire.Marshal(request), func(answer []byte) error { return unmarshal(answer, response) })
 }
 
 // CallInPlace is Call for messages that the caller encodes and decodes. read

@@ -8,6 +8,7 @@ import (
 
 	"heddle/internal/hadoop/sasl"
 	"heddle/internal/hadoop/token"
+	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnpb"
 )
 
@@ -82,7 +83,7 @@ func (s *Stream) handshake(address, protocol string, login Login) (err error) {
 	if method == BySimple && login.RealUser != "" {
 		named.UserInfo.RealUser = &login.RealUser
 	}
-	return writeFrame(s, appendRequestHeader(nil, contextCall, s.id), marshal(named))
+	return writeFrame(s, appendRequestHeader(nil, contextCall, s.id), wire.Marshal(named))
 }
 
 func (s *Stream) negotiate(address string, login Login) (AuthMethod, error) {
@@ -147,7 +148,7 @@ func (s *Stream) exchange(auth *yarnpb.RpcSaslProto_SaslAuth, exchange sasl.Exch
 }
 
 func (s *Stream) sendSASL(message *yarnpb.RpcSaslProto) error {
-	return writeFrame(s, appendRequestHeader(nil, saslCall, nil), marshal(message))
+	return writeFrame(s, appendRequestHeader(nil, saslCall, nil), wire.Marshal(message))
 }
 
 func (s *Stream) askSASL(message *yarnpb.RpcSaslProto) (*yarnpb.RpcSaslProto, error) {

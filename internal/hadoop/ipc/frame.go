@@ -128,12 +128,6 @@ func unmarshal(encoded []byte, m proto.Message) error {
 	return proto.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(encoded, m)
 }
 
-func marshal(m proto.Message) []byte {
-	// Only a missing required field fails, and AllowPartial waives that check.
-	encoded, _ := proto.MarshalOptions{AllowPartial: true}.Marshal(m)
-	return encoded
-}
-
 // buffers holds empty ones, for frames that are being read or written.
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 

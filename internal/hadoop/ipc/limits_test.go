@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnpb"
 )
 
@@ -135,7 +136,7 @@ func answerTo(said []byte) []byte {
 func frameOf(body proto.Message, headers ...[]byte) string {
 	var frame strings.Builder
 	if body != nil {
-		headers = append(headers, marshal(body))
+		headers = append(headers, wire.Marshal(body))
 	}
 	_ = writeFrame(&frame, headers...)
 	return frame.String()

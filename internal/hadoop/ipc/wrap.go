@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"heddle/internal/hadoop/sasl"
+	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnpb"
 )
 
@@ -74,7 +75,7 @@ func (w *wrapper) Write(p []byte) (int, error) {
 	for piece := range slices.Chunk(p, wrapPiece) {
 		wrapped, err := w.layer.Wrap(piece)
 		if err == nil {
-			err = writeFrame(w.out, w.header, marshal(saslMessage(saslWrap, wrapped)))
+			err = writeFrame(w.out, w.header, wire.Marshal(saslMessage(saslWrap, wrapped)))
 		}
 		if err != nil {
 			return 0, err

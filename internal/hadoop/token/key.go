@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnpb"
 )
 
@@ -39,13 +40,9 @@ func (k Key) Proto() *yarnpb.MasterKeyProto {
 func (k Key) String() string { return fmt.Sprintf("key %d", k.ID) }
 
 // Password returns the password that goes with an identifier's bytes.
-func (k Key) Password(identifier []byte) []byte {
-	mac := hmac.New(sha1.New, k.Secret)
-	mac.Write(identifier)
-	return mac.Sum(nil)
-}
+func (k Key) Password(identifier []byte) []byte { return new(Signer).Password(k, identifier) }
 
-// A Signer makes many passwords with one key, at less cost than Key.Password.
+// A Signer makes passwords, at less cost for as long as the key stays the same.
 // It is for one goroutine at a time.
 type Signer struct {
 	secret   []byte
@@ -74,7 +71,6 @@ func (k Key) Signed(t Token) bool {
 // Hadoop checks a password against its own encoding of the parsed identifier,
 // which has the fields in order of number. Go encodes them in the same order.
 func (k Key) Sign(kind string, identifier proto.Message, service string) Token {
-	// Only a missing required field fails, and AllowPartial waives that check.
-	data, _ := proto.MarshalOptions{AllowPartial: true}.Marshal(identifier)
+	data := wire.Marshal(identifier)
 	return Token{Identifier: data, Password: k.Password(data), Kind: kind, Service: service}
 }

@@ -54,7 +54,7 @@ func (r *Reader) Next() bool {
 		ok = false
 	}
 	if !ok || size > uint64(len(r.message)-r.end) {
-		r.value, r.end, *r.err = len(r.message), len(r.message), ErrMalformed
+		*r.err = ErrMalformed
 		return false
 	}
 	r.value, r.end = r.end, r.end+int(size)

@@ -76,6 +76,13 @@ func (w *Writer) Merge(message proto.Message) {
 	w.b, _ = proto.MarshalOptions{AllowPartial: true}.MarshalAppend(w.b, message)
 }
 
+// Marshal encodes a generated message by itself.
+func Marshal(message proto.Message) []byte {
+	var w Writer
+	w.Merge(message)
+	return w.b
+}
+
 // A Mark is where a nested message starts.
 type Mark int
 
