@@ -66,7 +66,7 @@ linters:
         below-api:
           files: ["**/internal/manager/**", "**/internal/sim/**", "**/internal/auth/**", "**/internal/site/**", "!$test"]
           deny:
-            - { pkg: heddle/internal/api, desc: the doors import the manager and not the reverse }
+            - { pkg: heddle/internal/api, desc: the APIs import the manager and not the reverse }
             - { pkg: heddle/internal/agent, desc: the manager reaches agents only over RPC }
         agent:
           files: ["**/internal/agent/**", "!$test"]
@@ -77,7 +77,7 @@ linters:
           files: ["**/internal/sched/**", "**/internal/policy/**", "!$test"]
           deny:
             - { pkg: heddle/internal/manager, desc: manager imports sched and policy and not the reverse }
-            - { pkg: heddle/internal/api, desc: the doors import the core and not the reverse }
+            - { pkg: heddle/internal/api, desc: the APIs import the core and not the reverse }
             - { pkg: heddle/internal/agent, desc: the core knows no agent }
         below-sched:
           files: ["**/internal/policy/**", "!$test"]

@@ -58,8 +58,8 @@ func setUp(t *testing.T, env *testscript.Env) error {
 		"yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage=100",
 		"yarn.nodemanager.webapp.address=" + harness.FreeAddr(t),
 	}
-	for _, door := range []string{"", "scheduler.", "resource-tracker.", "admin.", "webapp."} {
-		keys = append(keys, "yarn.resourcemanager."+door+"address="+harness.FreeAddr(t))
+	for _, api := range []string{"", "scheduler.", "resource-tracker.", "admin.", "webapp."} {
+		keys = append(keys, "yarn.resourcemanager."+api+"address="+harness.FreeAddr(t))
 	}
 	return setKeys(filepath.Join(dir, "yarn-site.xml"), keys)
 }

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnpb"
@@ -111,7 +111,7 @@ func (s *scene) fill(m protoreflect.Message) {
 
 const farFuture = "2100-01-01T00:00:00.000+0000"
 
-func (s *scene) knockHTTP(t *testing.T, port string, route door.Route, r row) {
+func (s *scene) knockHTTP(t *testing.T, port string, route httpx.Route, r row) {
 	fill := strings.NewReplacer(
 		"{app}", s.container.Attempt.App.String(), "{attempt}", s.container.Attempt.String(), "{container}", s.container.String(),
 		"{node}", s.alice.container.NodeId.Node(), "{queue}", "root.default", "{owner}", "alice", "{file}", "stdout", "{file...}", "stdout",

@@ -1,6 +1,6 @@
 //go:build interop
 
-// Package web tests the manager's HTTP doors with the programs that use them:
+// Package web tests the manager's HTTP APIs with the programs that use them:
 // Chromium, Hadoop's ResourceManager as the oracle, yarn-api-client and promtool.
 package web
 
@@ -19,7 +19,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"heddle/e2e/harness"
-	"heddle/internal/api/front/fronttest"
+	"heddle/internal/api/server/servertest"
 )
 
 var screenshots = flag.String("screenshots", "", "save a light and a dark picture of each page in this `folder`")
@@ -125,7 +125,7 @@ func (b *browser) shows(selector string, texts ...string) {
 // row checks cells of a table, given as headings and values.
 func (b *browser) row(table, row string, cells ...any) {
 	b.t.Helper()
-	got := fronttest.Table(b.eval("document.body.outerHTML"), table)[row]
+	got := servertest.Table(b.eval("document.body.outerHTML"), table)[row]
 	for i := 0; i < len(cells); i += 2 {
 		if heading, want := fmt.Sprint(cells[i]), fmt.Sprint(cells[i+1]); got[heading] != want {
 			b.t.Errorf("%s, %s, %s: got %q, want %q", table, row, heading, got[heading], want)

@@ -18,7 +18,7 @@ import (
 
 	"heddle/e2e/fake"
 	"heddle/e2e/harness"
-	"heddle/internal/api/front/fronttest"
+	"heddle/internal/api/server/servertest"
 	"heddle/internal/resource"
 )
 
@@ -83,7 +83,7 @@ func restOf(t *testing.T, start func(*harness.Cluster) *harness.Process) map[str
 		"root.a.accessible-node-labels.gpu.capacity", "100", "root.a.acl_submit_applications", "alice,bob team")
 	manager := start(c)
 	defer manager.Kill()
-	f := fake.New(t, c, fronttest.Types)
+	f := fake.New(t, c, servertest.Types)
 	f.AddPartition("gpu", true)
 	node := f.AddAgents(1, resource.Of(32768, 32), "")[0]
 	gpuNode := f.AddAgents(1, resource.Of(32768, 32, 4), "gpu")[0]

@@ -11,24 +11,24 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"heddle/internal/api/front/fronttest"
+	"heddle/internal/api/server/servertest"
 	"heddle/internal/manager"
 	"heddle/internal/resource"
 )
 
-const gib = fronttest.GiB
+const gib = servertest.GiB
 
 func TestPages(t *testing.T) {
-	c := fronttest.NewBusy(t, "")
+	c := servertest.NewBusy(t, "")
 	b := newBrowser(t, c.URL)
-	for _, walk := range []func(*fronttest.Busy, *browser){
+	for _, walk := range []func(*servertest.Busy, *browser){
 		walkOverview, walkQueues, walkApps, walkNodes, refreshInPlace, walkPolicy, killAnApp,
 	} {
 		walk(c, b)
 	}
 }
 
-func walkOverview(_ *fronttest.Busy, b *browser) {
+func walkOverview(_ *servertest.Busy, b *browser) {
 	b.open("/")
 	b.shows("#figures", "6 applications running", "6 nodes running", "1 unhealthy or lost")
 	b.row("partition-", "Memory", "Total", 256*gib, "Allocated", 132*gib, "Reserved", 48*gib, "AM use", 12*gib)
@@ -38,7 +38,7 @@ func walkOverview(_ *fronttest.Busy, b *browser) {
 	b.look("overview")
 }
 
-func walkQueues(_ *fronttest.Busy, b *browser) {
+func walkQueues(_ *servertest.Busy, b *browser) {
 	b.follow(chromedp.KeyEvent("2"))
 	b.row("queues", "ml", "Guaranteed", 72*gib, "Allocated", 4*gib, "Reserved", 48*gib, "Of guarantee", "72.2%")
 	b.row("queues", "etl", "Guaranteed", 128*gib, "Maximum", 192*gib, "Allocated", 102*gib)
@@ -71,7 +71,7 @@ func walkQueues(_ *fronttest.Busy, b *browser) {
 	b.row("keys", "root.etl.maximum-am-resource-percent", "Value", "0.25")
 }
 
-func walkApps(c *fronttest.Busy, b *browser) {
+func walkApps(c *servertest.Busy, b *browser) {
 	b.open("/cluster/apps")
 	b.row("apps", "0007", "Name", "train-ranker", "GPUs", 6, "% of queue", 100, "% of cluster", 75)
 	b.row("apps", "0008", "Memory", 2*gib, "Reserved", 48*gib)
@@ -92,7 +92,7 @@ func walkApps(c *fronttest.Busy, b *browser) {
 	b.look("app-held")
 }
 
-func walkNodes(_ *fronttest.Busy, b *browser) {
+func walkNodes(_ *servertest.Busy, b *browser) {
 	b.open("/cluster/nodes")
 	b.row("nodes", "gpu1:8041", "Partition", "gpu", "GPUs", 4)
 	b.row("nodes", "worker5:8041", "State", "unhealthy", "Health", "1/1 local-dirs are full: /data/1")
@@ -102,7 +102,7 @@ func walkNodes(_ *fronttest.Busy, b *browser) {
 	b.look("node")
 }
 
-func refreshInPlace(c *fronttest.Busy, b *browser) {
+func refreshInPlace(c *servertest.Busy, b *browser) {
 	b.open("/cluster/apps")
 	b.eval(`document.querySelector("input[type=search]").value = "half a wo"; window.link = document.querySelector("tbody tr:nth-child(2) a"); link.focus()`)
 	late := c.Submit("gil", "reports", "latecomer")
@@ -120,7 +120,7 @@ func refreshInPlace(c *fronttest.Busy, b *browser) {
 	b.do(chromedp.KeyEvent("t"))
 }
 
-func walkPolicy(_ *fronttest.Busy, b *browser) {
+func walkPolicy(_ *servertest.Busy, b *browser) {
 	b.open("/cluster/policy?user.name=ops")
 	b.look("policy")
 	b.click(`a[href$="/edit"]`)
@@ -140,7 +140,7 @@ func walkPolicy(_ *fronttest.Busy, b *browser) {
 	b.shows("#version-3", "rollback", "+ root.research.adhoc.maximum-am-resource-percent = 0.02")
 }
 
-func killAnApp(c *fronttest.Busy, b *browser) {
+func killAnApp(c *servertest.Busy, b *browser) {
 	b.open("/cluster/app/" + c.Index.ID.String())
 	b.eval(`window.confirm = () => true`)
 	b.click("#kill button")
@@ -155,7 +155,7 @@ func TestProxiedPageCannotActOnTheManager(t *testing.T) {
 		fmt.Fprintf(w, "<html><head></head><body>page %s</body></html>", r.URL.Path)
 	}))
 	defer master.Close()
-	c := fronttest.New(t, "root.queues=default\nroot.default.capacity=100")
+	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100")
 	c.AddNode("127.0.0.1", "", resource.Of(8*gib, 8))
 	id := c.Submit("al", "default", "a").Start(master.URL).ID.String()
 	b := newBrowser(t, c.URL)

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"heddle/e2e/harness"
-	"heddle/internal/api/front/fronttest"
+	"heddle/internal/api/server/servertest"
 	"heddle/internal/hadoop/ipc"
 )
 
@@ -42,8 +42,8 @@ func TestYarnAPIClient(t *testing.T) {
 var metricName = regexp.MustCompile(`heddle_[a-z_]+`)
 
 func TestPromtool(t *testing.T) {
-	c := fronttest.NewBusy(t, "")
-	c.Front.ObserveRPC(&ipc.Method{Protocol: "a.B", Name: "c"}, time.Millisecond, os.ErrClosed)
+	c := servertest.NewBusy(t, "")
+	c.Server.ObserveRPC(&ipc.Method{Protocol: "a.B", Name: "c"}, time.Millisecond, os.ErrClosed)
 	metrics := c.Get("/metrics")
 	dir := filepath.Join(harness.Root(), "deploy", "monitoring")
 	promtool := func(args ...string) {
@@ -73,7 +73,7 @@ func TestPromtool(t *testing.T) {
 }
 
 // asRules wraps a dashboard's queries in a rule file, so that promtool parses them.
-func asRules(c *fronttest.Cluster, text string) []byte {
+func asRules(c *servertest.Cluster, text string) []byte {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}

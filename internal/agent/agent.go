@@ -2,7 +2,7 @@
 // Hadoop's NodeManager.
 //
 // This package wires the parts together and talks to the manager. Package node
-// holds the containers, and package api the doors through which others reach them.
+// holds the containers, and package api the APIs through which others reach them.
 package agent
 
 import (
@@ -47,7 +47,7 @@ type Agent struct {
 	options Options
 	ports   ports
 	node    *node.Node
-	doors   *api.Doors
+	server  *api.Server
 	shuffle http.Handler
 	tracker *tracker
 	release func() // unlocks its folders
@@ -85,7 +85,7 @@ func New(settings site.Agent, options Options) (_ *Agent, err error) {
 	if a.node, err = node.New(config); err != nil {
 		return nil, err
 	}
-	a.doors = &api.Doors{
+	a.server = &api.Server{
 		Node: a.node, Keys: keys, Archive: files.archive, Security: options.Security,
 		Groups: auth.NewGroups(settings.Viewers.Groups), Started: time.Now(), Log: config.Log,
 	}
@@ -173,7 +173,7 @@ func (a *Agent) serve() (stop func()) {
 			}
 		})
 	}
-	rpc, web, mapOutput := a.doors.RPC(), a.httpServer(a.doors.HTTP()), a.httpServer(a.shuffle)
+	rpc, web, mapOutput := a.server.RPC(), a.httpServer(a.server.HTTP()), a.httpServer(a.shuffle)
 	watch("RPC", func() error { return rpc.Serve(a.ports.rpc) })
 	if web.TLSConfig = a.options.Security.TLS(); web.TLSConfig != nil {
 		watch("web", func() error { return web.ServeTLS(a.ports.web, "", "") })

@@ -91,7 +91,7 @@ func TestNoRouteShowsAnApplicationToAStranger(t *testing.T) {
 	r.Must(c.Start())
 	c.Prints("ready")
 	fill := strings.NewReplacer("{app}", app.ID.String(), "{container}", c.ID.String(), "{owner}", "bob", "{file}", "stdout", "{name...}", "yarn.io/gpu", "{$}", "")
-	for _, route := range new(api.Doors).Routes() {
+	for _, route := range new(api.Server).Routes() {
 		path := fill.Replace(route.Path)
 		for _, user := range []string{"alice", "carol", "dave"} {
 			if status, body := r.Get(path + "?user.name=" + user); status != http.StatusOK {

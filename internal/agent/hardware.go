@@ -47,7 +47,7 @@ func findGPUs(config *node.Config) error {
 	slot, typed := settings.Site.Types.Index(resource.GPUName)
 	switch {
 	case !typed:
-	case settings.Pretend:
+	case settings.Simulated:
 		for i := range int(min(settings.Size[slot], 1<<16)) {
 			config.GPUs = append(config.GPUs, gpu.Device{Index: i, Minor: i})
 		}
@@ -78,7 +78,7 @@ func chooseGPUs(config *node.Config, listed []gpu.Device) []gpu.Device {
 	case err != nil && config.Settings.Site.Builtin(): // nobody asked for GPUs
 		config.Log.Warn("running without GPUs", "reason", err)
 	case err != nil:
-		config.Health.Fail("gpu", fmt.Sprintf("cannot find the GPUs: %v; mend that and restart the agent, or list them in %s", err, site.GPUDevicesKey))
+		config.Health.Fail("gpu", fmt.Sprintf("cannot find the GPUs: %v; fix that and restart the agent, or list them in %s", err, site.GPUDevicesKey))
 	}
 	return found
 }

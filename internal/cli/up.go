@@ -24,7 +24,7 @@ func newUp(g *globals) *cobra.Command {
 		Long: `Run a manager and an agent in one process, until Ctrl-C, which also kills the
 applications that have started. It needs no configuration; with --conf it runs yours.
 
-With --nodes, agents pretend to the sizes given, so that a policy can be tried on
+With --nodes, agents simulate nodes of the sizes given, so that a policy can be tried on
 one machine. The partitions and resource types named need no other declaration.`,
 		Example: `  heddle up
   heddle up --nodes '4x memory=64Gi,vcores=16' --nodes '2x memory=256Gi,vcores=32,yarn.io/gpu=8,partition=gpu'`,
@@ -33,10 +33,10 @@ one machine. The partitions and resource types named need no other declaration.`
 			return err
 		}),
 	}
-	cmd.Flags().StringArrayVar(&g.Nodes, "nodes", nil, "pretend to have these nodes: `'COUNTx memory=M,vcores=N[,TYPE=N][,partition=P]'`")
+	cmd.Flags().StringArrayVar(&g.Nodes, "nodes", nil, "simulate these nodes: `'COUNTx memory=M,vcores=N[,TYPE=N][,partition=P]'`")
 	return serving(g, cmd, slog.LevelWarn, func(s *site.Site, logs daemon.Logs) error {
 		if g.DataDir == "" && s.DataDir != "" && g.Nodes != nil {
-			// Each pretended cluster keeps its own partitions and edits, apart from the real one's.
+			// Each simulated cluster keeps its own partitions and edits, apart from the real one's.
 			sum := sha256.Sum256([]byte(strings.Join(g.Nodes, "\n")))
 			s.DataDir = filepath.Join(s.DataDir, fmt.Sprintf("pretended-%x", sum[:4]))
 		}

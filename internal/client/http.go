@@ -116,7 +116,7 @@ func (c *Client) manager(ctx context.Context, r request) ([]byte, error) {
 	}
 }
 
-// mayRepeat reports whether r failed in a way that another manager might mend,
+// mayRepeat reports whether r failed in a way that another manager might fix,
 // and cannot have changed anything.
 func mayRepeat(r request, err error) bool {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"heddle/internal/api/front"
 	"heddle/internal/api/rpc"
+	"heddle/internal/api/server"
 	"heddle/internal/auth"
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/conf"
@@ -46,9 +46,9 @@ type Manager struct {
 	groups   *auth.Groups
 	hdfs     *dfs.Connector
 
-	listeners []net.Listener // in the order of site.ManagerAddresses.Doors
-	doors     *rpc.Doors
-	front     *front.Front
+	listeners []net.Listener // in the order of site.ManagerAddresses.API
+	rpc       *rpc.Servers
+	http      *server.Server
 	etcd      *store.Etcd // nil without high availability
 
 	term  atomic.Pointer[term]
@@ -57,7 +57,7 @@ type Manager struct {
 
 type managerSettings struct {
 	site.Manager
-	site.Doors
+	site.API
 	tokens     site.Tokens
 	store      site.Store
 	security   security.Settings
@@ -71,7 +71,7 @@ func readManagerSettings(s *site.Site) (managerSettings, conf.Problems) {
 		found [6]conf.Problems
 	)
 	m.Manager, found[0] = s.Manager()
-	m.Doors, found[1] = s.Doors()
+	m.API, found[1] = s.API()
 	m.store, found[2] = s.Store()
 	m.security, found[3] = s.Security()
 	m.partitions, found[4] = s.DeclaredPartitions()
@@ -120,10 +120,10 @@ func (m *Manager) open() (err error) {
 			return err
 		}
 	}
-	m.doors = rpc.New(m.rpcConfig())
-	m.security.AcceptTokens(m.doors.DelegationHolder)
-	m.front = front.New(front.Config{
-		Active: m.activeLoop, Leader: m.leaderURL, Security: m.security, Delegations: m.doors,
+	m.rpc = rpc.New(m.rpcConfig())
+	m.security.AcceptTokens(m.rpc.DelegationHolder)
+	m.http = server.New(server.Config{
+		Active: m.activeLoop, Leader: m.leaderURL, Security: m.security, Delegations: m.rpc,
 		Address: m.Addresses.Web, Hosts: m.settings.AllowedHosts, Settings: m.site.Config,
 		Restrictions: m.settings.Restrictions,
 	})
@@ -152,7 +152,7 @@ func (m *Manager) rpcConfig() rpc.Config {
 		Types: m.site.Types, Guard: m.security.Guard(), Limits: m.security.Limits(), Kerberos: m.security.Kerberos(),
 		WebURL: m.URL(), Groups: m.groupsOf, Reload: m.reload(), Log: m.Log, Audit: m.Audit,
 		ListViewableOnly: m.settings.Restrictions.ListViewableOnly,
-		Observe:          func(method *ipc.Method, took time.Duration, err error) { m.front.ObserveRPC(method, took, err) },
+		Observe:          func(method *ipc.Method, took time.Duration, err error) { m.http.ObserveRPC(method, took, err) },
 	}
 	if m.site.HA {
 		config.StepDown = m.stepDown
@@ -188,21 +188,21 @@ type portFailure struct{ error }
 
 // serve starts answering on every port, until ctx ends.
 func (m *Manager) serve(ctx context.Context, fail func(error)) {
-	web := newWebServer(m.front, m.security.TLS(), m.Log)
+	web := newWebServer(m.http, m.security.TLS(), m.Log)
 	context.AfterFunc(ctx, func() { web.Close() })
 	servers := []func(net.Listener) error{
-		m.doors.Client.Serve, m.doors.Scheduler.Serve, m.doors.Tracker.Serve, m.doors.Admin.Serve, web.serve,
+		m.rpc.Client.Serve, m.rpc.Scheduler.Serve, m.rpc.Tracker.Serve, m.rpc.Admin.Serve, web.serve,
 	}
 	for i, l := range m.listeners {
 		go func() { fail(portFailure{fmt.Errorf("serving %s: %w", l.Addr(), servers[i](l))}) }()
 	}
-	go m.front.Run(ctx)
+	go m.http.Run(ctx)
 	close(m.ready)
 }
 
 func (m *Manager) close() {
-	if m.doors != nil {
-		for _, server := range []*ipc.Server{m.doors.Client, m.doors.Scheduler, m.doors.Tracker, m.doors.Admin} {
+	if m.rpc != nil {
+		for _, server := range []*ipc.Server{m.rpc.Client, m.rpc.Scheduler, m.rpc.Tracker, m.rpc.Admin} {
 			server.Close()
 		}
 	}

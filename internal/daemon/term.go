@@ -105,9 +105,9 @@ func (m *Manager) lead(ctx context.Context, st store.Store, started func()) erro
 	background.Go(func() { issuer.Run(ctx) })
 
 	m.term.Store(&term{l, end})
-	m.doors.Lead(l, issuer)
+	m.rpc.Lead(l, issuer)
 	defer m.term.Store(nil)
-	defer m.doors.StandBy()
+	defer m.rpc.StandBy()
 	started()
 	m.Log.Info("the manager is active", "clients", m.Addresses.Client, "web", m.URL())
 	select {

@@ -12,8 +12,8 @@ import (
 	"heddle/internal/site"
 )
 
-// MaxPretendedNodes bounds the agents of one process.
-const MaxPretendedNodes = 256
+// MaxSimulatedNodes bounds the agents of one process.
+const MaxSimulatedNodes = 256
 
 // Up runs a manager and agents in this process until ctx ends, and calls ready
 // once every agent has registered.
@@ -129,7 +129,7 @@ func (m *Manager) killStarted() {
 	}
 }
 
-// localNodes returns the settings of this machine's agent, or of the pretended ones.
+// localNodes returns the settings of this machine's agent, or of the simulated ones.
 func (m *Manager) localNodes() ([]site.Agent, error) {
 	local := *m.site
 	local.Managers = []site.ManagerAddresses{m.Addresses}
@@ -143,12 +143,12 @@ func (m *Manager) localNodes() ([]site.Agent, error) {
 	}
 	var nodes []site.Agent
 	for _, group := range local.Groups {
-		if len(nodes)+group.Count > MaxPretendedNodes {
+		if len(nodes)+group.Count > MaxSimulatedNodes {
 			return nil, fmt.Errorf("--nodes asks for more than the limit of %d agents; `heddle check` and `heddle simulate` take more",
-				MaxPretendedNodes)
+				MaxSimulatedNodes)
 		}
 		for range group.Count {
-			nodes = append(nodes, settings.Pretending(fmt.Sprint("node", len(nodes)+1), group))
+			nodes = append(nodes, settings.Simulating(fmt.Sprint("node", len(nodes)+1), group))
 		}
 	}
 	return nodes, nil

@@ -7,7 +7,7 @@ import (
 	"heddle/internal/resource"
 )
 
-// Caller is who makes a request. The door has authenticated them.
+// Caller is who makes a request. The API has authenticated them.
 type Caller struct {
 	User string
 	// RealUser is who acts on User's behalf, if anybody.
@@ -33,7 +33,7 @@ type Submission struct {
 
 	Unmanaged bool `json:"unmanaged,omitempty"`
 	// MasterAsks holds one ask for "*", and any for hosts and racks. Only their
-	// Location, Size, Strict and Partition count. A door turns a bare size into
+	// Location, Size, Strict and Partition count. An API turns a bare size into
 	// one ask for "*".
 	MasterAsks []Ask `json:"masterAsks,omitempty"`
 

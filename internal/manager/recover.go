@@ -159,7 +159,7 @@ func (m *Manager) reopen(a *app, problem error) error {
 	}
 	if problem != nil {
 		if failFast := m.sched.Policy().FailFast; failFast.Value {
-			return fmt.Errorf("application %s cannot be recovered: %w. Mend that, or unset %s to fail the application instead",
+			return fmt.Errorf("application %s cannot be recovered: %w. Fix that, or unset %s to fail the application instead",
 				a.id, problem, failFast.Source.Key)
 		}
 		m.setEnd(a, view.AppFailed, view.StatusFailed, fmt.Sprintf("Application %s of queue %s could not be recovered after a restart: %v", a.id, a.Queue, problem))

@@ -11,7 +11,7 @@ import (
 	"heddle/internal/resource"
 )
 
-// simNode behaves as a NodeManager does, with the RPC door's diffing of its list.
+// simNode behaves as a NodeManager does, with the RPC API's diffing of its list.
 type simNode struct {
 	host string
 	// clusterID is that of the manager it last registered with, whose tokens it takes.

@@ -48,7 +48,7 @@ func (d *division) rationed(parent *Queue) amounts {
 }
 
 // covers forgives a ten-thousandth of the whole, so that three leaves of 33.334% fit.
-// Weights always do, but for their rounding.
+// Weights always do, except for their rounding.
 func (d *division) covers(left, whole amounts, q *Queue) bool {
 	wanted := d.guaranteed[q.Index]
 	for r := range d.counted() {

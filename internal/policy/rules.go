@@ -70,7 +70,7 @@ func (l *loader) ruleErrorf(key, format string, args ...any) {
 	if l.ruleProblems++; l.ruleProblems <= mostRuleProblems {
 		l.Errorf(key, format, args...)
 	} else if l.ruleProblems == mostRuleProblems+1 {
-		l.Errorf(key, "more rules have errors; mend the first %d and check again", mostRuleProblems)
+		l.Errorf(key, "more rules have errors; fix the first %d and check again", mostRuleProblems)
 	}
 }
 

@@ -142,9 +142,9 @@ func plural(n int, noun string) string {
 
 func (x *story) noNodes() string {
 	if n := len(x.p.nodes); n > 0 {
-		return fmt.Sprintf("%s has %s, and none is usable. Mend one, or add another.", x.p, plural(n, "node"))
+		return fmt.Sprintf("%s has %s, and none is usable. Fix one, or add another.", x.p, plural(n, "node"))
 	}
-	return fmt.Sprintf("%s has no nodes in service. Add one, mend one that heddle nodes shows as unhealthy or lost, or ask for another partition.", x.p)
+	return fmt.Sprintf("%s has no nodes in service. Add one, fix one that heddle nodes shows as unhealthy or lost, or ask for another partition.", x.p)
 }
 
 func (x *story) tooLarge() string {

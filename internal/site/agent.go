@@ -43,7 +43,7 @@ type Agent struct {
 	// Size is what the node offers. A zero for memory or vcores is filled in from Hardware.
 	Size            resource.Vector
 	Hardware        Hardware
-	Pretend         bool // Size is made up, GPUs included
+	Simulated       bool // Size is made up, GPUs included
 	Partition       string
 	PartitionScript Script // if it has a path, it names the partition
 	GPUs            GPUs
@@ -128,9 +128,9 @@ func readAgent(s *Site, r *conf.Reader) Agent {
 	return a
 }
 
-// Pretending returns the settings of one of several agents in a process, which
+// Simulating returns the settings of one of several agents in a process, which
 // has folders and ports of its own and claims to be of the group's size.
-func (a Agent) Pretending(name string, group NodeGroup) Agent {
+func (a Agent) Simulating(name string, group NodeGroup) Agent {
 	below := func(dirs []string) (own []string) {
 		for _, dir := range dirs {
 			own = append(own, filepath.Join(dir, name))
@@ -143,7 +143,7 @@ func (a Agent) Pretending(name string, group NodeGroup) Agent {
 	}
 	a.StateDir, a.LocalDirs, a.LogDirs = filepath.Join(a.StateDir, name), below(a.LocalDirs), below(a.LogDirs)
 	a.Address, a.WebAddress, a.ShufflePort = anyPort(a.Address), anyPort(a.WebAddress), 0
-	a.Size, a.Partition, a.PartitionScript, a.Pretend = group.Size, group.Partition, Script{}, true
+	a.Size, a.Partition, a.PartitionScript, a.Simulated = group.Size, group.Partition, Script{}, true
 	a.Limits.Hierarchy = ""
 	return a
 }

@@ -54,7 +54,7 @@ func readSecurity(s *Site, r *conf.Reader) security.Settings {
 	return settings
 }
 
-// strictBool refuses a misspelt value, where the default would leave a door open.
+// strictBool refuses a misspelt value, where the default would leave an API open.
 func strictBool(r *conf.Reader, key, fallback string) bool {
 	return r.Enum(key, fallback, "true", "false") == "true"
 }

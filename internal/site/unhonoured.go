@@ -55,7 +55,7 @@ func (s *Site) Unhonoured() conf.Problems {
 	readManager(s, r)
 	readAgent(s, r)
 	readTokens(s, r)
-	readDoors(s, r)
+	readAPI(s, r)
 	var problems conf.Problems
 	for _, p := range r.Unread() {
 		if p.File != "" && isOurs(p) {

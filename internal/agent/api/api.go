@@ -1,4 +1,4 @@
-// Package api holds an agent's doors: the container-management protocol, which
+// Package api holds an agent's APIs: the container-management protocol, which
 // masters and the manager call, and the node's HTTP routes. They authenticate
 // and translate, and leave the work to package node.
 package api
@@ -13,8 +13,8 @@ import (
 	"heddle/internal/auth/security"
 )
 
-// Doors serves one node.
-type Doors struct {
+// Server serves one node.
+type Server struct {
 	Node     *node.Node
 	Keys     *Keys
 	Archive  *logs.Archive // nil unless logs are aggregated

@@ -26,7 +26,7 @@ func logTime(file logs.File) string {
 }
 
 // hadoopLogList is how "yarn logs" learns a running container's files.
-func (d *Doors) hadoopLogList(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) hadoopLogList(w http.ResponseWriter, r *http.Request) error {
 	described, _, err := d.describeLogs(r)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func (d *Doors) hadoopLogList(w http.ResponseWriter, r *http.Request) error {
 
 // hadoopLog sends a log file between the banners that "yarn logs" prints. A
 // negative size asks for the file's end.
-func (d *Doors) hadoopLog(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) hadoopLog(w http.ResponseWriter, r *http.Request) error {
 	id, s, err := d.containerSubject(r)
 	size, sizeErr := queryNumber(r, "size", math.MaxInt64)
 	if err := cmp.Or(err, sizeErr); err != nil {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"heddle/internal/agent/node"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 	"heddle/internal/auth"
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/jaxb"
@@ -15,18 +15,18 @@ import (
 )
 
 // HTTP returns the node's web server.
-func (d *Doors) HTTP() http.Handler {
+func (d *Server) HTTP() http.Handler {
 	settings := d.Node.Settings
 	hosts := append([]string{d.Node.Host, settings.WebAddress}, settings.AllowedHosts...)
-	return door.Guard{Hosts: hosts, Authenticate: d.Security.Authenticate, Fail: fail}.Handler(d.Routes())
+	return httpx.Guard{Hosts: hosts, Authenticate: d.Security.Authenticate, Fail: fail}.Handler(d.Routes())
 }
 
 // Routes lists what the node's web server answers.
-func (d *Doors) Routes() []door.Route {
-	get := func(path string, handle func(http.ResponseWriter, *http.Request) error) door.Route {
-		return door.Route{Method: http.MethodGet, Path: path, Handle: handle}
+func (d *Server) Routes() []httpx.Route {
+	get := func(path string, handle func(http.ResponseWriter, *http.Request) error) httpx.Route {
+		return httpx.Route{Method: http.MethodGet, Path: path, Handle: handle}
 	}
-	return []door.Route{
+	return []httpx.Route{
 		{Method: http.MethodGet, Path: "/healthz", Handle: d.healthz, Probe: true},
 		{Method: http.MethodGet, Path: "/readyz", Handle: d.readyz, Probe: true},
 		get("/api/v1/apps/{app}/logs", d.listLogs),
@@ -55,7 +55,7 @@ func (d *Doors) Routes() []door.Route {
 }
 
 func fail(w http.ResponseWriter, r *http.Request, err error) {
-	status := door.Status(err)
+	status := httpx.Status(err)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, node.ErrUnknown) || errors.Is(err, node.ErrForgotten) {
 		status = http.StatusNotFound
 	}
@@ -66,19 +66,19 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	http.Error(w, err.Error(), status)
 }
 
-func (d *Doors) healthz(w http.ResponseWriter, _ *http.Request) error {
+func (d *Server) healthz(w http.ResponseWriter, _ *http.Request) error {
 	d.Node.Counts() // hangs if the node does
 	w.Write([]byte("ok\n"))
 	return nil
 }
 
 // readyz gives no reason for ill health, since it asks for no credentials.
-func (d *Doors) readyz(w http.ResponseWriter, _ *http.Request) error {
+func (d *Server) readyz(w http.ResponseWriter, _ *http.Request) error {
 	switch {
 	case !d.Keys.Registered():
-		return door.Refuse(http.StatusServiceUnavailable, "the agent is not registered with a manager")
+		return httpx.Refuse(http.StatusServiceUnavailable, "the agent is not registered with a manager")
 	case !d.Node.Health.Report().Healthy:
-		return door.Refuse(http.StatusServiceUnavailable, "the node is unhealthy; see /ws/v1/node/info")
+		return httpx.Refuse(http.StatusServiceUnavailable, "the node is unhealthy; see /ws/v1/node/info")
 	}
 	w.Write([]byte("ok\n"))
 	return nil
@@ -91,7 +91,7 @@ type viewer struct {
 	seesAll bool
 }
 
-func (d *Doors) viewer(r *http.Request) viewer {
+func (d *Server) viewer(r *http.Request) viewer {
 	rules, v := d.Node.Settings.Viewers, viewer{name: security.Caller(r).User}
 	if v.seesAll = !rules.Restricted || v.name == d.Security.User(); !v.seesAll {
 		v.groups, _ = d.Groups.Of(r.Context(), v.name) // without them, only the name can admit
@@ -106,22 +106,22 @@ func (v viewer) maySee(owner, viewACL string) bool {
 
 func (v viewer) check(id yarnid.App, owner, viewACL string) error {
 	if !v.maySee(owner, viewACL) {
-		return door.Refuse(http.StatusForbidden, "User %s is not authorized to view the containers or logs of application %s", v.name, id)
+		return httpx.Refuse(http.StatusForbidden, "User %s is not authorized to view the containers or logs of application %s", v.name, id)
 	}
 	return nil
 }
 
 // visibleApp returns an application that the node knows and the caller may see.
-func (d *Doors) visibleApp(r *http.Request, id yarnid.App) (node.App, error) {
+func (d *Server) visibleApp(r *http.Request, id yarnid.App) (node.App, error) {
 	app, known := d.Node.App(id)
 	if !known {
-		return app, door.Refuse(http.StatusNotFound, "app with id %s not found", id)
+		return app, httpx.Refuse(http.StatusNotFound, "app with id %s not found", id)
 	}
 	return app, d.viewer(r).check(id, app.User, app.ViewACL)
 }
 
 // visibleContainers returns the containers that the caller may see.
-func (d *Doors) visibleContainers(r *http.Request) (visible []node.Status) {
+func (d *Server) visibleContainers(r *http.Request) (visible []node.Status) {
 	v := d.viewer(r)
 	for _, status := range d.Node.Statuses() {
 		if app, _ := d.Node.App(status.ID.Attempt.App); v.maySee(status.User, app.ViewACL) {
@@ -133,10 +133,10 @@ func (d *Doors) visibleContainers(r *http.Request) (visible []node.Status) {
 
 func pathApp(r *http.Request) (yarnid.App, error) {
 	id, err := yarnid.ParseApp(r.PathValue("app"))
-	return id, door.BadRequest(err)
+	return id, httpx.BadRequest(err)
 }
 
 func pathContainer(r *http.Request) (yarnid.Container, error) {
 	id, err := yarnid.ParseContainer(r.PathValue("container"))
-	return id, door.BadRequest(err)
+	return id, httpx.BadRequest(err)
 }

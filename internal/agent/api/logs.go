@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"heddle/internal/agent/logs"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 	"heddle/internal/hadoop/yarnid"
 )
 
@@ -26,7 +26,7 @@ type subject struct {
 	here bool // the node remembers it, and the caller may see it
 }
 
-func (d *Doors) subject(r *http.Request, id yarnid.App) (subject, error) {
+func (d *Server) subject(r *http.Request, id yarnid.App) (subject, error) {
 	v := d.viewer(r)
 	s := subject{App: logs.App{ID: id, Owner: cmp.Or(r.FormValue("owner"), r.PathValue("owner"), v.name)}}
 	s.Permit = func(owner, viewACL string) error { return v.check(id, owner, viewACL) }
@@ -39,7 +39,7 @@ func (d *Doors) subject(r *http.Request, id yarnid.App) (subject, error) {
 }
 
 // ended returns a channel that is closed once a container has ended, or if it is not here.
-func (d *Doors) ended(id yarnid.Container) <-chan struct{} {
+func (d *Server) ended(id yarnid.Container) <-chan struct{} {
 	if status, err := d.Node.Status(id); err == nil {
 		return status.Done
 	}
@@ -48,7 +48,7 @@ func (d *Doors) ended(id yarnid.Container) <-chan struct{} {
 	return closed
 }
 
-func (d *Doors) listLogs(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) listLogs(w http.ResponseWriter, r *http.Request) error {
 	id, err := pathApp(r)
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (d *Doors) listLogs(w http.ResponseWriter, r *http.Request) error {
 
 // findLogs describes the logs of the application's containers on this node, or
 // else those that every node has aggregated.
-func (d *Doors) findLogs(ctx context.Context, s subject, everyNode bool) ([]logs.Container, error) {
+func (d *Server) findLogs(ctx context.Context, s subject, everyNode bool) ([]logs.Container, error) {
 	if everyNode {
 		return d.Archive.List(ctx, s.App, "")
 	}
@@ -89,7 +89,7 @@ func (d *Doors) findLogs(ctx context.Context, s subject, everyNode bool) ([]logs
 }
 
 // describeLogs finds one container's logs, wherever they are.
-func (d *Doors) describeLogs(r *http.Request) (logs.Container, subject, error) {
+func (d *Server) describeLogs(r *http.Request) (logs.Container, subject, error) {
 	id, s, err := d.containerSubject(r)
 	if err != nil {
 		return logs.Container{}, s, err
@@ -104,7 +104,7 @@ func (d *Doors) describeLogs(r *http.Request) (logs.Container, subject, error) {
 	return described, s, err
 }
 
-func (d *Doors) containerSubject(r *http.Request) (yarnid.Container, subject, error) {
+func (d *Server) containerSubject(r *http.Request) (yarnid.Container, subject, error) {
 	id, err := pathContainer(r)
 	if err != nil {
 		return id, subject{}, err
@@ -114,7 +114,7 @@ func (d *Doors) containerSubject(r *http.Request) (yarnid.Container, subject, er
 }
 
 // openLog opens the file that a request names, on the node or else in the archive.
-func (d *Doors) openLog(r *http.Request, id yarnid.Container, s subject) (*logs.Reader, error) {
+func (d *Server) openLog(r *http.Request, id yarnid.Container, s subject) (*logs.Reader, error) {
 	name := r.PathValue("file")
 	if _, local := d.Node.Logs.Folder(id); s.here && local {
 		reader, err := d.Node.Logs.Read(id, name, s.Account)
@@ -126,7 +126,7 @@ func (d *Doors) openLog(r *http.Request, id yarnid.Container, s subject) (*logs.
 }
 
 // awaitLog opens a log file, waiting for a container that has yet to create it.
-func (d *Doors) awaitLog(r *http.Request, id yarnid.Container, s subject, ended <-chan struct{}) (*logs.Reader, error) {
+func (d *Server) awaitLog(r *http.Request, id yarnid.Container, s subject, ended <-chan struct{}) (*logs.Reader, error) {
 	for pause := 5 * time.Millisecond; !isClosed(ended); pause = min(2*pause, followPause) {
 		if reader, err := d.Node.Logs.Read(id, r.PathValue("file"), s.Account); !errors.Is(err, fs.ErrNotExist) {
 			return reader, err
@@ -154,13 +154,13 @@ func queryNumber(r *http.Request, name string, fallback int64) (int64, error) {
 	}
 	number, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
-		return 0, door.Refuse(http.StatusBadRequest, "%s must be a whole number of bytes, not %q", name, text)
+		return 0, httpx.Refuse(http.StatusBadRequest, "%s must be a whole number of bytes, not %q", name, text)
 	}
 	return number, nil
 }
 
 // readLog sends a log file's bytes as they are, and can follow it to its end.
-func (d *Doors) readLog(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) readLog(w http.ResponseWriter, r *http.Request) error {
 	id, s, err := d.containerSubject(r)
 	offset, offsetErr := queryNumber(r, "offset", 0)
 	limit, limitErr := queryNumber(r, "limit", math.MaxInt64)

@@ -39,7 +39,7 @@ func render(w http.ResponseWriter, r *http.Request, name string, data map[string
 	return nil
 }
 
-func (d *Doors) nodePage(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) nodePage(w http.ResponseWriter, r *http.Request) error {
 	var live []node.Status
 	for _, status := range d.visibleContainers(r) {
 		if status.End == nil {
@@ -52,7 +52,7 @@ func (d *Doors) nodePage(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-func (d *Doors) logsPage(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) logsPage(w http.ResponseWriter, r *http.Request) error {
 	described, s, err := d.describeLogs(r)
 	if err != nil {
 		return err
@@ -61,7 +61,7 @@ func (d *Doors) logsPage(w http.ResponseWriter, r *http.Request) error {
 }
 
 // logPage is where Spark's links to "stdout" and "stderr" lead.
-func (d *Doors) logPage(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) logPage(w http.ResponseWriter, r *http.Request) error {
 	id, s, err := d.containerSubject(r)
 	start, startErr := queryNumber(r, "start", -4096)
 	if err := cmp.Or(err, startErr); err != nil {

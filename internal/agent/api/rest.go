@@ -10,7 +10,7 @@ import (
 
 	"heddle/internal/agent/gpu"
 	"heddle/internal/agent/node"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/hadoop/jmx"
 	"heddle/internal/hadoop/yarnid"
@@ -23,7 +23,7 @@ func respond(w http.ResponseWriter, r *http.Request, root string, body jaxb.Obje
 	return nil
 }
 
-func (d *Doors) nodeInfo(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) nodeInfo(w http.ResponseWriter, r *http.Request) error {
 	health, size, limits := d.Node.Health.Report(), d.Node.Size(), d.Node.Settings.Limits
 	return respond(w, r, "nodeInfo", jaxb.Object{
 		"id": d.Node.ID(), "nodeHostName": d.Node.Host, "nmStartupTime": d.Started.UnixMilli(),
@@ -46,10 +46,10 @@ func appState(app node.App) string {
 	return "RUNNING"
 }
 
-func (d *Doors) apps(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) apps(w http.ResponseWriter, r *http.Request) error {
 	state, user := r.FormValue("state"), r.FormValue("user")
 	if state != "" && !slices.Contains(appStates, state) {
-		return door.Refuse(http.StatusBadRequest, "Invalid application state %s; use one of %s", state, strings.Join(appStates, ", "))
+		return httpx.Refuse(http.StatusBadRequest, "Invalid application state %s; use one of %s", state, strings.Join(appStates, ", "))
 	}
 	v, containers := d.viewer(r), d.containerIDs()
 	apps := slices.DeleteFunc(d.Node.Apps(), func(app node.App) bool {
@@ -58,7 +58,7 @@ func (d *Doors) apps(w http.ResponseWriter, r *http.Request) error {
 	return respond(w, r, "apps", jaxb.Object{"app": jaxb.Each(apps, func(app node.App) jaxb.Object { return appObject(app, containers) })})
 }
 
-func (d *Doors) app(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) app(w http.ResponseWriter, r *http.Request) error {
 	id, err := pathApp(r)
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func (d *Doors) app(w http.ResponseWriter, r *http.Request) error {
 	return respond(w, r, "app", appObject(app, d.containerIDs()))
 }
 
-func (d *Doors) containerIDs() map[yarnid.App][]string {
+func (d *Server) containerIDs() map[yarnid.App][]string {
 	ids := map[yarnid.App][]string{}
 	for _, status := range d.Node.Statuses() {
 		ids[status.ID.Attempt.App] = append(ids[status.ID.Attempt.App], status.ID.String())
@@ -82,11 +82,11 @@ func appObject(app node.App, containers map[yarnid.App][]string) jaxb.Object {
 	return jaxb.Object{"id": app.ID.String(), "state": appState(app), "user": app.User, "containerids": containers[app.ID]}
 }
 
-func (d *Doors) containers(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) containers(w http.ResponseWriter, r *http.Request) error {
 	return respond(w, r, "containers", jaxb.Object{"container": jaxb.Each(d.visibleContainers(r), d.containerObject)})
 }
 
-func (d *Doors) container(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) container(w http.ResponseWriter, r *http.Request) error {
 	id, err := pathContainer(r)
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func logsPath(id yarnid.Container, owner string) string {
 	return "/node/containerlogs/" + id.String() + "/" + url.PathEscape(owner)
 }
 
-func (d *Doors) containerObject(s node.Status) jaxb.Object {
+func (d *Server) containerObject(s node.Status) jaxb.Object {
 	end := node.End{Status: stillRunning}
 	if s.End != nil {
 		end = *s.End
@@ -142,7 +142,7 @@ func gpuObject(device gpu.Device) jaxb.Object {
 	return jaxb.Object{"index": device.Index, "minorNumber": device.Minor, "uuid": jaxb.Optional(device.UUID), "productName": jaxb.Optional(device.Model)}
 }
 
-func (d *Doors) resources(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) resources(w http.ResponseWriter, r *http.Request) error {
 	body := jaxb.Object{}
 	if r.PathValue("name") == resource.GPUName {
 		devices, holders := d.Node.Pool.Devices(), d.Node.Pool.Holders()
@@ -160,12 +160,12 @@ func (d *Doors) resources(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (d *Doors) jmx(w http.ResponseWriter, r *http.Request) error {
+func (d *Server) jmx(w http.ResponseWriter, r *http.Request) error {
 	jmx.Respond(w, r, []jmx.Bean{{Name: "Hadoop:service=NodeManager,name=NodeManagerMetrics", Attributes: d.metrics}})
 	return nil
 }
 
-func (d *Doors) metrics() map[string]any {
+func (d *Server) metrics() map[string]any {
 	var memory, vcores, initing, running int64
 	for _, s := range d.Node.Statuses() {
 		if s.End != nil {

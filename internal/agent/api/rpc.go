@@ -15,7 +15,7 @@ import (
 
 // RPC returns the server of the container-management protocol. Every call needs
 // a node token, with or without Kerberos.
-func (d *Doors) RPC() *ipc.Server {
+func (d *Server) RPC() *ipc.Server {
 	s := ipc.NewServer(ipc.ServerConfig{Guard: d.Security.Guard(), Limits: d.Security.Limits(), Tokens: d.nodeToken, TokenOnly: true, Log: d.Log})
 	ipc.Handle(s, yarnpb.AgentProtocol, "startContainers", d.startContainers)
 	ipc.Handle(s, yarnpb.AgentProtocol, "stopContainers", d.stopContainers)
@@ -48,7 +48,7 @@ func (o *outcomes) add(id *yarnpb.ContainerIdProto, err error) {
 	o.failed = append(o.failed, &yarnpb.ContainerExceptionMapProto{ContainerId: id, Exception: exception})
 }
 
-func (d *Doors) startContainers(c *ipc.Conn, request *yarnpb.StartContainersRequestProto) (*yarnpb.StartContainersResponseProto, error) {
+func (d *Server) startContainers(c *ipc.Conn, request *yarnpb.StartContainersRequestProto) (*yarnpb.StartContainersResponseProto, error) {
 	release, err := d.Keys.holdRegistration(c.Context())
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (d *Doors) startContainers(c *ipc.Conn, request *yarnpb.StartContainersRequ
 }
 
 // containerTokens checks all of a call's tokens first, since one forgery fails the whole call.
-func (d *Doors) containerTokens(tokens []*yarnpb.TokenProto) ([]*yarnpb.ContainerTokenIdentifierProto, error) {
+func (d *Server) containerTokens(tokens []*yarnpb.TokenProto) ([]*yarnpb.ContainerTokenIdentifierProto, error) {
 	identifiers := make([]*yarnpb.ContainerTokenIdentifierProto, len(tokens))
 	for i, t := range tokens {
 		var err error
@@ -89,7 +89,7 @@ func (d *Doors) containerTokens(tokens []*yarnpb.TokenProto) ([]*yarnpb.Containe
 	return identifiers, nil
 }
 
-func (d *Doors) start(caller holder, id *yarnpb.ContainerTokenIdentifierProto, context *yarnpb.ContainerLaunchContextProto) error {
+func (d *Server) start(caller holder, id *yarnpb.ContainerTokenIdentifierProto, context *yarnpb.ContainerLaunchContextProto) error {
 	keys, _ := d.Keys.current()
 	if _, fresh := keys.Node.find(caller.key.ID); !fresh {
 		return fmt.Errorf("Unauthorized request to start container. NMToken for application attempt : %s is too old to start containers with", caller.attempt)
@@ -108,7 +108,7 @@ func (d *Doors) start(caller holder, id *yarnpb.ContainerTokenIdentifierProto, c
 }
 
 // warnOfAggregation names, at an application's first container, the wishes for its logs that the agent does not meet.
-func (d *Doors) warnOfAggregation(app yarnid.App, wishes *yarnpb.LogAggregationContextProto) {
+func (d *Server) warnOfAggregation(app yarnid.App, wishes *yarnpb.LogAggregationContextProto) {
 	rolled, policy := wishes.GetRolledLogsIncludePattern(), wishes.GetLogAggregationPolicyClassName()
 	if _, known := d.Node.App(app); !known && d.Archive != nil && rolled+policy != "" {
 		d.Log.Warn("rolled log patterns and aggregation policies have no effect: every container's logs are aggregated when the application ends",
@@ -128,14 +128,14 @@ func each(c *ipc.Conn, ids []*yarnpb.ContainerIdProto, action string, work func(
 	return results
 }
 
-func (d *Doors) stopContainers(c *ipc.Conn, request *yarnpb.StopContainersRequestProto) (*yarnpb.StopContainersResponseProto, error) {
+func (d *Server) stopContainers(c *ipc.Conn, request *yarnpb.StopContainersRequestProto) (*yarnpb.StopContainersResponseProto, error) {
 	results := each(c, request.GetContainerId(), "stop", func(id yarnid.Container) error {
 		return d.Node.Stop(id, node.End{Status: node.KilledByMaster, Diagnostics: "Container killed by the ApplicationMaster."})
 	})
 	return &yarnpb.StopContainersResponseProto{SucceededRequests: results.succeeded, FailedRequests: results.failed}, nil
 }
 
-func (d *Doors) getContainerStatuses(c *ipc.Conn, request *yarnpb.GetContainerStatusesRequestProto) (*yarnpb.GetContainerStatusesResponseProto, error) {
+func (d *Server) getContainerStatuses(c *ipc.Conn, request *yarnpb.GetContainerStatusesRequestProto) (*yarnpb.GetContainerStatusesResponseProto, error) {
 	response := &yarnpb.GetContainerStatusesResponseProto{}
 	response.FailedRequests = each(c, request.GetContainerId(), "get status for", func(id yarnid.Container) error {
 		status, err := d.Node.Status(id)
@@ -147,17 +147,17 @@ func (d *Doors) getContainerStatuses(c *ipc.Conn, request *yarnpb.GetContainerSt
 	return response, nil
 }
 
-func (d *Doors) updateContainer(c *ipc.Conn, request *yarnpb.ContainerUpdateRequestProto) (*yarnpb.ContainerUpdateResponseProto, error) {
+func (d *Server) updateContainer(c *ipc.Conn, request *yarnpb.ContainerUpdateRequestProto) (*yarnpb.ContainerUpdateResponseProto, error) {
 	results, err := d.resize(c, request.GetUpdateContainerToken())
 	return &yarnpb.ContainerUpdateResponseProto{SucceededRequests: results.succeeded, FailedRequests: results.failed}, err
 }
 
-func (d *Doors) increaseContainersResource(c *ipc.Conn, request *yarnpb.IncreaseContainersResourceRequestProto) (*yarnpb.IncreaseContainersResourceResponseProto, error) {
+func (d *Server) increaseContainersResource(c *ipc.Conn, request *yarnpb.IncreaseContainersResourceRequestProto) (*yarnpb.IncreaseContainersResourceResponseProto, error) {
 	results, err := d.resize(c, request.GetIncreaseContainers())
 	return &yarnpb.IncreaseContainersResourceResponseProto{SucceededRequests: results.succeeded, FailedRequests: results.failed}, err
 }
 
-func (d *Doors) resize(c *ipc.Conn, tokens []*yarnpb.TokenProto) (results outcomes, err error) {
+func (d *Server) resize(c *ipc.Conn, tokens []*yarnpb.TokenProto) (results outcomes, err error) {
 	if err := d.Keys.awaitRegistration(c.Context()); err != nil {
 		return outcomes{}, err
 	}
@@ -179,7 +179,7 @@ var Signals = map[yarnpb.SignalContainerCommandProto]syscall.Signal{
 	yarnpb.SignalContainerCommandProto_FORCEFUL_SHUTDOWN:  syscall.SIGKILL,
 }
 
-func (d *Doors) signalToContainer(c *ipc.Conn, request *yarnpb.SignalContainerRequestProto) (*yarnpb.SignalContainerResponseProto, error) {
+func (d *Server) signalToContainer(c *ipc.Conn, request *yarnpb.SignalContainerRequestProto) (*yarnpb.SignalContainerResponseProto, error) {
 	id := request.GetContainerId().Container()
 	if err := holderOf(c).owns(id, "signal"); err != nil {
 		return nil, err
@@ -190,7 +190,7 @@ func (d *Doors) signalToContainer(c *ipc.Conn, request *yarnpb.SignalContainerRe
 	return nil, nil
 }
 
-func (d *Doors) getLocalizationStatuses(c *ipc.Conn, request *yarnpb.GetLocalizationStatusesRequestProto) (*yarnpb.GetLocalizationStatusesResponseProto, error) {
+func (d *Server) getLocalizationStatuses(c *ipc.Conn, request *yarnpb.GetLocalizationStatusesRequestProto) (*yarnpb.GetLocalizationStatusesResponseProto, error) {
 	response := &yarnpb.GetLocalizationStatusesResponseProto{}
 	response.FailedRequests = each(c, request.GetContainerId(), "get status for", func(id yarnid.Container) error {
 		downloads, err := d.Node.Downloads(id)

@@ -24,7 +24,7 @@ type holder struct {
 func holderOf(c *ipc.Conn) holder { return c.State.(holder) }
 
 // nodeToken finds the password of a node token.
-func (d *Doors) nodeToken(identifier []byte) (ipc.TokenHolder, error) {
+func (d *Server) nodeToken(identifier []byte) (ipc.TokenHolder, error) {
 	var id yarnpb.NMTokenIdentifierProto
 	if err := proto.Unmarshal(identifier, &id); err != nil {
 		return ipc.TokenHolder{}, errors.New("this is not an NMToken")
@@ -45,7 +45,7 @@ func (d *Doors) nodeToken(identifier []byte) (ipc.TokenHolder, error) {
 	return ipc.TokenHolder{Password: key.Password(identifier), User: attempt.String(), State: holder{attempt, key}}, nil
 }
 
-func (d *Doors) nodeKey(attempt yarnid.Attempt, id int32) (token.Key, bool) {
+func (d *Server) nodeKey(attempt yarnid.Attempt, id int32) (token.Key, bool) {
 	keys, _ := d.Keys.current()
 	if key, found := keys.Node.find(id); found {
 		return key, true
@@ -56,7 +56,7 @@ func (d *Doors) nodeKey(attempt yarnid.Attempt, id int32) (token.Key, bool) {
 }
 
 // containerToken returns what a token says, if the manager signed it for this node.
-func (d *Doors) containerToken(message *yarnpb.TokenProto) (*yarnpb.ContainerTokenIdentifierProto, error) {
+func (d *Server) containerToken(message *yarnpb.TokenProto) (*yarnpb.ContainerTokenIdentifierProto, error) {
 	var id yarnpb.ContainerTokenIdentifierProto
 	if message == nil || proto.Unmarshal(message.GetIdentifier(), &id) != nil {
 		return nil, ipc.InvalidToken.Errorf("Invalid ContainerToken")
@@ -73,7 +73,7 @@ func (d *Doors) containerToken(message *yarnpb.TokenProto) (*yarnpb.ContainerTok
 }
 
 // grant checks that a signed token may be used now, and by this caller.
-func (d *Doors) grant(caller holder, id *yarnpb.ContainerTokenIdentifierProto) (node.Grant, error) {
+func (d *Server) grant(caller holder, id *yarnpb.ContainerTokenIdentifierProto) (node.Grant, error) {
 	container, now := id.GetContainerId().Container(), time.Now().UnixMilli()
 	_, manager := d.Keys.current()
 	switch {

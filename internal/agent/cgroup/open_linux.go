@@ -22,7 +22,7 @@ const accounting = "cpuacct"
 const agentLeaf = "agent"
 
 // Open prepares the parent of the containers' cgroups, under every controller
-// that can be used. For each that cannot, it says why and how to mend it.
+// that can be used. For each that cannot, it says why and how to fix it.
 func Open(config Config) (Group, map[string]error) {
 	wanted := []string{Memory, CPU}
 	if config.Devices {

@@ -44,7 +44,7 @@ func (c *container) journal(change record) error {
 	return appendLine(filepath.Join(c.folder, "journal"), change)
 }
 
-// Errors that the doors tell apart.
+// Errors that the APIs tell apart.
 var (
 	ErrUnknown        = errors.New("is not handled by this NodeManager")
 	ErrForgotten      = errors.New("was recently stopped on node manager")

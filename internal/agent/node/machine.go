@@ -24,7 +24,7 @@ func (n *Node) prepareMachine() (err error) {
 	if n.users.Switch && os.Geteuid() != 0 {
 		return errors.New("yarn.nodemanager.container-executor.class asks for containers to run as other users, so the agent must run as root")
 	}
-	if !n.users.Switch && os.Geteuid() == 0 && !n.Settings.Site.Builtin() && !n.Settings.Pretend {
+	if !n.users.Switch && os.Geteuid() == 0 && !n.Settings.Site.Builtin() && !n.Settings.Simulated {
 		n.Log.Warn("every container will run as root; start the agent as another user, or set yarn.nodemanager.container-executor.class to keep users apart")
 	}
 	if path := n.Settings.Launcher; path != "" {
@@ -92,7 +92,7 @@ func (n *Node) openCgroups() error {
 		return nil
 	}
 	config := cgroup.Config{
-		Hierarchy: limits.Hierarchy, MountPath: limits.MountPath, Devices: len(n.GPUs) > 0 && !n.Settings.Pretend,
+		Hierarchy: limits.Hierarchy, MountPath: limits.MountPath, Devices: len(n.GPUs) > 0 && !n.Settings.Simulated,
 		// Agents that share a cgroup differ in their state folders.
 		Name: fmt.Sprintf("heddle-%.6x", sha256.Sum256([]byte(n.Settings.StateDir))),
 	}

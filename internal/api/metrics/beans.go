@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"strings"
 
-	"heddle/internal/api/call"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jmx"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/view"
@@ -31,7 +31,7 @@ func (b *beans) add(name string, get func() attributes) {
 	}})
 }
 
-func serveBeans(c *call.Call) error {
+func serveBeans(c *service.Call) error {
 	r, err := read(c, (*loop.Loop).Queues)
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/common/expfmt"
 
-	"heddle/internal/api/call"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/ipc"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/view"
@@ -60,10 +60,10 @@ func (m *Metrics) ObserveRPC(method *ipc.Method, took time.Duration, err error) 
 }
 
 // Routes lists /metrics and /jmx. A standby serves both, without the cluster's figures.
-func (m *Metrics) Routes() []call.Route {
-	return []call.Route{
-		call.Get("/metrics", m.scrape).AlsoOnStandby(),
-		call.Get("/jmx", serveBeans).AlsoOnStandby(),
+func (m *Metrics) Routes() []service.Route {
+	return []service.Route{
+		service.Get("/metrics", m.scrape).AlsoOnStandby(),
+		service.Get("/jmx", serveBeans).AlsoOnStandby(),
 	}
 }
 
@@ -75,7 +75,7 @@ type reading struct {
 }
 
 // read returns nil on a standby.
-func read(c *call.Call, queues func(*loop.Loop) ([]*view.Queue, error)) (r *reading, err error) {
+func read(c *service.Call, queues func(*loop.Loop) ([]*view.Queue, error)) (r *reading, err error) {
 	if c.Loop == nil {
 		return nil, nil //nolint:nilnil // a standby has nothing to read, and that is no failure
 	}
@@ -90,7 +90,7 @@ func read(c *call.Call, queues func(*loop.Loop) ([]*view.Queue, error)) (r *read
 	return r, err
 }
 
-func (m *Metrics) scrape(c *call.Call) error {
+func (m *Metrics) scrape(c *service.Call) error {
 	r, err := read(c, (*loop.Loop).QueueTotals)
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
 )
@@ -50,7 +50,7 @@ func (v Visit) Serve(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	// Leaving the token out would not do, since a page can read its own address.
 	case r.URL.Query().Has("delegation"):
-		return door.Refuse(http.StatusBadRequest, "a token in the address would reach the application; send it in the header X-Hadoop-Delegation-Token")
+		return httpx.Refuse(http.StatusBadRequest, "a token in the address would reach the application; send it in the header X-Hadoop-Delegation-Token")
 	case target == nil:
 		http.Redirect(w, r, "/cluster/app/"+v.App.ID.String(), http.StatusFound)
 	case v.App.State.Final():
@@ -97,7 +97,7 @@ func (v Visit) destination(target, request *url.URL) *url.URL {
 func (v Visit) forward(w http.ResponseWriter, r *http.Request, target *url.URL) error {
 	addresses := v.onNode(r.Context(), target.Hostname())
 	if len(addresses) == 0 {
-		return door.Refuse(http.StatusForbidden, "%s registered its pages at %s, which is not on a node of this cluster; "+
+		return httpx.Refuse(http.StatusForbidden, "%s registered its pages at %s, which is not on a node of this cluster; "+
 			"the proxy reaches only nodes", v.App.ID, target.Host)
 	}
 	var failure error
@@ -108,7 +108,7 @@ func (v Visit) forward(w http.ResponseWriter, r *http.Request, target *url.URL) 
 		ErrorHandler:   func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
 	}
 	if reverse.ServeHTTP(w, r); failure != nil {
-		return door.Refuse(http.StatusBadGateway, "cannot show the pages of %s at %s: %w", v.App.ID, target.Host, failure)
+		return httpx.Refuse(http.StatusBadGateway, "cannot show the pages of %s at %s: %w", v.App.ID, target.Host, failure)
 	}
 	return nil
 }

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"time"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/manager/view"
 )
@@ -15,7 +15,7 @@ type appField struct {
 	root    string
 	dialect jaxb.Dialect
 	show    func(*view.App) object
-	change  func(*call.Call, *view.App, *jaxb.Element) error
+	change  func(*service.Call, *view.App, *jaxb.Element) error
 }
 
 var (
@@ -30,7 +30,7 @@ var (
 		func(app *view.App) object { return object{"timeout": []object{timeoutInfo(app)}} }, nil}
 )
 
-func (f appField) get(c *call.Call) error {
+func (f appField) get(c *service.Call) error {
 	app, err := c.App()
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func (f appField) get(c *call.Call) error {
 	return respond(c, f.dialect, f.root, f.show(app))
 }
 
-func (f appField) put(c *call.Call) error {
+func (f appField) put(c *service.Call) error {
 	app, err := c.App()
 	if err != nil {
 		return err
@@ -53,31 +53,31 @@ func (f appField) put(c *call.Call) error {
 	return f.get(c)
 }
 
-func readBody(c *call.Call, root string) (*jaxb.Element, error) {
+func readBody(c *service.Call, root string) (*jaxb.Element, error) {
 	body, err := jaxb.ReadRequest(c.R, root)
-	return body, door.BadRequest(err)
+	return body, httpx.BadRequest(err)
 }
 
 // require refuses a body that lacks the field, or in which a value was malformed.
 func require(body *jaxb.Element, field string) error {
 	if body.Child(field) == nil {
-		return door.Refuse(http.StatusBadRequest, "the body has no %q", field)
+		return httpx.Refuse(http.StatusBadRequest, "the body has no %q", field)
 	}
-	return door.BadRequest(body.Err())
+	return httpx.BadRequest(body.Err())
 }
 
-func setState(c *call.Call, app *view.App, body *jaxb.Element) error {
+func setState(c *service.Call, app *view.App, body *jaxb.Element) error {
 	switch state := view.AppState(body.Text("state")); state {
 	case view.AppKilled:
 		return c.Loop.Kill(c.Caller, app.ID, body.Text("diagnostics"))
 	case app.State:
 		return nil
 	default:
-		return door.Refuse(http.StatusBadRequest, "only KILLED is allowed as a target state, not %q", state)
+		return httpx.Refuse(http.StatusBadRequest, "only KILLED is allowed as a target state, not %q", state)
 	}
 }
 
-func setQueue(c *call.Call, app *view.App, body *jaxb.Element) error {
+func setQueue(c *service.Call, app *view.App, body *jaxb.Element) error {
 	queue := body.Text("queue")
 	if err := require(body, "queue"); err != nil {
 		return err
@@ -85,7 +85,7 @@ func setQueue(c *call.Call, app *view.App, body *jaxb.Element) error {
 	return c.Loop.Move(c.Caller, app.ID, queue)
 }
 
-func setPriority(c *call.Call, app *view.App, body *jaxb.Element) error {
+func setPriority(c *service.Call, app *view.App, body *jaxb.Element) error {
 	priority := body.Int32("priority")
 	if err := require(body, "priority"); err != nil {
 		return err
@@ -93,18 +93,18 @@ func setPriority(c *call.Call, app *view.App, body *jaxb.Element) error {
 	return c.Loop.SetPriority(c.Caller, app.ID, priority)
 }
 
-func setTimeout(c *call.Call, app *view.App, body *jaxb.Element) error {
+func setTimeout(c *service.Call, app *view.App, body *jaxb.Element) error {
 	if _, err := oneOf("type", body.Text("type"), []string{"LIFETIME"}); err != nil {
 		return err
 	}
 	deadline, err := time.Parse("2006-01-02T15:04:05Z0700", body.Text("expiryTime"))
 	if err != nil {
-		return door.Refuse(http.StatusBadRequest, "expiryTime: %q is not a time such as 2030-01-02T15:04:05.000+0000", body.Text("expiryTime"))
+		return httpx.Refuse(http.StatusBadRequest, "expiryTime: %q is not a time such as 2030-01-02T15:04:05.000+0000", body.Text("expiryTime"))
 	}
 	return c.Loop.SetDeadline(c.Caller, app.ID, deadline)
 }
 
-func getTimeoutOfType(c *call.Call) error {
+func getTimeoutOfType(c *service.Call) error {
 	if _, err := oneOf("type", c.R.PathValue("type"), []string{"LIFETIME"}); err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/api/call"
 	"heddle/internal/api/proxy"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
@@ -21,7 +21,7 @@ const isoTime = "2006-01-02T15:04:05.000-0700"
 
 var deSelectable = []string{"resourceRequests", "appNodeLabelExpression", "amNodeLabelExpression", "resourceInfo", "timeouts"}
 
-func listApps(c *call.Call) error {
+func listApps(c *service.Call) error {
 	leaveOut, err := choices(c, deSelectable, "deSelects")
 	if err != nil {
 		return err
@@ -34,7 +34,7 @@ func listApps(c *call.Call) error {
 	return respond(c, jaxb.Wrapped, "apps", object{"app": jaxb.Each(apps, info)})
 }
 
-func getApp(c *call.Call) error {
+func getApp(c *service.Call) error {
 	leaveOut, err := choices(c, deSelectable, "deSelects")
 	if err != nil {
 		return err
@@ -46,7 +46,7 @@ func getApp(c *call.Call) error {
 	return respond(c, jaxb.Wrapped, "app", appInfo(c, app, leaveOut))
 }
 
-func appInfo(c *call.Call, app *view.App, leaveOut []string) object {
+func appInfo(c *service.Call, app *view.App, leaveOut []string) object {
 	info := object{
 		"id": app.ID.String(), "clusterId": c.Loop.ClusterID(), "user": app.User, "name": app.Name, "queue": app.Queue,
 		"applicationType": app.Type, "applicationTags": strings.Join(app.Tags, ","), "priority": app.Priority,
@@ -100,7 +100,7 @@ func appUsage(app *view.App) object {
 	}
 }
 
-func appMaster(c *call.Call, app *view.App) object {
+func appMaster(c *service.Call, app *view.App) object {
 	info := object{"trackingUI": "UNASSIGNED", "masterNodeId": ""}
 	if app.State != view.AppAccepted {
 		info["trackingUI"], info["trackingUrl"] = "ApplicationMaster", trackingURL(c, app)
@@ -120,14 +120,14 @@ func appMaster(c *call.Call, app *view.App) object {
 	return info
 }
 
-func trackingURL(c *call.Call, app *view.App) string {
+func trackingURL(c *service.Call, app *view.App) string {
 	if app.State == view.AppFailed || app.State == view.AppKilled {
 		return c.URL(c.R.Host) + "/cluster/app/" + app.ID.String()
 	}
 	return c.URL(c.R.Host) + proxy.Path(app.ID)
 }
 
-func logsURL(c *call.Call, nodeHTTPAddress string, container yarnid.Container, user string) string {
+func logsURL(c *service.Call, nodeHTTPAddress string, container yarnid.Container, user string) string {
 	return c.URL(nodeHTTPAddress) + "/node/containerlogs/" + container.String() + "/" + user
 }
 
@@ -143,7 +143,7 @@ func timeoutInfo(app *view.App) object {
 	return info
 }
 
-func appStatistics(c *call.Call) error {
+func appStatistics(c *service.Call) error {
 	states, err := choices(c, appStates, "states")
 	if err != nil {
 		return err

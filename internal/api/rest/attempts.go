@@ -5,15 +5,15 @@ import (
 	"net/http"
 	"time"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager"
 	"heddle/internal/manager/view"
 )
 
-func listAttempts(c *call.Call) error {
+func listAttempts(c *service.Call) error {
 	app, err := c.ViewApp()
 	if err != nil {
 		return err
@@ -31,10 +31,10 @@ func listAttempts(c *call.Call) error {
 	})})
 }
 
-func attemptOf(c *call.Call) (*view.App, *view.Attempt, error) {
+func attemptOf(c *service.Call) (*view.App, *view.Attempt, error) {
 	id, err := yarnid.ParseAttempt(c.R.PathValue("attempt"))
 	if err != nil {
-		return nil, nil, door.BadRequest(err)
+		return nil, nil, httpx.BadRequest(err)
 	}
 	app, err := c.ViewApp()
 	if err != nil {
@@ -45,10 +45,10 @@ func attemptOf(c *call.Call) (*view.App, *view.Attempt, error) {
 			return app, &app.Attempts[i], nil
 		}
 	}
-	return nil, nil, door.Refuse(http.StatusNotFound, "%s has no attempt %s", app.ID, id)
+	return nil, nil, httpx.Refuse(http.StatusNotFound, "%s has no attempt %s", app.ID, id)
 }
 
-func getAttempt(c *call.Call) error {
+func getAttempt(c *service.Call) error {
 	app, a, err := attemptOf(c)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func getAttempt(c *call.Call) error {
 }
 
 // liveContainers returns those of the path's attempt.
-func liveContainers(c *call.Call) ([]view.Container, error) {
+func liveContainers(c *service.Call) ([]view.Container, error) {
 	app, attempt, err := attemptOf(c)
 	if err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func liveContainers(c *call.Call) ([]view.Container, error) {
 	return all.Live, nil
 }
 
-func listContainers(c *call.Call) error {
+func listContainers(c *service.Call) error {
 	live, err := liveContainers(c)
 	if err != nil {
 		return err
@@ -88,10 +88,10 @@ func listContainers(c *call.Call) error {
 	return respond(c, jaxb.Mapped, "containers", object{"container": jaxb.Each(live, info)})
 }
 
-func getContainer(c *call.Call) error {
+func getContainer(c *service.Call) error {
 	id, err := yarnid.ParseContainer(c.R.PathValue("container"))
 	if err != nil {
-		return door.BadRequest(err)
+		return httpx.BadRequest(err)
 	}
 	live, err := liveContainers(c)
 	if err != nil {
@@ -102,10 +102,10 @@ func getContainer(c *call.Call) error {
 			return respond(c, jaxb.Mapped, "container", containerInfo(c, container))
 		}
 	}
-	return door.Refuse(http.StatusNotFound, "the attempt has no live container %s", id)
+	return httpx.Refuse(http.StatusNotFound, "the attempt has no live container %s", id)
 }
 
-func containerInfo(c *call.Call, container view.Container) object {
+func containerInfo(c *service.Call, container view.Container) object {
 	return object{
 		"containerId": container.ID.String(), "containerState": "RUNNING", "containerExitStatus": 0,
 		"priority":    container.Priority,
@@ -117,10 +117,10 @@ func containerInfo(c *call.Call, container view.Container) object {
 	}
 }
 
-func signalContainer(c *call.Call) error {
+func signalContainer(c *service.Call) error {
 	id, err := yarnid.ParseContainer(c.R.PathValue("container"))
 	if err != nil {
-		return door.BadRequest(err)
+		return httpx.BadRequest(err)
 	}
 	command, err := oneOf("command", c.R.PathValue("command"),
 		[]string{string(manager.SignalThreadDump), string(manager.SignalGraceful), string(manager.SignalForceful)})

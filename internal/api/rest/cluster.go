@@ -5,13 +5,13 @@ import (
 	"os/user"
 	"strings"
 
-	"heddle/internal/api/call"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/manager/view"
 	"heddle/internal/version"
 )
 
-func (a *API) info(c *call.Call) error {
+func (a *API) info(c *service.Call) error {
 	id, state := a.Started.UnixMilli(), "STANDBY"
 	if c.Loop != nil {
 		id, state = c.Loop.ClusterID(), "ACTIVE"
@@ -29,7 +29,7 @@ func (a *API) info(c *call.Call) error {
 	})
 }
 
-func userInfo(c *call.Call) error {
+func userInfo(c *service.Call) error {
 	info := object{"requestedUser": c.Caller.User}
 	if self, err := user.Current(); err == nil {
 		info["rmLoginUser"] = self.Username
@@ -37,7 +37,7 @@ func userInfo(c *call.Call) error {
 	return respond(c, jaxb.Mapped, "clusterUserInfo", info)
 }
 
-func clusterMetrics(c *call.Call) error {
+func clusterMetrics(c *service.Call) error {
 	cluster, err := c.Loop.Cluster()
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func clusterMetrics(c *call.Call) error {
 	})
 }
 
-func schedulerOverview(c *call.Call) error {
+func schedulerOverview(c *service.Call) error {
 	cluster, err := c.Loop.Cluster()
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func schedulerOverview(c *call.Call) error {
 	})
 }
 
-func respond(c *call.Call, dialect jaxb.Dialect, root string, body object) error {
+func respond(c *service.Call, dialect jaxb.Dialect, root string, body object) error {
 	jaxb.Document{Root: root, Dialect: dialect, Body: body}.Respond(c.W, c.R, http.StatusOK)
 	return nil
 }

@@ -3,8 +3,8 @@ package rest
 import (
 	"fmt"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/hadoop/token"
@@ -13,7 +13,7 @@ import (
 // tokenHeader carries the token to renew or cancel.
 const tokenHeader = "Hadoop-YARN-RM-Delegation-Token"
 
-func (a *API) issueToken(c *call.Call) error {
+func (a *API) issueToken(c *service.Call) error {
 	body, err := readBody(c, "delegation-token")
 	if err != nil {
 		return err
@@ -28,7 +28,7 @@ func (a *API) issueToken(c *call.Call) error {
 	})
 }
 
-func (a *API) renewToken(c *call.Call) error {
+func (a *API) renewToken(c *service.Call) error {
 	t, err := tokenOf(c)
 	if err != nil {
 		return err
@@ -40,7 +40,7 @@ func (a *API) renewToken(c *call.Call) error {
 	return respond(c, jaxb.Bare, "delegation-token", object{"expiration-time": millis(expires)})
 }
 
-func (a *API) cancelToken(c *call.Call) error {
+func (a *API) cancelToken(c *service.Call) error {
 	t, err := tokenOf(c)
 	if err != nil {
 		return err
@@ -48,10 +48,10 @@ func (a *API) cancelToken(c *call.Call) error {
 	return a.Tokens.CancelDelegation(c.R.Context(), security.Caller(c.R), t)
 }
 
-func tokenOf(c *call.Call) (token.Token, error) {
+func tokenOf(c *service.Call) (token.Token, error) {
 	t, err := token.Decode(c.R.Header.Get(tokenHeader))
 	if err != nil {
-		return t, door.BadRequest(fmt.Errorf("the header %s: %w", tokenHeader, err))
+		return t, httpx.BadRequest(fmt.Errorf("the header %s: %w", tokenHeader, err))
 	}
 	return t, nil
 }

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/manager/view"
 )
 
@@ -23,7 +23,7 @@ var (
 
 // filterApps returns the applications that Hadoop's query parameters select.
 // They come newest first, so that limit keeps the latest.
-func filterApps(c *call.Call) ([]*view.App, error) {
+func filterApps(c *service.Call) ([]*view.App, error) {
 	limit, err := number(c, "limit", 1, math.MaxInt)
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func filterApps(c *call.Call) ([]*view.App, error) {
 	return apps[:min(int64(len(apps)), limit)], err
 }
 
-func appFilter(c *call.Call) (func(*view.App) bool, error) {
+func appFilter(c *service.Call) (func(*view.App) bool, error) {
 	states, statesErr := choices(c, appStates, "states", "state")
 	statuses, statusErr := choices(c, finalStatuses, "finalStatus")
 	started, startedErr := span(c, "startedTime")
@@ -58,7 +58,7 @@ func appFilter(c *call.Call) (func(*view.App) bool, error) {
 		return admits(states, string(app.State)) && admits(statuses, string(app.FinalStatus)) &&
 			admits(kinds, app.Type) && admits(tags, app.Tags...) &&
 			cmp.Or(user, app.User) == app.User && cmp.Or(name, app.Name) == app.Name &&
-			(queue == "" || call.InQueue(app.Queue, queue)) &&
+			(queue == "" || service.InQueue(app.Queue, queue)) &&
 			started(millis(app.Submitted)) && finished(millis(app.Finished))
 	}, nil
 }
@@ -73,7 +73,7 @@ func indexFold(list []string, value string) int {
 }
 
 // choices returns the items of the named parameters, spelt as in allowed.
-func choices(c *call.Call, allowed []string, names ...string) ([]string, error) {
+func choices(c *service.Call, allowed []string, names ...string) ([]string, error) {
 	var chosen []string
 	for _, name := range names {
 		for _, item := range c.List(name) {
@@ -91,28 +91,28 @@ func oneOf(what, value string, allowed []string) (string, error) {
 	if i := indexFold(allowed, value); i >= 0 {
 		return allowed[i], nil
 	}
-	return "", door.Refuse(http.StatusBadRequest, "%s: %q is not one of %s", what, value, strings.Join(allowed, ", "))
+	return "", httpx.Refuse(http.StatusBadRequest, "%s: %q is not one of %s", what, value, strings.Join(allowed, ", "))
 }
 
 // span reads the parameters nameBegin and nameEnd.
-func span(c *call.Call, name string) (func(int64) bool, error) {
+func span(c *service.Call, name string) (func(int64) bool, error) {
 	begin, beginErr := number(c, name+"Begin", 0, 0)
 	end, endErr := number(c, name+"End", 0, math.MaxInt64)
 	err := errors.Join(beginErr, endErr)
 	if err == nil && begin > end {
-		err = door.Refuse(http.StatusBadRequest, "%sEnd must not be before %[1]sBegin", name)
+		err = httpx.Refuse(http.StatusBadRequest, "%sEnd must not be before %[1]sBegin", name)
 	}
 	return func(t int64) bool { return begin <= t && t <= end }, err
 }
 
-func number(c *call.Call, name string, least, fallback int64) (int64, error) {
+func number(c *service.Call, name string, least, fallback int64) (int64, error) {
 	text := c.Query(name)
 	if text == "" {
 		return fallback, nil
 	}
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || n < least {
-		return 0, door.Refuse(http.StatusBadRequest, "%s: %q is not a whole number of at least %d", name, text, least)
+		return 0, httpx.Refuse(http.StatusBadRequest, "%s: %q is not a whole number of at least %d", name, text, least)
 	}
 	return n, nil
 }

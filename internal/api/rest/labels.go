@@ -7,16 +7,16 @@ import (
 	"net/http"
 	"slices"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/manager"
 	"heddle/internal/manager/view"
 )
 
 // withLabels makes a handler of a function of the partitions and their nodes.
-func withLabels(root string, show func(*call.Call, *view.Labels) object) func(*call.Call) error {
-	return func(c *call.Call) error {
+func withLabels(root string, show func(*service.Call, *view.Labels) object) func(*service.Call) error {
+	return func(c *service.Call) error {
 		labels, err := c.Loop.Labels()
 		if err != nil {
 			return err
@@ -33,7 +33,7 @@ func partitionInfo(p view.Partition) object {
 	return object{"resourceAvailable": resourceInfo(p.Total)}
 }
 
-func clusterLabels(_ *call.Call, labels *view.Labels) object {
+func clusterLabels(_ *service.Call, labels *view.Labels) object {
 	return object{"nodeLabelInfo": jaxb.Each(labels.Partitions[1:], func(p view.Partition) object {
 		info := labelInfo(p)
 		info["partitionInfo"] = partitionInfo(p)
@@ -41,7 +41,7 @@ func clusterLabels(_ *call.Call, labels *view.Labels) object {
 	})}
 }
 
-func allPartitions(_ *call.Call, labels *view.Labels) object {
+func allPartitions(_ *service.Call, labels *view.Labels) object {
 	return object{"nodeLabelInfo": jaxb.Each(labels.Partitions, func(p view.Partition) object {
 		info := labelInfo(p)
 		info["partitionInfo"], info["activeNMs"] = partitionInfo(p), p.Nodes
@@ -59,7 +59,7 @@ func labelsOf(labels *view.Labels, partition string) object {
 	return object{}
 }
 
-func nodeLabels(c *call.Call, labels *view.Labels) object {
+func nodeLabels(c *service.Call, labels *view.Labels) object {
 	partition, ok := labels.Nodes[c.R.PathValue("node")]
 	if !ok {
 		host, _, _ := net.SplitHostPort(c.R.PathValue("node"))
@@ -68,13 +68,13 @@ func nodeLabels(c *call.Call, labels *view.Labels) object {
 	return labelsOf(labels, partition)
 }
 
-func nodesToLabels(_ *call.Call, labels *view.Labels) object {
+func nodesToLabels(_ *service.Call, labels *view.Labels) object {
 	return object{"nodeToLabels": object{"entry": jaxb.Each(slices.Sorted(maps.Keys(labels.Nodes)), func(node string) object {
 		return object{"key": withPort(node), "value": labelsOf(labels, labels.Nodes[node])}
 	})}}
 }
 
-func labelsToNodes(c *call.Call, labels *view.Labels) object {
+func labelsToNodes(c *service.Call, labels *view.Labels) object {
 	nodes := map[string][]string{}
 	for _, node := range slices.Sorted(maps.Keys(labels.Nodes)) {
 		nodes[labels.Nodes[node]] = append(nodes[labels.Nodes[node]], withPort(node))
@@ -97,7 +97,7 @@ func withPort(node string) string {
 	return node
 }
 
-func addLabels(c *call.Call) error {
+func addLabels(c *service.Call) error {
 	body, err := readBody(c, "nodeLabelsInfo")
 	if err != nil {
 		return err
@@ -112,9 +112,9 @@ func addLabels(c *call.Call) error {
 	return c.Loop.AddPartitions(c.Caller, partitions)
 }
 
-func removeLabels(c *call.Call) error { return c.Loop.RemovePartitions(c.Caller, c.List("labels")) }
+func removeLabels(c *service.Call) error { return c.Loop.RemovePartitions(c.Caller, c.List("labels")) }
 
-func replaceLabelsOnNodes(c *call.Call) error {
+func replaceLabelsOnNodes(c *service.Call) error {
 	body, err := readBody(c, "nodeToLabelsName")
 	if err != nil {
 		return err
@@ -130,15 +130,15 @@ func replaceLabelsOnNodes(c *call.Call) error {
 	return assignNodes(c, assigned)
 }
 
-func replaceLabelsOnNode(c *call.Call) error {
+func replaceLabelsOnNode(c *service.Call) error {
 	return assignNodes(c, map[string][]string{c.R.PathValue("node"): c.List("labels")})
 }
 
-func assignNodes(c *call.Call, labels map[string][]string) error {
+func assignNodes(c *service.Call, labels map[string][]string) error {
 	partitions := map[string]string{}
 	for node, names := range labels {
 		if len(names) > 1 {
-			return door.Refuse(http.StatusBadRequest, "node %s is given %d labels, and can have only one", node, len(names))
+			return httpx.Refuse(http.StatusBadRequest, "node %s is given %d labels, and can have only one", node, len(names))
 		}
 		partitions[node] = cmp.Or(names...)
 	}

@@ -3,13 +3,13 @@ package rest
 import (
 	"slices"
 
-	"heddle/internal/api/call"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 )
 
-func listNodes(c *call.Call) error {
+func listNodes(c *service.Call) error {
 	states, err := choices(c, nodeStates, "states")
 	if err != nil {
 		return err
@@ -22,7 +22,7 @@ func listNodes(c *call.Call) error {
 	return respond(c, jaxb.Wrapped, "nodes", object{"node": jaxb.Each(nodes, nodeInfo)})
 }
 
-func getNode(c *call.Call) error {
+func getNode(c *service.Call) error {
 	node, err := c.Loop.Node(c.R.PathValue("node"))
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func labelList(partition string) []string {
 	return []string{partition}
 }
 
-func resizeNode(c *call.Call) error {
+func resizeNode(c *service.Call) error {
 	node, err := c.Loop.Node(c.R.PathValue("node"))
 	if err != nil {
 		return err

@@ -7,29 +7,29 @@ import (
 	"net/http"
 	"strconv"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/manager"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
 )
 
-func policyRoutes() []call.Route {
-	return []call.Route{
-		call.Get(v1+"/policy", export),
-		call.Get(v1+"/policy/history", asJSON(history)),
-		call.Post(v1+"/policy/plan", changePolicy(replacement, true)).Limit(call.MaxPolicyBytes),
-		call.Post(v1+"/policy/apply", changePolicy(replacement, false)).Limit(call.MaxPolicyBytes),
-		call.Post(v1+"/policy/edit", changePolicy(edit, false)).Limit(call.MaxPolicyBytes),
-		call.Post(v1+"/policy/rollback", changePolicy(rollback, false)),
-		call.Get(v1+"/mappings", asJSON(mappings)),
-		call.Get(v1+"/mappings/test", asJSON(testMapping)),
-		call.Get(v1+"/trace", asJSON(trace)),
+func policyRoutes() []service.Route {
+	return []service.Route{
+		service.Get(v1+"/policy", export),
+		service.Get(v1+"/policy/history", asJSON(history)),
+		service.Post(v1+"/policy/plan", changePolicy(replacement, true)).Limit(service.MaxPolicyBytes),
+		service.Post(v1+"/policy/apply", changePolicy(replacement, false)).Limit(service.MaxPolicyBytes),
+		service.Post(v1+"/policy/edit", changePolicy(edit, false)).Limit(service.MaxPolicyBytes),
+		service.Post(v1+"/policy/rollback", changePolicy(rollback, false)),
+		service.Get(v1+"/mappings", asJSON(mappings)),
+		service.Get(v1+"/mappings/test", asJSON(testMapping)),
+		service.Get(v1+"/trace", asJSON(trace)),
 	}
 }
 
-func export(c *call.Call) error {
+func export(c *service.Call) error {
 	p, live, err := c.Policy()
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func export(c *call.Call) error {
 	return nil
 }
 
-func history(c *call.Call) ([]view.Version, error) {
+func history(c *service.Call) ([]view.Version, error) {
 	if _, _, err := c.Policy(); err != nil {
 		return nil, err
 	}
@@ -60,8 +60,8 @@ func history(c *call.Call) ([]view.Version, error) {
 }
 
 // changePolicy plans or applies the change that read finds in the request.
-func changePolicy(read func(*call.Call) (loop.PolicyChange, error), onlyPlan bool) func(*call.Call) error {
-	return asJSON(func(c *call.Call) (*view.Plan, error) {
+func changePolicy(read func(*service.Call) (loop.PolicyChange, error), onlyPlan bool) func(*service.Call) error {
+	return asJSON(func(c *service.Call) (*view.Plan, error) {
 		change, readErr := read(c)
 		base, baseErr := number(c, "base", 0, 0)
 		dryRun, dryErr := oneOf("dryRun", cmp.Or(c.Query("dryRun"), "false"), []string{"true", "false"})
@@ -76,28 +76,28 @@ func changePolicy(read func(*call.Call) (loop.PolicyChange, error), onlyPlan boo
 	})
 }
 
-func replacement(c *call.Call) (loop.PolicyChange, error) {
+func replacement(c *service.Call) (loop.PolicyChange, error) {
 	text, err := io.ReadAll(c.R.Body)
 	if err != nil {
-		return loop.PolicyChange{}, door.BadRequest(err)
+		return loop.PolicyChange{}, httpx.BadRequest(err)
 	}
-	return call.Replacement(cmp.Or(c.Query("file"), "capacity-scheduler.xml"), text)
+	return service.Replacement(cmp.Or(c.Query("file"), "capacity-scheduler.xml"), text)
 }
 
-func edit(c *call.Call) (loop.PolicyChange, error) {
+func edit(c *service.Call) (loop.PolicyChange, error) {
 	change, err := readJSON[policy.Change](c)
 	return loop.PolicyChange{Edit: &change}, err
 }
 
-func rollback(c *call.Call) (loop.PolicyChange, error) {
+func rollback(c *service.Call) (loop.PolicyChange, error) {
 	version, err := number(c, "version", 1, 0)
 	if err == nil && version == 0 {
-		err = door.Refuse(http.StatusBadRequest, "add ?version=N, the version to go back to")
+		err = httpx.Refuse(http.StatusBadRequest, "add ?version=N, the version to go back to")
 	}
 	return loop.PolicyChange{Rollback: version}, err
 }
 
-func mappings(c *call.Call) ([]policy.Rule, error) {
+func mappings(c *service.Call) ([]policy.Rule, error) {
 	p, _, err := c.Policy()
 	if err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func mappings(c *call.Call) ([]policy.Rule, error) {
 }
 
 // testMapping lets anybody ask where their own applications go.
-func testMapping(c *call.Call) (policy.Placement, error) {
+func testMapping(c *service.Call) (policy.Placement, error) {
 	user := manager.Caller{User: cmp.Or(c.Query("user"), c.Caller.User), Groups: c.List("groups")}
 	if user.User != c.Caller.User || user.Groups != nil {
 		if _, _, err := c.Policy(); err != nil {
@@ -117,7 +117,7 @@ func testMapping(c *call.Call) (policy.Placement, error) {
 }
 
 // trace names every user's applications, so it is as private as the policy.
-func trace(c *call.Call) (*view.Trace, error) {
+func trace(c *service.Call) (*view.Trace, error) {
 	if _, _, err := c.Policy(); err != nil {
 		return nil, err
 	}

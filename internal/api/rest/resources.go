@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
@@ -39,10 +39,10 @@ func readResource(e *jaxb.Element, base view.Resources) (resource.Vector, error)
 	for _, info := range e.Child("resourceInformations").All("resourceInformation") {
 		i, err := types.Lookup(info.Text("name"))
 		if err != nil {
-			return v, door.BadRequest(err)
+			return v, httpx.BadRequest(err)
 		}
 		if v[i], err = types[i].ParseAmount(info.Text("value") + info.Text("units")); err != nil {
-			return v, door.BadRequest(err)
+			return v, httpx.BadRequest(err)
 		}
 	}
 	for i, name := range []string{resource.Memory: "memory", resource.VCores: "vCores"} {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 	"heddle/internal/api/rpc"
+	"heddle/internal/api/service"
 )
 
 const hadoopRoot = "/ws/v1/cluster"
@@ -19,12 +19,12 @@ const hadoopRoot = "/ws/v1/cluster"
 type API struct {
 	// Started is when this process began.
 	Started time.Time
-	// Tokens issues delegation tokens, for this door as for its own.
-	Tokens *rpc.Doors
+	// Tokens issues delegation tokens, for this API as for its own.
+	Tokens *rpc.Servers
 }
 
 // Routes lists every route of both APIs.
-func (a *API) Routes() []call.Route {
+func (a *API) Routes() []service.Route {
 	routes := append(a.hadoopRoutes(), schedulerConfRoutes()...)
 	for i := range routes {
 		routes[i].Path = hadoopRoot + routes[i].Path
@@ -32,63 +32,63 @@ func (a *API) Routes() []call.Route {
 	return slices.Concat(routes, ownRoutes(), policyRoutes())
 }
 
-func (a *API) hadoopRoutes() []call.Route {
+func (a *API) hadoopRoutes() []service.Route {
 	const app, attempt = "/apps/{app}", "/apps/{app}/appattempts/{attempt}"
 	noActivities := unsupported("scheduler activities are not recorded; /api/v1/apps/APP/explain says why an application waits")
 	noReservations := unsupported("the reservation system is not supported")
-	return []call.Route{
-		call.Get("", a.info).AlsoOnStandby(),
-		call.Get("/info", a.info).AlsoOnStandby(),
-		call.Get("/userinfo", userInfo),
-		call.Get("/metrics", clusterMetrics),
-		call.Get("/scheduler", scheduler),
-		call.Get("/scheduler-overview", schedulerOverview),
-		call.Get("/queues/{queue}/access", queueAccess),
+	return []service.Route{
+		service.Get("", a.info).AlsoOnStandby(),
+		service.Get("/info", a.info).AlsoOnStandby(),
+		service.Get("/userinfo", userInfo),
+		service.Get("/metrics", clusterMetrics),
+		service.Get("/scheduler", scheduler),
+		service.Get("/scheduler-overview", schedulerOverview),
+		service.Get("/queues/{queue}/access", queueAccess),
 
-		call.Get("/apps", listApps),
-		call.Post("/apps/new-application", ifSubmittable(newApplication)),
-		call.Post("/apps", ifSubmittable(submit)).Limit(maxSubmissionBytes),
-		call.Get("/appstatistics", appStatistics),
-		call.Get(app, getApp),
-		call.Get(app+"/state", appState.get), call.Put(app+"/state", appState.put),
-		call.Get(app+"/queue", appQueue.get), call.Put(app+"/queue", appQueue.put),
-		call.Get(app+"/priority", appPriority.get), call.Put(app+"/priority", appPriority.put),
-		call.Get(app+"/timeouts", appTimeouts.get), call.Get(app+"/timeouts/{type}", getTimeoutOfType),
-		call.Put(app+"/timeout", appTimeout.put),
-		call.Get(app+"/appattempts", listAttempts),
-		call.Get(attempt, getAttempt),
-		call.Get(attempt+"/containers", listContainers),
-		call.Get(attempt+"/containers/{container}", getContainer),
-		call.Post("/containers/{container}/signal/{command}", signalContainer),
+		service.Get("/apps", listApps),
+		service.Post("/apps/new-application", ifSubmittable(newApplication)),
+		service.Post("/apps", ifSubmittable(submit)).Limit(maxSubmissionBytes),
+		service.Get("/appstatistics", appStatistics),
+		service.Get(app, getApp),
+		service.Get(app+"/state", appState.get), service.Put(app+"/state", appState.put),
+		service.Get(app+"/queue", appQueue.get), service.Put(app+"/queue", appQueue.put),
+		service.Get(app+"/priority", appPriority.get), service.Put(app+"/priority", appPriority.put),
+		service.Get(app+"/timeouts", appTimeouts.get), service.Get(app+"/timeouts/{type}", getTimeoutOfType),
+		service.Put(app+"/timeout", appTimeout.put),
+		service.Get(app+"/appattempts", listAttempts),
+		service.Get(attempt, getAttempt),
+		service.Get(attempt+"/containers", listContainers),
+		service.Get(attempt+"/containers/{container}", getContainer),
+		service.Post("/containers/{container}/signal/{command}", signalContainer),
 
-		call.Get("/nodes", listNodes),
-		call.Get("/nodes/{node}", getNode),
-		call.Post("/nodes/{node}/resource", resizeNode),
+		service.Get("/nodes", listNodes),
+		service.Get("/nodes/{node}", getNode),
+		service.Post("/nodes/{node}/resource", resizeNode),
 
-		call.Get("/get-node-labels", withLabels("nodeLabelsInfo", clusterLabels)),
-		call.Get("/get-rm-node-labels", withLabels("nodeLabelsInfo", allPartitions)),
-		call.Get("/get-node-to-labels", withLabels("nodeToLabelsInfo", nodesToLabels)),
-		call.Get("/label-mappings", withLabels("labelsToNodesInfo", labelsToNodes)),
-		call.Get("/nodes/{node}/get-labels", withLabels("nodeLabelsInfo", nodeLabels)),
-		call.Post("/add-node-labels", addLabels),
-		call.Post("/remove-node-labels", removeLabels),
-		call.Post("/replace-node-to-labels", replaceLabelsOnNodes).Limit(maxAssignmentBytes),
-		call.Post("/nodes/{node}/replace-labels", replaceLabelsOnNode),
+		service.Get("/get-node-labels", withLabels("nodeLabelsInfo", clusterLabels)),
+		service.Get("/get-rm-node-labels", withLabels("nodeLabelsInfo", allPartitions)),
+		service.Get("/get-node-to-labels", withLabels("nodeToLabelsInfo", nodesToLabels)),
+		service.Get("/label-mappings", withLabels("labelsToNodesInfo", labelsToNodes)),
+		service.Get("/nodes/{node}/get-labels", withLabels("nodeLabelsInfo", nodeLabels)),
+		service.Post("/add-node-labels", addLabels),
+		service.Post("/remove-node-labels", removeLabels),
+		service.Post("/replace-node-to-labels", replaceLabelsOnNodes).Limit(maxAssignmentBytes),
+		service.Post("/nodes/{node}/replace-labels", replaceLabelsOnNode),
 
-		call.Post("/delegation-token", a.issueToken),
-		call.Post("/delegation-token/expiration", a.renewToken),
-		call.Delete("/delegation-token", a.cancelToken),
+		service.Post("/delegation-token", a.issueToken),
+		service.Post("/delegation-token/expiration", a.renewToken),
+		service.Delete("/delegation-token", a.cancelToken),
 
-		call.Get("/scheduler/{activities...}", noActivities),
-		call.Post("/scheduler/logs", noActivities),
-		call.Get("/reservation/list", noReservations),
-		call.Post("/reservation/{action}", noReservations),
+		service.Get("/scheduler/{activities...}", noActivities),
+		service.Post("/scheduler/logs", noActivities),
+		service.Get("/reservation/list", noReservations),
+		service.Post("/reservation/{action}", noReservations),
 	}
 }
 
 // maxAssignmentBytes has room to assign 100,000 nodes at once.
 const maxAssignmentBytes = 16 << 20
 
-func unsupported(message string) func(*call.Call) error {
-	return func(*call.Call) error { return door.Refuse(http.StatusNotImplemented, "%s", message) }
+func unsupported(message string) func(*service.Call) error {
+	return func(*service.Call) error { return httpx.Refuse(http.StatusNotImplemented, "%s", message) }
 }

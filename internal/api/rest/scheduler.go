@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"heddle/internal/api/call"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/manager/view"
 )
@@ -24,7 +24,7 @@ var rootFields = []string{
 	"autoQueueTemplateProperties", "autoQueueParentTemplateProperties", "autoQueueLeafTemplateProperties",
 }
 
-func scheduler(c *call.Call) error {
+func scheduler(c *service.Call) error {
 	queues, err := c.Loop.Queues()
 	if err != nil {
 		return err

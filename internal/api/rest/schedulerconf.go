@@ -4,29 +4,29 @@ import (
 	"net/http"
 	"strings"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/manager/loop"
 	"heddle/internal/policy"
 )
 
-func schedulerConfRoutes() []call.Route {
+func schedulerConfRoutes() []service.Route {
 	const path = "/scheduler-conf"
-	return []call.Route{
-		call.Get(path, getSchedulerConf),
-		call.Get(path+"/version", schedulerConfVersion),
-		call.Put(path, plainErrors(putSchedulerConf)).Limit(call.MaxPolicyBytes),
-		call.Post(path+"/validate", plainErrors(validateSchedulerConf)).Limit(call.MaxPolicyBytes),
-		call.Get(path+"/format", plainErrors(formatSchedulerConf)),
+	return []service.Route{
+		service.Get(path, getSchedulerConf),
+		service.Get(path+"/version", schedulerConfVersion),
+		service.Put(path, plainErrors(putSchedulerConf)).Limit(service.MaxPolicyBytes),
+		service.Post(path+"/validate", plainErrors(validateSchedulerConf)).Limit(service.MaxPolicyBytes),
+		service.Get(path+"/format", plainErrors(formatSchedulerConf)),
 	}
 }
 
 // plainErrors reports a refusal as text, since Hadoop's client prints the body as it is.
-func plainErrors(handle func(*call.Call) error) func(*call.Call) error {
-	return func(c *call.Call) error {
+func plainErrors(handle func(*service.Call) error) func(*service.Call) error {
+	return func(c *service.Call) error {
 		if err := handle(c); err != nil {
-			status := call.Status(err)
+			status := service.Status(err)
 			if status == http.StatusConflict || status == http.StatusNotFound {
 				status = http.StatusBadRequest
 			}
@@ -36,7 +36,7 @@ func plainErrors(handle func(*call.Call) error) func(*call.Call) error {
 	}
 }
 
-func getSchedulerConf(c *call.Call) error {
+func getSchedulerConf(c *service.Call) error {
 	p, _, err := c.Policy()
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func getSchedulerConf(c *call.Call) error {
 	return respondProperties(c, p)
 }
 
-func respondProperties(c *call.Call, p *policy.Policy) error {
+func respondProperties(c *service.Call, p *policy.Policy) error {
 	var properties []object
 	for property := range p.Document().All() {
 		properties = append(properties, object{"name": property.Key, "value": property.Value})
@@ -52,7 +52,7 @@ func respondProperties(c *call.Call, p *policy.Policy) error {
 	return respond(c, jaxb.Mapped, "configuration", object{"property": properties})
 }
 
-func schedulerConfVersion(c *call.Call) error {
+func schedulerConfVersion(c *service.Call) error {
 	_, version, err := c.Policy()
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func schedulerConfVersion(c *call.Call) error {
 	return respond(c, jaxb.Mapped, "configversion", object{"versionID": version})
 }
 
-func putSchedulerConf(c *call.Call) error {
+func putSchedulerConf(c *service.Call) error {
 	change, err := readChange(c)
 	if err == nil {
 		_, err = c.Loop.ApplyPolicy(c.Caller, change)
@@ -68,7 +68,7 @@ func putSchedulerConf(c *call.Call) error {
 	return sayDone(c, err, "Configuration change successfully applied.")
 }
 
-func validateSchedulerConf(c *call.Call) error {
+func validateSchedulerConf(c *service.Call) error {
 	change, err := readChange(c)
 	if err != nil {
 		return err
@@ -86,16 +86,16 @@ func validateSchedulerConf(c *call.Call) error {
 
 // formatSchedulerConf changes the policy on a GET, which any page can make a
 // browser send, and with no Origin. So no browser may call it.
-func formatSchedulerConf(c *call.Call) error {
+func formatSchedulerConf(c *service.Call) error {
 	agent := c.R.UserAgent()
 	if strings.HasPrefix(agent, "Mozilla") || strings.HasPrefix(agent, "Opera") || c.R.Method != http.MethodGet ||
 		c.R.Header.Get("Origin") != "" || c.R.Header.Get("Sec-Fetch-Site") != "" {
-		return door.Refuse(http.StatusForbidden, "this route discards edits, so browsers may not call it; use yarn schedulerconf -format")
+		return httpx.Refuse(http.StatusForbidden, "this route discards edits, so browsers may not call it; use yarn schedulerconf -format")
 	}
 	return sayDone(c, c.Loop.ResetPolicy(c.Caller), "Configuration under store successfully formatted.")
 }
 
-func sayDone(c *call.Call, err error, text string) error {
+func sayDone(c *service.Call, err error, text string) error {
 	if err == nil {
 		c.W.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		_, _ = c.W.Write([]byte(text))
@@ -105,7 +105,7 @@ func sayDone(c *call.Call, err error, text string) error {
 
 // readChange reads Hadoop's SchedConfUpdateInfo, with our mappings added. An
 // unknown field is refused: ignoring it would report a change that was not made.
-func readChange(c *call.Call) (loop.PolicyChange, error) {
+func readChange(c *service.Call) (loop.PolicyChange, error) {
 	body, err := readBody(c, "sched-conf")
 	if err != nil {
 		return loop.PolicyChange{}, err
@@ -125,7 +125,7 @@ func readChange(c *call.Call) (loop.PolicyChange, error) {
 			Op: policy.MappingOp(e.Text("op")), Rules: e.Texts("rules"), With: e.Texts("with"), Position: int(e.Int32("position")),
 		})
 	}
-	return loop.PolicyChange{Edit: &change}, door.BadRequest(body.Err())
+	return loop.PolicyChange{Edit: &change}, httpx.BadRequest(body.Err())
 }
 
 func queueChanges(elements []*jaxb.Element) []policy.QueueChange {

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 	"heddle/internal/api/rpc"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnid"
@@ -29,16 +29,16 @@ var submissionFields = []string{
 	"app-node-label-expression", "am-container-node-label-expression", "reservation-id",
 }
 
-func ifSubmittable(handle func(*call.Call) error) func(*call.Call) error {
-	return func(c *call.Call) error {
+func ifSubmittable(handle func(*service.Call) error) func(*service.Call) error {
+	return func(c *service.Call) error {
 		if c.NoRESTSubmission {
-			return door.Refuse(http.StatusForbidden, "App submission via REST is disabled, by yarn.webapp.enable-rest-app-submissions")
+			return httpx.Refuse(http.StatusForbidden, "App submission via REST is disabled, by yarn.webapp.enable-rest-app-submissions")
 		}
 		return handle(c)
 	}
 }
 
-func newApplication(c *call.Call) error {
+func newApplication(c *service.Call) error {
 	cluster, err := c.Loop.Cluster()
 	if err != nil {
 		return err
@@ -54,8 +54,8 @@ func newApplication(c *call.Call) error {
 }
 
 // submit turns the body into the message that RPC clients send, so that both
-// doors submit alike.
-func submit(c *call.Call) error {
+// APIs submit alike.
+func submit(c *service.Call) error {
 	cluster, err := c.Loop.Cluster()
 	if err != nil {
 		return err
@@ -66,11 +66,11 @@ func submit(c *call.Call) error {
 	}
 	message, err := submissionMessage(body, view.Resources{Types: cluster.Types})
 	if err != nil {
-		return door.BadRequest(err)
+		return httpx.BadRequest(err)
 	}
 	submission, err := rpc.Submission(cluster.Types, message)
 	if err != nil {
-		return door.BadRequest(err)
+		return httpx.BadRequest(err)
 	}
 	if err := c.Loop.Submit(c.Caller, submission); err != nil {
 		return err

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/manager"
 	"heddle/internal/manager/view"
@@ -77,7 +77,7 @@ func parsed(p *view.QueuePartition, setting view.Setting) policy.Capacity {
 
 // queueAccess says whether a user may submit to or administer a queue. Only
 // the queue's administrators may ask.
-func queueAccess(c *call.Call) error {
+func queueAccess(c *service.Call) error {
 	const submit, administer = "SUBMIT_APPLICATIONS", "ADMINISTER_QUEUE"
 	kinds, err := choices(c, []string{submit, administer}, "queue-acl-type")
 	if err != nil {
@@ -92,7 +92,7 @@ func queueAccess(c *call.Call) error {
 		return err
 	}
 	if !own.Admin() && !own.MayAdminister(q.Path) {
-		return door.Refuse(http.StatusForbidden, "user %s does not administer %s, so may not check others' access to it", c.Caller.User, q.Path)
+		return httpx.Refuse(http.StatusForbidden, "user %s does not administer %s, so may not check others' access to it", c.Caller.User, q.Path)
 	}
 	user := c.Query("user")
 	theirs, err := c.Loop.Access(manager.Caller{User: user})

@@ -12,7 +12,7 @@ import (
 	"heddle/internal/resource"
 )
 
-func (d *Doors) addAdminProtocol() {
+func (d *Servers) addAdminProtocol() {
 	s, p := d.Admin, yarnpb.AdminProtocol
 	ipc.Handle(s, p, "refreshQueues", inTerm(d, (*term).refreshQueues))
 	ipc.Handle(s, p, "refreshClusterMaxPriority", inTerm(d, (*term).refreshMaxPriority))

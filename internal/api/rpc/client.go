@@ -8,7 +8,7 @@ import (
 	"heddle/internal/manager"
 )
 
-func (d *Doors) addClientProtocol() {
+func (d *Servers) addClientProtocol() {
 	s, p := d.Client, yarnpb.ClientProtocol
 	ipc.Handle(s, p, "getNewApplication", inTerm(d, (*term).newApplication))
 	ipc.Handle(s, p, "submitApplication", inTerm(d, (*term).submit))

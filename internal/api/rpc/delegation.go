@@ -17,7 +17,7 @@ import (
 // manager's errors, or are loop.ErrStopped.
 
 // DelegationHolder returns whom a delegation token's identifier stands for.
-func (d *Doors) DelegationHolder(identifier []byte) (ipc.TokenHolder, error) {
+func (d *Servers) DelegationHolder(identifier []byte) (ipc.TokenHolder, error) {
 	t, err := d.leading()
 	if err != nil {
 		return ipc.TokenHolder{}, err
@@ -27,7 +27,7 @@ func (d *Doors) DelegationHolder(identifier []byte) (ipc.TokenHolder, error) {
 }
 
 // IssueDelegation makes a token for the caller. The renewer is a user or a principal.
-func (d *Doors) IssueDelegation(ctx context.Context, c ipc.Caller, renewer string) (issued tokens.Delegation, err error) {
+func (d *Servers) IssueDelegation(ctx context.Context, c ipc.Caller, renewer string) (issued tokens.Delegation, err error) {
 	err = d.onDelegation(c, "get", func(ds *tokens.Delegations) error {
 		if localName := d.config.Guard.LocalName; localName != nil && renewer != "" {
 			if renewer, err = localName(renewer); err != nil {
@@ -41,7 +41,7 @@ func (d *Doors) IssueDelegation(ctx context.Context, c ipc.Caller, renewer strin
 }
 
 // RenewDelegation extends a token, and returns when it now expires.
-func (d *Doors) RenewDelegation(ctx context.Context, c ipc.Caller, t token.Token) (expires time.Time, err error) {
+func (d *Servers) RenewDelegation(ctx context.Context, c ipc.Caller, t token.Token) (expires time.Time, err error) {
 	err = d.onDelegation(c, "renew", func(ds *tokens.Delegations) error {
 		expires, err = ds.Renew(ctx, c.User, t)
 		return err
@@ -50,13 +50,13 @@ func (d *Doors) RenewDelegation(ctx context.Context, c ipc.Caller, t token.Token
 }
 
 // CancelDelegation ends a token.
-func (d *Doors) CancelDelegation(ctx context.Context, c ipc.Caller, t token.Token) error {
+func (d *Servers) CancelDelegation(ctx context.Context, c ipc.Caller, t token.Token) error {
 	return d.onDelegation(c, "cancel", func(ds *tokens.Delegations) error { return ds.Cancel(ctx, c.User, t) })
 }
 
 // onDelegation runs and audits an action on a delegation token. One who logged
 // in with a token may take none, or they could prolong it for ever.
-func (d *Doors) onDelegation(c ipc.Caller, action string, run func(*tokens.Delegations) error) error {
+func (d *Servers) onDelegation(c ipc.Caller, action string, run func(*tokens.Delegations) error) error {
 	t := d.term.Load()
 	if t == nil {
 		return loop.ErrStopped
@@ -69,16 +69,16 @@ func (d *Doors) onDelegation(c ipc.Caller, action string, run func(*tokens.Deleg
 	return err
 }
 
-func (d *Doors) issueDelegation(c *ipc.Conn, r *yarnpb.GetDelegationTokenRequestProto) (*yarnpb.GetDelegationTokenResponseProto, error) {
+func (d *Servers) issueDelegation(c *ipc.Conn, r *yarnpb.GetDelegationTokenRequestProto) (*yarnpb.GetDelegationTokenResponseProto, error) {
 	issued, err := d.IssueDelegation(c.Context(), c.Caller, r.GetRenewer())
 	return &yarnpb.GetDelegationTokenResponseProto{Token: issued.Token().Proto()}, exception(err)
 }
 
-func (d *Doors) renewDelegation(c *ipc.Conn, r *yarnpb.RenewDelegationTokenRequestProto) (*yarnpb.RenewDelegationTokenResponseProto, error) {
+func (d *Servers) renewDelegation(c *ipc.Conn, r *yarnpb.RenewDelegationTokenRequestProto) (*yarnpb.RenewDelegationTokenResponseProto, error) {
 	expires, err := d.RenewDelegation(c.Context(), c.Caller, token.FromProto(r.Token))
 	return &yarnpb.RenewDelegationTokenResponseProto{NewExpiryTime: new(uint64(*millis(expires)))}, exception(err)
 }
 
-func (d *Doors) cancelDelegation(c *ipc.Conn, r *yarnpb.CancelDelegationTokenRequestProto) (*yarnpb.CancelDelegationTokenResponseProto, error) {
+func (d *Servers) cancelDelegation(c *ipc.Conn, r *yarnpb.CancelDelegationTokenRequestProto) (*yarnpb.CancelDelegationTokenResponseProto, error) {
 	return nil, exception(d.CancelDelegation(c.Context(), c.Caller, token.FromProto(r.Token)))
 }

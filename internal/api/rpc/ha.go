@@ -13,7 +13,7 @@ import (
 const healthPatience = 10 * time.Second
 
 // The HA protocol is served by standbys too.
-func (d *Doors) addHAProtocol() {
+func (d *Servers) addHAProtocol() {
 	s, p := d.Admin, yarnpb.HAProtocol
 	ipc.Handle(s, p, "getServiceStatus", d.serviceStatus)
 	ipc.Handle(s, p, "monitorHealth", d.health)
@@ -21,7 +21,7 @@ func (d *Doors) addHAProtocol() {
 	ipc.Handle(s, p, "transitionToStandby", d.toStandby)
 }
 
-func (d *Doors) serviceStatus(*ipc.Conn, *yarnpb.GetServiceStatusRequestProto) (*yarnpb.GetServiceStatusResponseProto, error) {
+func (d *Servers) serviceStatus(*ipc.Conn, *yarnpb.GetServiceStatusRequestProto) (*yarnpb.GetServiceStatusResponseProto, error) {
 	state := yarnpb.HAServiceStateProto_STANDBY
 	// The loop refuses calls from the moment its lease may have run out, which can be before StandBy.
 	if t := d.term.Load(); t != nil && !errors.Is(t.loop.Healthy(healthPatience), loop.ErrStopped) {
@@ -30,7 +30,7 @@ func (d *Doors) serviceStatus(*ipc.Conn, *yarnpb.GetServiceStatusRequestProto) (
 	return &yarnpb.GetServiceStatusResponseProto{State: &state, ReadyToBecomeActive: new(true)}, nil
 }
 
-func (d *Doors) health(*ipc.Conn, *yarnpb.MonitorHealthRequestProto) (*yarnpb.MonitorHealthResponseProto, error) {
+func (d *Servers) health(*ipc.Conn, *yarnpb.MonitorHealthRequestProto) (*yarnpb.MonitorHealthResponseProto, error) {
 	if t := d.term.Load(); t != nil {
 		if err := t.loop.Healthy(healthPatience); err != nil {
 			return nil, ipc.Class("org.apache.hadoop.ha.HealthCheckFailedException").Errorf("%v", err)
@@ -39,14 +39,14 @@ func (d *Doors) health(*ipc.Conn, *yarnpb.MonitorHealthRequestProto) (*yarnpb.Mo
 	return nil, nil
 }
 
-func (d *Doors) toActive(*ipc.Conn, *yarnpb.TransitionToActiveRequestProto) (*yarnpb.TransitionToActiveResponseProto, error) {
+func (d *Servers) toActive(*ipc.Conn, *yarnpb.TransitionToActiveRequestProto) (*yarnpb.TransitionToActiveResponseProto, error) {
 	if d.term.Load() != nil {
 		return nil, nil
 	}
 	return nil, ipc.AccessControl.Errorf("managers elect their leader; to move the lead, run -transitionToStandby --forcemanual on the leader, or stop it")
 }
 
-func (d *Doors) toStandby(c *ipc.Conn, r *yarnpb.TransitionToStandbyRequestProto) (*yarnpb.TransitionToStandbyResponseProto, error) {
+func (d *Servers) toStandby(c *ipc.Conn, r *yarnpb.TransitionToStandbyRequestProto) (*yarnpb.TransitionToStandbyResponseProto, error) {
 	t := d.term.Load()
 	if t == nil {
 		return nil, nil

@@ -12,7 +12,7 @@ import (
 	"heddle/internal/manager/view"
 )
 
-func (d *Doors) addMasterProtocol() {
+func (d *Servers) addMasterProtocol() {
 	s, p := d.Scheduler, yarnpb.MasterProtocol
 	ipc.HandleHeartbeat(s, p, "registerApplicationMaster", inTerm(d, (*term).registerMaster))
 	ipc.HandleInPlace[*yarnpb.AllocateRequestProto, *yarnpb.AllocateResponseProto](s, p, "allocate", d.inPlace((*term).allocate))
@@ -20,7 +20,7 @@ func (d *Doors) addMasterProtocol() {
 }
 
 // masterHolder accepts the token of an attempt that is not over.
-func (d *Doors) masterHolder(identifier []byte) (ipc.TokenHolder, error) {
+func (d *Servers) masterHolder(identifier []byte) (ipc.TokenHolder, error) {
 	t, err := d.leading()
 	if err != nil {
 		return ipc.TokenHolder{}, err

@@ -14,7 +14,7 @@ import (
 	"heddle/internal/resource"
 )
 
-// Submission translates a submission context, whichever door it came by.
+// Submission translates a submission context, whichever API it came by.
 func Submission(types resource.Types, c *yarnpb.ApplicationSubmissionContextProto) (manager.Submission, error) {
 	switch {
 	case c.GetApplicationId() == nil:

@@ -15,7 +15,7 @@ import (
 	"heddle/internal/version"
 )
 
-func (d *Doors) addTrackerProtocol() {
+func (d *Servers) addTrackerProtocol() {
 	s, p := d.Tracker, yarnpb.TrackerProtocol
 	ipc.HandleHeartbeat(s, p, "registerNodeManager", inTerm(d, (*term).registerNode))
 	ipc.HandleInPlace[*yarnpb.NodeHeartbeatRequestProto, *yarnpb.NodeHeartbeatResponseProto](s, p, "nodeHeartbeat", d.inPlace((*term).heartbeat))

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/api/call"
 	"heddle/internal/api/proxy"
+	"heddle/internal/api/service"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 )
@@ -43,7 +43,7 @@ var appStates = []struct {
 	{"killed", "Killed", func(a *view.App) bool { return a.State == view.AppKilled }},
 }
 
-func appsPage(c *call.Call) error {
+func appsPage(c *service.Call) error {
 	cluster, err := c.Loop.Cluster()
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func appsPage(c *call.Call) error {
 	}
 	queue, user, reason, matches := c.Query("queue"), c.Query("user"), c.Query("reason"), page.Search.matcher()
 	apps = slices.DeleteFunc(apps, func(a *view.App) bool {
-		return queue != "" && !call.InQueue(a.Queue, queue) || cmp.Or(user, a.User) != a.User || cmp.Or(reason, a.Waiting) != a.Waiting ||
+		return queue != "" && !service.InQueue(a.Queue, queue) || cmp.Or(user, a.User) != a.User || cmp.Or(reason, a.Waiting) != a.Waiting ||
 			page.Search.Text != "" && !matches(a.ID.String(), a.Name, a.User, a.Queue, a.Type, strings.Join(a.Tags, " "))
 	})
 	var options []option
@@ -77,7 +77,7 @@ func appsPage(c *call.Call) error {
 }
 
 // newAppTable takes applications oldest first. Unsorted, it shows the newest first.
-func newAppTable(c *call.Call, apps []*view.App, types resource.Types, size int) appTable {
+func newAppTable(c *service.Call, apps []*view.App, types resource.Types, size int) appTable {
 	type row = *view.App
 	now := time.Now()
 	columns := []column[row]{
@@ -112,7 +112,7 @@ type appDetail struct {
 	Pager      pager
 }
 
-func appPage(c *call.Call) error {
+func appPage(c *service.Call) error {
 	app, err := c.ViewApp()
 	if err != nil {
 		return err
@@ -148,7 +148,7 @@ func liveThenEnded(containers *view.Containers) []view.EndedContainer {
 	return all
 }
 
-func kill(c *call.Call) error {
+func kill(c *service.Call) error {
 	id, err := c.AppID()
 	if err == nil {
 		err = c.Loop.Kill(c.Caller, id, "Killed from the web UI.")

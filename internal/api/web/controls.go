@@ -8,14 +8,14 @@ import (
 	"strconv"
 	"strings"
 
-	"heddle/internal/api/call"
+	"heddle/internal/api/service"
 )
 
 // rowsPerPage keeps every page quick, however large the cluster.
 const rowsPerPage = 200
 
 // with links to the same page with one parameter changed, from its first row.
-func with(c *call.Call, name, value string) string {
+func with(c *service.Call, name, value string) string {
 	query := c.R.URL.Query()
 	query.Del("page")
 	if query.Set(name, value); value == "" {
@@ -36,7 +36,7 @@ type choice struct {
 	Options []option
 }
 
-func newChoice(c *call.Call, name, chosen string, options []option) choice {
+func newChoice(c *service.Call, name, chosen string, options []option) choice {
 	for i := range options {
 		options[i].Link, options[i].Chosen = with(c, name, options[i].Value), options[i].Value == chosen
 	}
@@ -49,7 +49,7 @@ type search struct {
 	Others     url.Values
 }
 
-func newSearch(c *call.Call, hint string) search {
+func newSearch(c *service.Call, hint string) search {
 	others := c.R.URL.Query()
 	maps.DeleteFunc(others, func(name string, _ []string) bool { return name == "q" || name == "page" })
 	return search{hint, c.Query("q"), others}
@@ -73,7 +73,7 @@ type pager struct {
 	Previous, Next     string
 }
 
-func paged[T any](c *call.Call, rows []T, size int) ([]T, pager) {
+func paged[T any](c *service.Call, rows []T, size int) ([]T, pager) {
 	pages := max((len(rows)+size-1)/size, 1)
 	number, _ := strconv.Atoi(c.Query("page")) // Nonsense is the first page.
 	number = min(max(number, 1), pages)
@@ -110,7 +110,7 @@ func numberColumn[T any, N int | int64 | float64](key, label string, get func(T)
 }
 
 // sortRows orders rows by the parameter sort: a column's key, after "-" for descending.
-func sortRows[T any](c *call.Call, rows []T, columns []column[T]) []heading {
+func sortRows[T any](c *service.Call, rows []T, columns []column[T]) []heading {
 	key, descending := strings.CutPrefix(c.Query("sort"), "-")
 	headings := make([]heading, len(columns))
 	for i, col := range columns {

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
 )
@@ -43,7 +43,7 @@ type logView struct {
 	NodePage string
 }
 
-func (ui *UI) logsPage(c *call.Call) error {
+func (ui *UI) logsPage(c *service.Call) error {
 	source, err := findLogs(c)
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func (ui *UI) logsPage(c *call.Call) error {
 }
 
 // logFiles lists a container's files, with the likeliest to be wanted first.
-func (ui *UI) logFiles(c *call.Call, source logSource) ([]option, error) {
+func (ui *UI) logFiles(c *service.Call, source logSource) ([]option, error) {
 	var listing struct {
 		Containers []struct {
 			ContainerID yarnid.Container
@@ -89,17 +89,17 @@ func (ui *UI) logFiles(c *call.Call, source logSource) ([]option, error) {
 }
 
 // findLogs chooses the container's node or, if that has gone, any that can read aggregated logs.
-func findLogs(c *call.Call) (logSource, error) {
+func findLogs(c *service.Call) (logSource, error) {
 	id, err := yarnid.ParseContainer(c.R.PathValue("container"))
 	if err != nil {
-		return logSource{}, door.BadRequest(err)
+		return logSource{}, httpx.BadRequest(err)
 	}
 	app, err := c.ViewApp()
 	if err != nil {
 		return logSource{}, err
 	}
 	if id.Attempt.App != app.ID {
-		return logSource{}, door.Refuse(http.StatusNotFound, "%s is not a container of %s", id, app.ID)
+		return logSource{}, httpx.Refuse(http.StatusNotFound, "%s is not a container of %s", id, app.ID)
 	}
 	source := logSource{App: app, Container: id, query: url.Values{"owner": {app.User}}}
 	if node, err := c.Loop.Node(nodeOf(c, app, id)); err == nil && node.State.Active() {
@@ -112,11 +112,11 @@ func findLogs(c *call.Call) (logSource, error) {
 		source.query.Set("aggregated", "true")
 		return source, nil
 	}
-	return source, cmp.Or(err, door.Refuse(http.StatusNotFound, "the node of %s has gone, and no other is up to read its logs", id))
+	return source, cmp.Or(err, httpx.Refuse(http.StatusNotFound, "the node of %s has gone, and no other is up to read its logs", id))
 }
 
 // nodeOf returns "" for a container that the manager has forgotten.
-func nodeOf(c *call.Call, app *view.App, id yarnid.Container) string {
+func nodeOf(c *service.Call, app *view.App, id yarnid.Container) string {
 	if live, err := c.Loop.Container(id); err == nil {
 		return live.Node
 	}
@@ -132,7 +132,7 @@ func nodeOf(c *call.Call, app *view.App, id yarnid.Container) string {
 }
 
 // relayLog passes on one stretch of a log, so a browser needs to reach only the manager.
-func (ui *UI) relayLog(c *call.Call) error {
+func (ui *UI) relayLog(c *service.Call) error {
 	source, err := findLogs(c)
 	if err != nil {
 		return err
@@ -140,7 +140,7 @@ func (ui *UI) relayLog(c *call.Call) error {
 	// The manager may ask with more rights than its caller's, so the name must stay a name.
 	file := c.R.PathValue("file")
 	if slices.Contains(strings.Split(file, "/"), "..") {
-		return door.Refuse(http.StatusBadRequest, "%q is not the name of a log file", file)
+		return httpx.Refuse(http.StatusBadRequest, "%q is not the name of a log file", file)
 	}
 	source.query.Set("offset", cmp.Or(c.Query("offset"), "0"))
 	source.query.Set("limit", strconv.Itoa(logStretch))
@@ -156,7 +156,7 @@ func (ui *UI) relayLog(c *call.Call) error {
 	return nil
 }
 
-func (ui *UI) readAgent(c *call.Call, address, path string, query url.Values, answer any) error {
+func (ui *UI) readAgent(c *service.Call, address, path string, query url.Values, answer any) error {
 	_, text, err := ui.askAgent(c, address, path, query)
 	if err != nil {
 		return err
@@ -164,7 +164,7 @@ func (ui *UI) readAgent(c *call.Call, address, path string, query url.Values, an
 	return json.Unmarshal(text, answer)
 }
 
-func (ui *UI) askAgent(c *call.Call, address, path string, query url.Values) (http.Header, []byte, error) {
+func (ui *UI) askAgent(c *service.Call, address, path string, query url.Values) (http.Header, []byte, error) {
 	ctx, cancel := context.WithTimeout(c.R.Context(), agentPatience)
 	defer cancel()
 	query.Set("user.name", c.Caller.User)
@@ -175,12 +175,12 @@ func (ui *UI) askAgent(c *call.Call, address, path string, query url.Values) (ht
 	request.Header.Set("Accept", "application/json")
 	response, err := ui.Agents.RoundTrip(request)
 	if err != nil {
-		return nil, nil, door.Refuse(http.StatusBadGateway, "the agent at %s does not answer: %w", address, err)
+		return nil, nil, httpx.Refuse(http.StatusBadGateway, "the agent at %s does not answer: %w", address, err)
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxAgentAnswer))
 	if err == nil && response.StatusCode != http.StatusOK {
-		err = door.Refuse(http.StatusBadGateway, "the agent at %s answers %s: %.200s", address, response.Status, text)
+		err = httpx.Refuse(http.StatusBadGateway, "the agent at %s answers %s: %.200s", address, response.Status, text)
 	}
 	return response.Header, text, err
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"heddle/internal/api/call"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
@@ -27,7 +27,7 @@ type nodeList struct {
 // defaultOnly selects the default partition, since an empty parameter selects all.
 const defaultOnly = "-"
 
-func nodesPage(c *call.Call) error {
+func nodesPage(c *service.Call) error {
 	cluster, err := c.Loop.Cluster()
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ type gpu struct {
 	Container   yarnid.Container `json:"containerId"`
 }
 
-func (ui *UI) nodePage(c *call.Call) error {
+func (ui *UI) nodePage(c *service.Call) error {
 	node, err := c.Loop.Node(c.R.PathValue("node"))
 	if err != nil {
 		return err
@@ -106,7 +106,7 @@ func (ui *UI) nodePage(c *call.Call) error {
 }
 
 // gpus asks the agent, which alone knows the devices.
-func (ui *UI) gpus(c *call.Call, node *view.Node) ([]gpu, error) {
+func (ui *UI) gpus(c *service.Call, node *view.Node) ([]gpu, error) {
 	var answer struct {
 		All      []gpu `json:"totalGpuDevices"`
 		Assigned []gpu `json:"assignedGpuDevices"`

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"heddle/internal/api/call"
+	"heddle/internal/api/service"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 )
@@ -38,7 +38,7 @@ type partitionPanel struct {
 	Charts       []chart
 }
 
-func (ui *UI) overview(c *call.Call) error {
+func (ui *UI) overview(c *service.Call) error {
 	cluster, err := c.Loop.Cluster()
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (ui *UI) overview(c *call.Call) error {
 }
 
 // waitingGroups returns the commonest reason first.
-func waitingGroups(c *call.Call) ([]*waitingGroup, error) {
+func waitingGroups(c *service.Call) ([]*waitingGroup, error) {
 	apps, err := c.Apps()
 	groups := map[string]*waitingGroup{}
 	for _, app := range apps {

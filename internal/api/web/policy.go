@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/view"
@@ -26,7 +26,7 @@ type policyKeys struct {
 	Pager   pager
 }
 
-func policyPage(c *call.Call) error {
+func policyPage(c *service.Call) error {
 	p, version, err := c.Policy()
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ type policyHistory struct {
 	Pager   pager
 }
 
-func historyPage(c *call.Call) error {
+func historyPage(c *service.Call) error {
 	_, version, err := c.Policy()
 	if err != nil {
 		return err
@@ -101,7 +101,7 @@ type editor struct {
 // Diff is the whole of the plan's: nobody should apply what they were not shown.
 func (e editor) Diff() diff { return diff{Changes: e.Plan.Changes} }
 
-func editPage(c *call.Call) error {
+func editPage(c *service.Call) error {
 	p, version, err := c.Policy()
 	if err != nil {
 		return err
@@ -109,25 +109,25 @@ func editPage(c *call.Call) error {
 	return editor{Version: version, Text: string(p.Export())}.render(c)
 }
 
-func (e editor) render(c *call.Call) error {
+func (e editor) render(c *service.Call) error {
 	f := frame{Template: "edit", Tab: "policy", Title: "Edit the policy", Still: true, Page: e}
 	if e.Problem != nil {
-		f.status = call.Status(e.Problem)
+		f.status = service.Status(e.Problem)
 	}
 	return render(c, f)
 }
 
 // submitEdit plans or applies. A refusal comes back in the form, so no typing is lost.
-func submitEdit(c *call.Call) error {
+func submitEdit(c *service.Call) error {
 	if err := c.R.ParseForm(); err != nil {
-		return door.BadRequest(err)
+		return httpx.BadRequest(err)
 	}
 	form := c.R.PostForm
 	e := editor{Text: form.Get("text"), Comment: form.Get("comment")}
 	e.Version, _ = strconv.ParseInt(form.Get("base"), 10, 64)
 	e.Rollback, _ = strconv.ParseInt(form.Get("rollback"), 10, 64)
 	if e.Version <= 0 {
-		return door.Refuse(http.StatusBadRequest, "the form does not say which version it changes")
+		return httpx.Refuse(http.StatusBadRequest, "the form does not say which version it changes")
 	}
 	change, err := e.change()
 	switch {
@@ -145,7 +145,7 @@ func submitEdit(c *call.Call) error {
 
 func (e editor) change() (change loop.PolicyChange, err error) {
 	if change.Rollback = e.Rollback; e.Rollback == 0 {
-		change, err = call.Replacement("web UI", []byte(e.Text))
+		change, err = service.Replacement("web UI", []byte(e.Text))
 	}
 	change.Base, change.Comment = e.Version, e.Comment
 	return change, err

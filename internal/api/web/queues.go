@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 )
@@ -32,7 +32,7 @@ type queueRow struct {
 	OfGuarantee string
 }
 
-func queuesPage(c *call.Call) error {
+func queuesPage(c *service.Call) error {
 	cluster, err := c.Loop.Cluster()
 	if err != nil {
 		return err
@@ -43,11 +43,11 @@ func queuesPage(c *call.Call) error {
 	}
 	page := queueTree{Search: newSearch(c, "Filter queues")}
 	if page.Index, err = cluster.Types.Lookup(cmp.Or(c.Query("resource"), resource.MemoryName)); err != nil {
-		return door.BadRequest(err)
+		return httpx.BadRequest(err)
 	}
 	partition := c.Query("partition")
 	if queues[0].In(partition) == nil {
-		return door.Refuse(http.StatusNotFound, "there is no partition %q", partition)
+		return httpx.Refuse(http.StatusNotFound, "there is no partition %q", partition)
 	}
 	page.Partition = newChoice(c, "partition", partition, partitionOptions(cluster))
 	page.Resource = newChoice(c, "resource", cluster.Types[page.Index].Name, resourceOptions(cluster.Types))
@@ -145,7 +145,7 @@ func (p queuePanel) Bar(i int) template.HTML {
 // OfGuarantee is the use of type i as a share of its guarantee.
 func (p queuePanel) OfGuarantee(i int) string { return ofGuarantee(p.QueuePartition, i) }
 
-func queuePage(c *call.Call) error {
+func queuePage(c *service.Call) error {
 	q, err := c.Loop.Queue(c.R.PathValue("queue"))
 	if err != nil {
 		return err
@@ -169,7 +169,7 @@ func queuePage(c *call.Call) error {
 		panel.Users, panel.Pager = paged(c, p.Users, rowsPerPage)
 		page.Panels = append(page.Panels, panel)
 	}
-	apps = slices.DeleteFunc(apps, func(app *view.App) bool { return app.State.Final() || !call.InQueue(app.Queue, q.Path) })
+	apps = slices.DeleteFunc(apps, func(app *view.App) bool { return app.State.Final() || !service.InQueue(app.Queue, q.Path) })
 	page.Apps = newAppTable(c, apps, cluster.Types, appsPerPage)
 	return render(c, frame{Template: "queue", Tab: "queues", Title: q.Path, Page: page})
 }

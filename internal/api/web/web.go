@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/yarnid"
 )
 
@@ -32,48 +32,48 @@ type UI struct {
 }
 
 // Routes lists the pages. Their paths are Hadoop's wherever it has one.
-func (ui *UI) Routes() []call.Route {
-	return []call.Route{
-		call.Get("/cluster", ui.overview),
-		call.Get("/cluster/scheduler", queuesPage),
-		call.Get("/cluster/queue/{queue}", queuePage),
-		call.Get("/cluster/apps", appsPage),
-		call.Get("/cluster/app/{app}", appPage),
-		call.Post("/cluster/app/{app}/kill", action(kill)),
-		call.Get("/cluster/app/{app}/logs/{container}", ui.logsPage),
-		call.Get("/api/v1/apps/{app}/logs/{container}/{file...}", ui.relayLog),
-		call.Get("/cluster/nodes", nodesPage),
-		call.Get("/cluster/node/{node}", ui.nodePage),
-		call.Get("/cluster/policy", policyPage),
-		call.Get("/cluster/policy/history", historyPage),
-		call.Get("/cluster/policy/edit", action(editPage)),
-		call.Post("/cluster/policy/edit", action(submitEdit)).Limit(call.MaxPolicyBytes),
-		call.Get("/static/{file}", static).AlsoOnStandby(),
+func (ui *UI) Routes() []service.Route {
+	return []service.Route{
+		service.Get("/cluster", ui.overview),
+		service.Get("/cluster/scheduler", queuesPage),
+		service.Get("/cluster/queue/{queue}", queuePage),
+		service.Get("/cluster/apps", appsPage),
+		service.Get("/cluster/app/{app}", appPage),
+		service.Post("/cluster/app/{app}/kill", action(kill)),
+		service.Get("/cluster/app/{app}/logs/{container}", ui.logsPage),
+		service.Get("/api/v1/apps/{app}/logs/{container}/{file...}", ui.relayLog),
+		service.Get("/cluster/nodes", nodesPage),
+		service.Get("/cluster/node/{node}", ui.nodePage),
+		service.Get("/cluster/policy", policyPage),
+		service.Get("/cluster/policy/history", historyPage),
+		service.Get("/cluster/policy/edit", action(editPage)),
+		service.Post("/cluster/policy/edit", action(submitEdit)).Limit(service.MaxPolicyBytes),
+		service.Get("/static/{file}", static).AlsoOnStandby(),
 
-		call.Get("/{$}", redirect("/cluster")),
-		call.Get("/cluster/{$}", redirect("/cluster")),
-		call.Get("/cluster/cluster", redirect("/cluster")),
-		call.Get("/cluster/nodelabels", redirect("/cluster")),
-		call.Get("/cluster/apps/{state}", redirect("/cluster/apps")),
-		call.Get("/cluster/nodes/{state}", redirect("/cluster/nodes")),
-		call.Get("/cluster/appattempt/{id}", toApp(yarnid.ParseAttempt, func(a yarnid.Attempt) yarnid.App { return a.App })),
-		call.Get("/cluster/container/{id}", toApp(yarnid.ParseContainer, func(c yarnid.Container) yarnid.App { return c.Attempt.App })),
+		service.Get("/{$}", redirect("/cluster")),
+		service.Get("/cluster/{$}", redirect("/cluster")),
+		service.Get("/cluster/cluster", redirect("/cluster")),
+		service.Get("/cluster/nodelabels", redirect("/cluster")),
+		service.Get("/cluster/apps/{state}", redirect("/cluster/apps")),
+		service.Get("/cluster/nodes/{state}", redirect("/cluster/nodes")),
+		service.Get("/cluster/appattempt/{id}", toApp(yarnid.ParseAttempt, func(a yarnid.Attempt) yarnid.App { return a.App })),
+		service.Get("/cluster/container/{id}", toApp(yarnid.ParseContainer, func(c yarnid.Container) yarnid.App { return c.Attempt.App })),
 	}
 }
 
 // action marks a page that changes something.
-func action(handle func(*call.Call) error) func(*call.Call) error {
-	return func(c *call.Call) error {
+func action(handle func(*service.Call) error) func(*service.Call) error {
+	return func(c *service.Call) error {
 		if c.NoPageActions {
-			return door.Refuse(http.StatusForbidden, "these pages change nothing while yarn.resourcemanager.webapp.ui-actions.enabled is false")
+			return httpx.Refuse(http.StatusForbidden, "these pages change nothing while yarn.resourcemanager.webapp.ui-actions.enabled is false")
 		}
 		return handle(c)
 	}
 }
 
 // redirect keeps the query, and moves a {state} of the path into it.
-func redirect(to string) func(*call.Call) error {
-	return func(c *call.Call) error {
+func redirect(to string) func(*service.Call) error {
+	return func(c *service.Call) error {
 		query := c.R.URL.Query()
 		if state := c.R.PathValue("state"); state != "" {
 			query.Set("state", strings.ToLower(state))
@@ -83,22 +83,22 @@ func redirect(to string) func(*call.Call) error {
 }
 
 // toApp leads to the row of an attempt or container on its application's page.
-func toApp[ID any](parse func(string) (ID, error), app func(ID) yarnid.App) func(*call.Call) error {
-	return func(c *call.Call) error {
+func toApp[ID any](parse func(string) (ID, error), app func(ID) yarnid.App) func(*service.Call) error {
+	return func(c *service.Call) error {
 		id, err := parse(c.R.PathValue("id"))
 		if err != nil {
-			return door.BadRequest(err)
+			return httpx.BadRequest(err)
 		}
 		return seeOther(c, appPath(app(id))+"#"+c.R.PathValue("id"))
 	}
 }
 
-func seeOther(c *call.Call, to string) error {
+func seeOther(c *service.Call, to string) error {
 	http.Redirect(c.W, c.R, to, http.StatusSeeOther)
 	return nil
 }
 
-func static(c *call.Call) error {
+func static(c *service.Call) error {
 	c.W.Header().Set("Cache-Control", "max-age=300")
 	http.ServeFileFS(c.W, c.R, files, "static/"+c.R.PathValue("file"))
 	return nil
@@ -129,7 +129,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 	return pages
 })
 
-func render(c *call.Call, f frame) error {
+func render(c *service.Call, f frame) error {
 	f.User, f.ReadOnly = c.Caller.User, c.NoPageActions
 	return f.write(c.W)
 }

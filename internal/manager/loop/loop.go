@@ -2,7 +2,7 @@
 // turn at a time, and carries out its effects. One goroutine takes the turns, but
 // for heartbeats that have no news and find the manager free.
 //
-// A Loop's methods are safe for concurrent use, and are all that the doors
+// A Loop's methods are safe for concurrent use, and are all that the APIs
 // call. A refusal wraps one of package manager's errors, or is ErrStopped. A
 // change is stored before its method returns, and a read sees every change that
 // was acknowledged before it began. A Loop lasts for one term of leadership.

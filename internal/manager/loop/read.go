@@ -118,7 +118,7 @@ func (l *Loop) Trace() (*view.Trace, error) {
 }
 
 // Access returns what a caller may do. Reads check nothing themselves: as in
-// Hadoop, a door leaves out what its caller may not view.
+// Hadoop, an API leaves out what its caller may not view.
 func (l *Loop) Access(caller manager.Caller) (manager.Access, error) {
 	lookupErr := l.findGroups(&caller)
 	return ask(l, l.requests, func(m *manager.Manager) (manager.Access, error) {
@@ -130,7 +130,7 @@ func (l *Loop) Access(caller manager.Caller) (manager.Access, error) {
 }
 
 // CheckAdmin refuses, and audits, an action by anybody but an administrator. It
-// is for the doors' own actions; the Loop's methods check for themselves.
+// is for the APIs' own actions; the Loop's methods check for themselves.
 func (l *Loop) CheckAdmin(caller manager.Caller, action string) error {
 	access, err := l.Access(caller)
 	if err != nil {

@@ -1,6 +1,6 @@
-// Package door holds what every HTTP route of heddle's daemons shares: a form
+// Package httpx holds what every HTTP route of heddle's daemons shares: a form
 // in which routes can be listed, and the guards that stand before them.
-package door
+package httpx
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package front_test
+package server_test
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"heddle/internal/api/front/fronttest"
+	"heddle/internal/api/server/servertest"
 	"heddle/internal/manager"
 	"heddle/internal/resource"
 )
@@ -16,8 +16,8 @@ import (
 // A large cluster has 2,000 leaves in two partitions, 5,000 nodes, and 10,000
 // applications, of which a fifth wait.
 type large struct {
-	*fronttest.Cluster
-	apps []*fronttest.App
+	*servertest.Cluster
+	apps []*servertest.App
 	held [][]manager.Grant
 	turn int
 }
@@ -25,7 +25,7 @@ type large struct {
 var container = resource.Of(4096, 1)
 
 func newLarge(b *testing.B) *large {
-	l := &large{Cluster: fronttest.New(b, largePolicy(), "gpu")}
+	l := &large{Cluster: servertest.New(b, largePolicy(), "gpu")}
 	for i := range 4500 {
 		l.AddNode(fmt.Sprint("n", i), "", resource.Of(256*1024, 64))
 	}

@@ -1,4 +1,4 @@
-package front_test
+package server_test
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"heddle/internal/api/front/fronttest"
+	"heddle/internal/api/server/servertest"
 	"heddle/internal/manager"
 	"heddle/internal/resource"
 )
@@ -22,7 +22,7 @@ func TestEveryLinkLeadsToAPage(t *testing.T) {
 	c := onLoopback(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, markup, http.StatusTeapot) }))
 	c.Submit("al", "default", markup, markup).Start("javascript:alert(1)").Ask(99, resource.Of(8192, 1), "")
 	killed := c.Submit(markup, "default", "b")
-	c.Must(c.Loop.Kill(manager.Caller{User: fronttest.Admin}, killed.ID, markup))
+	c.Must(c.Loop.Kill(manager.Caller{User: servertest.Admin}, killed.ID, markup))
 	play(c, step{"POST /api/v1/policy/edit?comment=" + url.QueryEscape(markup), fmt.Sprintf(`{"global":[{"key":"note","value":%q}]}`, markup), 200, ""})
 
 	seen, escaped := map[string]bool{}, 0
@@ -48,7 +48,7 @@ func TestEveryLinkLeadsToAPage(t *testing.T) {
 }
 
 func TestHadoopsLinks(t *testing.T) {
-	b := fronttest.NewBusy(t, "")
+	b := servertest.NewBusy(t, "")
 	attempt := b.Train.ID.Attempt(1)
 	for from, want := range map[string]string{
 		"/":                     "/cluster",
@@ -65,7 +65,7 @@ func TestHadoopsLinks(t *testing.T) {
 var rowID = regexp.MustCompile(`<tr id="(?:application_\d+_0*|queue-|node-)([^"]+)`)
 
 func TestSortingFilteringAndPaging(t *testing.T) {
-	b := fronttest.NewBusy(t, "")
+	b := servertest.NewBusy(t, "")
 	check := func(cases map[string]string) {
 		for path, want := range cases {
 			var ids []string
@@ -120,14 +120,14 @@ func TestLogsAndGPUsComeFromTheAgent(t *testing.T) {
 	if got.Body != markup+" from -5 for bo" || !strings.HasPrefix(got.Header.Get("Content-Type"), "text/plain") {
 		t.Error(got, got.Header)
 	}
-	gpus := fronttest.Table(c.Get("/cluster/node/127.0.0.1:1"), "gpus")
+	gpus := servertest.Table(c.Get("/cluster/node/127.0.0.1:1"), "gpus")
 	if gpus["0"]["Held by"] != "free" || gpus["1"]["Held by"] != container {
 		t.Error(gpus)
 	}
 }
 
 func TestRefusedEditKeepsTheText(t *testing.T) {
-	c := fronttest.New(t, "root.queues=default\nroot.default.capacity=100")
+	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100")
 	form := url.Values{"base": {"1"}, "apply": {""}, "text": {strings.Replace(c.Get("/api/v1/policy"), ">100<", ">90<", 1)}}
 	got := c.Do("POST /cluster/policy/edit", form.Encode(), "Content-Type", "application/x-www-form-urlencoded")
 	if got.Status != 400 || !strings.Contains(got.Body, `id="problem"`) || !strings.Contains(got.Body, "&gt;90&lt;") {
@@ -138,14 +138,14 @@ func TestRefusedEditKeepsTheText(t *testing.T) {
 
 func TestPreemptionsAreShown(t *testing.T) {
 	const prefix = "\nyarn.resourcemanager.monitor.capacity.preemption."
-	c := fronttest.New(t, "root.queues=a,b\nroot.a.capacity=50\nroot.a.user-limit-factor=2\nroot.b.capacity=50"+
+	c := servertest.New(t, "root.queues=a,b\nroot.a.capacity=50\nroot.a.user-limit-factor=2\nroot.b.capacity=50"+
 		"\nyarn.resourcemanager.scheduler.monitor.enable=true"+prefix+"monitoring_interval=10"+prefix+"max_wait_before_kill=1")
 	c.AddNode("n", "", resource.Of(16384, 16))
 	victim := c.Submit("al", "a", "greedy").Start("")
 	victim.Ask(7, resource.Of(2048, 1), "")
 	served := c.Submit("bo", "b", "patient").Start("")
 
-	rows := fronttest.Table(c.Get("/cluster/app/"+victim.ID.String()), "preemptions")
+	rows := servertest.Table(c.Get("/cluster/app/"+victim.ID.String()), "preemptions")
 	for _, row := range rows {
 		if row["For"] != served.ID.String() || row["Size"] != "2 GiB, 1 vcore" {
 			t.Error(row)

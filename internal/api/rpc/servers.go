@@ -19,7 +19,7 @@ import (
 	"heddle/internal/resource"
 )
 
-// Config is what the doors need.
+// Config is what the APIs need.
 type Config struct {
 	Types  resource.Types
 	Guard  ipc.Guard
@@ -47,16 +47,16 @@ type Reload struct {
 	AdminACL func() (string, error)
 }
 
-// Doors are the four RPC servers. They outlast terms of leadership, and answer
+// Servers are the four RPC servers. They outlast terms of leadership, and answer
 // as a standby between them. Their owner serves and closes them.
-type Doors struct {
+type Servers struct {
 	Client, Scheduler, Tracker, Admin *ipc.Server
 
 	config Config
 	term   atomic.Pointer[term]
 }
 
-// term is what the doors serve while this manager leads.
+// term is what the APIs serve while this manager leads.
 type term struct {
 	*Config
 	loop   *loop.Loop
@@ -64,9 +64,9 @@ type term struct {
 	nodes  nodeSessions
 }
 
-// New returns doors that stand by.
-func New(config Config) *Doors {
-	d := &Doors{config: config}
+// New returns APIs that stand by.
+func New(config Config) *Servers {
+	d := &Servers{config: config}
 	server := func(tokenOnly bool, holders func([]byte) (ipc.TokenHolder, error)) *ipc.Server {
 		return ipc.NewServer(ipc.ServerConfig{
 			Guard: config.Guard, Limits: config.Limits, Observe: config.Observe, Log: config.Log,
@@ -85,21 +85,21 @@ func New(config Config) *Doors {
 	return d
 }
 
-// Lead makes the doors serve a term.
-func (d *Doors) Lead(l *loop.Loop, issuer *tokens.Issuer) {
+// Lead makes the APIs serve a term.
+func (d *Servers) Lead(l *loop.Loop, issuer *tokens.Issuer) {
 	d.term.Store(&term{Config: &d.config, loop: l, tokens: issuer})
 }
 
 // StandBy ends the term. Those who were connected must log in again, and so
 // learn that they should try another manager.
-func (d *Doors) StandBy() {
+func (d *Servers) StandBy() {
 	d.term.Store(nil)
 	d.Client.CloseConnections()
 	d.Scheduler.CloseConnections()
 	d.Tracker.CloseConnections()
 }
 
-func (d *Doors) leading() (*term, error) {
+func (d *Servers) leading() (*term, error) {
 	if t := d.term.Load(); t != nil {
 		return t, nil
 	}
@@ -107,7 +107,7 @@ func (d *Doors) leading() (*term, error) {
 }
 
 // inTerm makes a handler of a method of term.
-func inTerm[Req, Resp proto.Message](d *Doors, method func(*term, *ipc.Conn, Req) (Resp, error)) func(*ipc.Conn, Req) (Resp, error) {
+func inTerm[Req, Resp proto.Message](d *Servers, method func(*term, *ipc.Conn, Req) (Resp, error)) func(*ipc.Conn, Req) (Resp, error) {
 	return func(c *ipc.Conn, request Req) (response Resp, err error) {
 		t, err := d.leading()
 		if err != nil {
@@ -119,7 +119,7 @@ func inTerm[Req, Resp proto.Message](d *Doors, method func(*term, *ipc.Conn, Req
 }
 
 // inPlace is inTerm for a method that reads and writes its own messages.
-func (d *Doors) inPlace(method func(*term, *ipc.Conn, []byte, *wire.Writer) error) ipc.InPlaceHandler {
+func (d *Servers) inPlace(method func(*term, *ipc.Conn, []byte, *wire.Writer) error) ipc.InPlaceHandler {
 	return func(c *ipc.Conn, request []byte, answer *wire.Writer) error {
 		t, err := d.leading()
 		if err != nil {

@@ -9,18 +9,18 @@ import (
 
 	"heddle/e2e/harness"
 	"heddle/internal/agent/api"
-	"heddle/internal/api/door"
-	"heddle/internal/api/front"
+	"heddle/internal/api/httpx"
 	"heddle/internal/api/rpc"
+	"heddle/internal/api/server"
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/ipc"
 )
 
-// A row of testdata/doors.txt.
+// A row of testdata/access.txt.
 type row struct{ who, query, body string }
 
 func readRows(t *testing.T) map[string]row {
-	text, err := os.ReadFile("testdata/doors.txt")
+	text, err := os.ReadFile("testdata/access.txt")
 	must(t, err)
 	rows := map[string]row{}
 	for line := range strings.Lines(string(text)) {
@@ -36,29 +36,29 @@ func readRows(t *testing.T) map[string]row {
 	return rows
 }
 
-// doors asks the daemons' own code what they serve, by port.
-func doors() (map[string]*ipc.Server, map[string][]door.Route) {
-	manager, agent := rpc.New(rpc.Config{StepDown: func() {}}), &api.Doors{Security: security.Simple("")}
+// APIs asks the daemons' own code what they serve, by port.
+func apis() (map[string]*ipc.Server, map[string][]httpx.Route) {
+	manager, agent := rpc.New(rpc.Config{StepDown: func() {}}), &api.Server{Security: security.Simple("")}
 	return map[string]*ipc.Server{
 			"client": manager.Client, "scheduler": manager.Scheduler, "tracker": manager.Tracker, "admin": manager.Admin, "node": agent.RPC(),
-		}, map[string][]door.Route{
-			"web": front.New(front.Config{Security: security.Simple("")}).Routes(), "nodeweb": agent.Routes(),
+		}, map[string][]httpx.Route{
+			"web": server.New(server.Config{Security: security.Simple("")}).Routes(), "nodeweb": agent.Routes(),
 		}
 }
 
-// TestEveryDoor runs a manager and an agent under Kerberos and TLS, with an
+// TestEveryAPI runs a manager and an agent under Kerberos and TLS, with an
 // application of alice's, and tries everything they serve as everybody else.
-func TestEveryDoor(t *testing.T) {
+func TestEveryAPI(t *testing.T) {
 	s, rows := newScene(t), readRows(t)
 	try := func(name string, knock func(*testing.T, row)) {
 		r, listed := rows[name]
 		if delete(rows, name); !listed {
-			t.Errorf("testdata/doors.txt has no row for: %s", name)
+			t.Errorf("testdata/access.txt has no row for: %s", name)
 			return
 		}
 		t.Run(name, func(t *testing.T) { knock(t, r) })
 	}
-	servers, routes := doors()
+	servers, routes := apis()
 	for port, server := range servers {
 		for _, method := range server.Methods() {
 			try(port+" "+method.Name, func(t *testing.T, r row) { s.knockRPC(t, port, method, r) })
@@ -70,7 +70,7 @@ func TestEveryDoor(t *testing.T) {
 		}
 	}
 	for name := range rows {
-		t.Errorf("testdata/doors.txt has a row for %s, which is not served", name)
+		t.Errorf("testdata/access.txt has a row for %s, which is not served", name)
 	}
 
 	// After all that, alice has her application, and curl shows it to her.

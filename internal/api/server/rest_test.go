@@ -1,4 +1,4 @@
-package front_test
+package server_test
 
 import (
 	"encoding/json"
@@ -10,7 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"heddle/internal/api/front/fronttest"
+	"heddle/internal/api/server/servertest"
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/hadoop/yarnpb"
@@ -27,7 +27,7 @@ type step struct {
 	want          string
 }
 
-func play(c *fronttest.Cluster, steps ...step) {
+func play(c *servertest.Cluster, steps ...step) {
 	c.T.Helper()
 	for _, s := range steps {
 		media := "application/json"
@@ -42,14 +42,14 @@ func play(c *fronttest.Cluster, steps ...step) {
 	}
 }
 
-func decode[T any](c *fronttest.Cluster, text string) (v T) {
+func decode[T any](c *servertest.Cluster, text string) (v T) {
 	c.T.Helper()
 	c.Must(json.Unmarshal([]byte(text), &v))
 	return v
 }
 
 func TestAppFilters(t *testing.T) {
-	b := fronttest.NewBusy(t, "")
+	b := servertest.NewBusy(t, "")
 	for query, want := range map[string]string{
 		"limit=2":                          "embedding-index train-ranker",
 		"states=accepted,KILLED":           "cohort-query orders-dry-run",
@@ -93,7 +93,7 @@ func TestAppFilters(t *testing.T) {
 }
 
 func TestXMLIsWellFormed(t *testing.T) {
-	b := fronttest.NewBusy(t, "")
+	b := servertest.NewBusy(t, "")
 	b.Submit("eve", "reports", "a <b> & \x00 \xff")
 	for path, root := range map[string]string{
 		"/info": "clusterInfo", "/metrics": "clusterMetrics", "/scheduler": "scheduler", "/apps": "apps", "/nodes": "nodes",
@@ -108,7 +108,7 @@ func TestXMLIsWellFormed(t *testing.T) {
 }
 
 func TestChangingAnApp(t *testing.T) {
-	b := fronttest.NewBusy(t, "yarn.cluster.max-application-priority=10")
+	b := servertest.NewBusy(t, "yarn.cluster.max-application-priority=10")
 	app := ws + "/apps/" + b.Held.ID.String()
 	expiry := time.Now().Add(time.Hour).UTC().Format("2006-01-02T15:04:05.000-0700")
 	attempt := fmt.Sprintf("%s/apps/%s/appattempts/%s", ws, b.Train.ID, b.Train.ID.Attempt(1))
@@ -133,7 +133,7 @@ func TestChangingAnApp(t *testing.T) {
 }
 
 func TestSubmission(t *testing.T) {
-	c := fronttest.New(t, "root.queues=default\nroot.default.capacity=100")
+	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100")
 	c.AddNode("n", "", resource.Of(8192, 8, 1))
 	id := decode[struct {
 		ID yarnid.App `json:"application-id"`
@@ -171,7 +171,7 @@ func TestSubmission(t *testing.T) {
 }
 
 func TestLabels(t *testing.T) {
-	c := fronttest.New(t, "root.queues=default\nroot.default.capacity=100")
+	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100")
 	c.AddNode("n1", "", resource.Of(8192, 8))
 	play(c,
 		step{"GET " + ws + "/get-node-labels", "", 200, "null"},
@@ -196,7 +196,7 @@ func TestLabels(t *testing.T) {
 }
 
 func TestSchedulerConf(t *testing.T) {
-	c := fronttest.New(t, "root.queues=a,b\nroot.a.capacity=50\nroot.b.capacity=50")
+	c := servertest.New(t, "root.queues=a,b\nroot.a.capacity=50\nroot.b.capacity=50")
 	const put, version = "PUT " + ws + "/scheduler-conf", "GET " + ws + "/scheduler-conf/version"
 	const addC = `{"add-queue":{"queue-name":"root.c","params":{"entry":{"key":"capacity","value":"20"}}},
 		"update-queue":{"queue-name":"root.a","params":{"entry":{"key":"capacity","value":"30"}}},
@@ -227,7 +227,7 @@ func TestSchedulerConf(t *testing.T) {
 }
 
 func TestPolicyRoutes(t *testing.T) {
-	c := fronttest.New(t, "root.queues=a,b\nroot.a.capacity=40\nroot.b.capacity=60")
+	c := servertest.New(t, "root.queues=a,b\nroot.a.capacity=40\nroot.b.capacity=60")
 	c.AddNode("n", "", resource.Of(102400, 10))
 	next := strings.NewReplacer(">40<", ">25<", ">60<", ">75<").Replace(c.Get("/api/v1/policy"))
 	play(c,

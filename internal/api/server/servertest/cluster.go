@@ -1,6 +1,6 @@
-// Package fronttest runs a real manager behind a real front, with nodes and
+// Package servertest runs a real manager behind a real front, with nodes and
 // masters that a test plays by calling the loop.
-package fronttest
+package servertest
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"heddle/internal/api/front"
+	"heddle/internal/api/server"
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/hadoop/yarnid"
@@ -34,10 +34,10 @@ var Types = resource.Types{{Name: resource.MemoryName, Unit: "Mi"}, {Name: resou
 
 // A Cluster is a manager and its HTTP server. Both stop when the test ends.
 type Cluster struct {
-	T     testing.TB
-	Loop  *loop.Loop
-	Front *front.Front
-	URL   string
+	T      testing.TB
+	Loop   *loop.Loop
+	Server *server.Server
+	URL    string
 	// Leader, once set, makes the front a standby of the manager at that URL.
 	Leader atomic.Pointer[string]
 
@@ -66,17 +66,17 @@ func New(t testing.TB, settings string, partitions ...string) *Cluster {
 	c.Must(err)
 	t.Cleanup(c.Loop.Close)
 
-	doors, problems := (&site.Site{Config: file.Site.Config}).Doors()
+	apis, problems := (&site.Site{Config: file.Site.Config}).API()
 	c.Must(problems.Err())
-	server := httptest.NewUnstartedServer(nil)
-	c.Front = front.New(front.Config{
+	web := httptest.NewUnstartedServer(nil)
+	c.Server = server.New(server.Config{
 		Active: c.active, Leader: func() string { return *c.Leader.Load() }, Security: security.Simple(Admin),
-		Address: server.Listener.Addr().String(), Settings: file.Site.Config, Restrictions: doors.Restrictions,
+		Address: web.Listener.Addr().String(), Settings: file.Site.Config, Restrictions: apis.Restrictions,
 	})
-	server.Config.Handler = c.Front
-	server.Start()
-	t.Cleanup(server.Close)
-	c.URL = server.URL
+	web.Config.Handler = c.Server
+	web.Start()
+	t.Cleanup(web.Close)
+	c.URL = web.URL
 	return c
 }
 

@@ -1,7 +1,7 @@
-package call
+package service
 
 import (
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/manager/loop"
 	"heddle/internal/policy"
@@ -20,5 +20,5 @@ func (c *Call) Policy() (*policy.Policy, int64, error) {
 // Replacement returns the change to the policy in an XML text. Problems cite it as file.
 func Replacement(file string, text []byte) (loop.PolicyChange, error) {
 	document, problems := conf.Parse(file, text)
-	return loop.PolicyChange{Replace: document}, door.BadRequest(problems.Err())
+	return loop.PolicyChange{Replace: document}, httpx.BadRequest(problems.Err())
 }

@@ -1,4 +1,4 @@
-package front
+package server
 
 import (
 	"net"
@@ -6,11 +6,11 @@ import (
 	"net/netip"
 	"strings"
 
-	"heddle/internal/api/call"
 	"heddle/internal/api/proxy"
+	"heddle/internal/api/service"
 )
 
-func (f *Front) proxy(c *call.Call) error {
+func (s *Server) proxy(c *service.Call) error {
 	// A master sends its direct visitors to /proxy/redirect/APP/.
 	if c.R.PathValue("app") == "redirect" {
 		http.Redirect(c.W, c.R, strings.Replace(c.R.URL.RequestURI(), "/redirect/", "/", 1), http.StatusFound)
@@ -24,15 +24,15 @@ func (f *Front) proxy(c *call.Call) error {
 	if err != nil {
 		return err
 	}
-	return proxy.Visit{User: c.Caller.User, App: app, Nodes: nodes, Source: f.ownAddress(c.R), TLS: f.trust}.Serve(c.W, c.R)
+	return proxy.Visit{User: c.Caller.User, App: app, Nodes: nodes, Source: s.ownAddress(c.R), TLS: s.trust}.Serve(c.W, c.R)
 }
 
-func proxyPreflight(c *call.Call) error {
+func proxyPreflight(c *service.Call) error {
 	proxy.Preflight(c.W)
 	return nil
 }
 
-func toProxyRoot(c *call.Call) error {
+func toProxyRoot(c *service.Call) error {
 	to := *c.R.URL
 	to.Path += "/"
 	http.Redirect(c.W, c.R, to.RequestURI(), http.StatusFound)
@@ -41,8 +41,8 @@ func toProxyRoot(c *call.Call) error {
 
 // ownAddress is the one by which masters know the proxy. If it is not this
 // machine's, as behind address translation, the system chooses.
-func (f *Front) ownAddress(r *http.Request) netip.Addr {
-	host, _, _ := net.SplitHostPort(f.config.Address)
+func (s *Server) ownAddress(r *http.Request) netip.Addr {
+	host, _, _ := net.SplitHostPort(s.config.Address)
 	addresses, _ := net.DefaultResolver.LookupNetIP(r.Context(), "ip4", host)
 	for _, address := range addresses {
 		if address = address.Unmap(); proxy.IsLocal(address) {

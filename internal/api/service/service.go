@@ -1,14 +1,14 @@
-// Package call is what the manager's HTTP doors have in common: a request
+// Package service is what the manager's HTTP APIs have in common: a request
 // together with its caller and the active manager, and reads that leave out
 // what that caller may not see.
-package call
+package service
 
 import (
 	"errors"
 	"net/http"
 	"strings"
 
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager"
 	"heddle/internal/manager/loop"
@@ -29,7 +29,7 @@ type Call struct {
 	site.Restrictions
 }
 
-// A Route is a [door.Route] of the manager.
+// A Route is a [httpx.Route] of the manager.
 type Route struct {
 	Method, Path string
 	Handle       func(*Call) error
@@ -82,9 +82,9 @@ var statuses = []struct {
 	{loop.ErrStopped, http.StatusServiceUnavailable},
 }
 
-// Status returns the HTTP status that reports an error of the manager or a door.
+// Status returns the HTTP status that reports an error of the manager or an API.
 func Status(err error) int {
-	if status := door.Status(err); status != http.StatusInternalServerError {
+	if status := httpx.Status(err); status != http.StatusInternalServerError {
 		return status
 	}
 	for _, s := range statuses {
@@ -121,7 +121,7 @@ func (c *Call) URL(address string) string {
 // AppID returns the {app} of the route's path.
 func (c *Call) AppID() (yarnid.App, error) {
 	id, err := yarnid.ParseApp(c.R.PathValue("app"))
-	return id, door.BadRequest(err)
+	return id, httpx.BadRequest(err)
 }
 
 // App returns the path's application, or its outline if the caller may not view it.
@@ -137,7 +137,7 @@ func (c *Call) App() (*view.App, error) {
 func (c *Call) ViewApp() (*view.App, error) {
 	app, access, err := c.appAndAccess()
 	if err == nil && !access.MayView(app) {
-		return nil, door.Refuse(http.StatusForbidden, "user %s may not view %s; its owner, those in its view ACL "+
+		return nil, httpx.Refuse(http.StatusForbidden, "user %s may not view %s; its owner, those in its view ACL "+
 			"and the administrators of %s may", c.Caller.User, app.ID, app.Queue)
 	}
 	return app, err

@@ -5,15 +5,15 @@ import (
 	"heddle/internal/hadoop/conf"
 )
 
-// Doors holds what the manager's doors need to know of their callers.
-type Doors struct {
+// API holds what the manager's APIs need to know of their callers.
+type API struct {
 	// AllowedHosts are further names that the web server answers to.
 	AllowedHosts []string
 	Groups       auth.GroupOptions
 	Restrictions
 }
 
-// Restrictions close parts of the manager's doors. The zero value closes none.
+// Restrictions close parts of the manager's APIs. The zero value closes none.
 type Restrictions struct {
 	NoRESTSubmission bool
 	// NoPageActions leaves the web UI without kill, plan and apply.
@@ -22,11 +22,11 @@ type Restrictions struct {
 	ListViewableOnly bool
 }
 
-// Doors returns the settings of the manager's doors.
-func (s *Site) Doors() (Doors, conf.Problems) { return section(s, readDoors) }
+// API returns the settings of the manager's APIs.
+func (s *Site) API() (API, conf.Problems) { return section(s, readAPI) }
 
-func readDoors(_ *Site, r *conf.Reader) Doors {
-	return Doors{
+func readAPI(_ *Site, r *conf.Reader) API {
+	return API{
 		AllowedHosts: r.Strings("heddle.http.allowed-hosts"), Groups: auth.ReadGroupOptions(r),
 		Restrictions: Restrictions{
 			NoRESTSubmission: !r.Bool("yarn.webapp.enable-rest-app-submissions", true),

@@ -1,4 +1,4 @@
-package front_test
+package server_test
 
 import (
 	"bytes"
@@ -14,18 +14,18 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"heddle/internal/api/front/fronttest"
+	"heddle/internal/api/server/servertest"
 	"heddle/internal/cli"
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/manager/view"
 )
 
-// A figure is one number of one queue. Each door is read into a map of them.
+// A figure is one number of one queue. Each API is read into a map of them.
 type figure struct{ queue, partition, resource, name string }
 
 type figures map[figure]int64
 
-// names holds what each door calls a figure. JMX has one name for memory and vcores, and one for the rest.
+// names holds what each API calls a figure. JMX has one name for memory and vcores, and one for the rest.
 var names = []struct{ ui, metric, jmx, jmxOther string }{
 	{"Guaranteed", "guaranteed", "Guaranteed", "GuaranteedCapacity."},
 	{"Maximum", "maximum", "MaxCapacity", "MaxCapacity."},
@@ -36,15 +36,15 @@ var names = []struct{ ui, metric, jmx, jmxOther string }{
 	{"AM use", "am_used", "UsedAMResource", "UsedAMResource."},
 }
 
-func TestEveryDoorShowsTheSameFigures(t *testing.T) {
-	c := fronttest.NewBusy(t, "").Cluster
+func TestEveryAPIShowsTheSameFigures(t *testing.T) {
+	c := servertest.NewBusy(t, "").Cluster
 	want := fromCLI(c)
 	for f, n := range map[figure]int64{
-		{"root.etl", "", "memory-mb", "Guaranteed"}:             128 * fronttest.GiB,
+		{"root.etl", "", "memory-mb", "Guaranteed"}:             128 * servertest.GiB,
 		{"root.etl", "gpu", "yarn.io/gpu", "Maximum"}:           4,
 		{"root.research.ml", "gpu", "yarn.io/gpu", "Allocated"}: 6,
 		{"root.research.ml", "gpu", "yarn.io/gpu", "Pending"}:   2,
-		{"root.research.ml", "", "memory-mb", "Reserved"}:       48 * fronttest.GiB,
+		{"root.research.ml", "", "memory-mb", "Reserved"}:       48 * servertest.GiB,
 	} {
 		if want[f] != n {
 			t.Errorf("%v is %d, want %d", f, want[f], n)
@@ -61,18 +61,18 @@ func TestEveryDoorShowsTheSameFigures(t *testing.T) {
 	compare(t, "REST", fromREST(c), wantOfREST)
 }
 
-func compare(t *testing.T, door string, got, want figures) {
+func compare(t *testing.T, api string, got, want figures) {
 	for f, n := range want {
 		if m, ok := got[f]; !ok || m != n {
-			t.Errorf("%s: %v is %d (present: %t), and %d in the CLI", door, f, m, ok, n)
+			t.Errorf("%s: %v is %d (present: %t), and %d in the CLI", api, f, m, ok, n)
 		}
 	}
 	if len(got) != len(want) {
-		t.Errorf("%s has %d figures, and the CLI %d", door, len(got), len(want))
+		t.Errorf("%s has %d figures, and the CLI %d", api, len(got), len(want))
 	}
 }
 
-func heddle[T any](c *fronttest.Cluster, command string) T {
+func heddle[T any](c *servertest.Cluster, command string) T {
 	dir := c.T.TempDir()
 	site := conf.FromMap(map[string]string{"yarn.resourcemanager.webapp.address": strings.TrimPrefix(c.URL, "http://")})
 	c.Must(os.WriteFile(filepath.Join(dir, "yarn-site.xml"), site.XML(), 0o600))
@@ -83,12 +83,12 @@ func heddle[T any](c *fronttest.Cluster, command string) T {
 	return decode[T](c, out.String())
 }
 
-func fromCLI(c *fronttest.Cluster) figures {
+func fromCLI(c *servertest.Cluster) figures {
 	all := figures{}
 	for _, q := range heddle[[]view.Queue](c, "queues") {
 		for _, p := range q.Partitions {
 			for i, r := range []view.Resources{p.Guaranteed, p.Maximum, p.Allocated, p.Reserved, p.Pending, p.AMLimit, p.AMUsed} {
-				for _, resource := range fronttest.Types.Names() {
+				for _, resource := range servertest.Types.Names() {
 					all[figure{q.Path, p.Partition, resource, names[i].ui}] = r.Get(resource)
 				}
 			}
@@ -97,15 +97,15 @@ func fromCLI(c *fronttest.Cluster) figures {
 	return all
 }
 
-func fromUI(c *fronttest.Cluster) figures {
+func fromUI(c *servertest.Cluster) figures {
 	paths := map[string]string{}
 	for _, q := range decode[[]view.Queue](c, c.Get("/api/v1/queues")) {
 		paths[q.Name] = q.Path
 	}
 	all := figures{}
 	for _, partition := range []string{"", "gpu"} {
-		for _, resource := range fronttest.Types.Names() {
-			for name, row := range fronttest.Table(c.Get("/cluster/scheduler?partition="+partition+"&resource="+resource), "queues") {
+		for _, resource := range servertest.Types.Names() {
+			for name, row := range servertest.Table(c.Get("/cluster/scheduler?partition="+partition+"&resource="+resource), "queues") {
 				for _, n := range names {
 					value, err := strconv.ParseInt(row[n.ui], 10, 64)
 					c.Must(err)
@@ -117,7 +117,7 @@ func fromUI(c *fronttest.Cluster) figures {
 	return all
 }
 
-func fromMetrics(c *fronttest.Cluster) figures {
+func fromMetrics(c *servertest.Cluster) figures {
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(c.Get("/metrics")))
 	c.Must(err)
@@ -134,13 +134,13 @@ func fromMetrics(c *fronttest.Cluster) figures {
 	return all
 }
 
-func fromJMX(c *fronttest.Cluster) figures {
+func fromJMX(c *servertest.Cluster) figures {
 	all := figures{}
 	for _, bean := range decode[struct{ Beans []map[string]any }](c, c.Get("/jmx?qry=Hadoop:name=PartitionQueueMetrics,q0=root,*")).Beans {
 		for _, n := range names {
 			for i, attribute := range []string{n.jmx + "MB", n.jmx + "VCores", n.jmxOther + "yarn.io/gpu"} {
 				if value, ok := bean[attribute].(float64); ok {
-					all[figure{fmt.Sprint(bean["tag.Queue"]), fmt.Sprint(bean["tag.Partition"]), fronttest.Types[i].Name, n.ui}] = int64(value)
+					all[figure{fmt.Sprint(bean["tag.Queue"]), fmt.Sprint(bean["tag.Partition"]), servertest.Types[i].Name, n.ui}] = int64(value)
 				}
 			}
 		}
@@ -170,7 +170,7 @@ type restResource struct {
 	}
 }
 
-func fromREST(c *fronttest.Cluster) figures {
+func fromREST(c *servertest.Cluster) figures {
 	all := figures{}
 	root := decode[struct {
 		Scheduler struct{ SchedulerInfo restQueue }
@@ -193,10 +193,10 @@ func fromREST(c *fronttest.Cluster) figures {
 }
 
 func TestAppsSharesAddUpToTheirQueues(t *testing.T) {
-	c := fronttest.NewBusy(t, "").Cluster
+	c := servertest.NewBusy(t, "").Cluster
 	type place struct{ queue, partition string }
 	ofQueue, ofCluster := map[place]float64{}, map[place]float64{}
-	ui := fronttest.Table(c.Get("/cluster/apps?state=running"), "apps")
+	ui := servertest.Table(c.Get("/cluster/apps?state=running"), "apps")
 	for _, app := range heddle[[]view.App](c, "apps") {
 		for _, p := range app.Partitions {
 			ofQueue[place{app.Queue, p.Partition}] += p.PercentOfQueue
@@ -231,7 +231,7 @@ func TestAppsSharesAddUpToTheirQueues(t *testing.T) {
 func near(a, b float64) bool { return math.Abs(a-b) < 1e-4 }
 
 func TestSeriesStayBounded(t *testing.T) {
-	b := fronttest.NewBusy(t, "")
+	b := servertest.NewBusy(t, "")
 	play(b.Cluster,
 		step{"GET /metrics", "", 200, `heddle_apps_waiting{reason="am-limit"} 1`},
 		step{"GET /metrics", "", 200, `heddle_queue_max_am_ratio{partition="gpu",queue="root.research.ml"} 0.5`},

@@ -1,20 +1,20 @@
-package front
+package server
 
 import (
 	"net/http"
 	"time"
 
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 )
 
 // stalledAfter is how long the loop may take no call before the probes fail.
 const stalledAfter = 5 * time.Second
 
-func (f *Front) probes() []door.Route {
-	probe := func(path string, standbyStatus int, answer string) door.Route {
-		return door.Route{Method: http.MethodGet, Path: path, Probe: true, Handle: func(w http.ResponseWriter, _ *http.Request) error {
+func (s *Server) probes() []httpx.Route {
+	probe := func(path string, standbyStatus int, answer string) httpx.Route {
+		return httpx.Route{Method: http.MethodGet, Path: path, Probe: true, Handle: func(w http.ResponseWriter, _ *http.Request) error {
 			status, text := standbyStatus, "standby"
-			if l := f.config.Active(); l != nil {
+			if l := s.config.Active(); l != nil {
 				status, text = http.StatusOK, answer
 				if err := l.Healthy(stalledAfter); err != nil {
 					status, text = http.StatusServiceUnavailable, err.Error()
@@ -25,7 +25,7 @@ func (f *Front) probes() []door.Route {
 			return nil
 		}}
 	}
-	return []door.Route{
+	return []httpx.Route{
 		probe("/healthz", http.StatusOK, "ok"),
 		probe("/readyz", http.StatusServiceUnavailable, "ok"),
 		probe("/isActive", http.StatusMethodNotAllowed, "I am Active!"),

@@ -1,11 +1,11 @@
-package front
+package server
 
 import (
 	"net/http"
 	"regexp"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
+	"heddle/internal/api/service"
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/hadoop/jaxb"
 )
@@ -20,16 +20,16 @@ var (
 
 // settings serves Hadoop's /conf. Values appear as written, so that none brings
 // in a secret through ${...}.
-func (f *Front) settings(c *call.Call) error {
+func (s *Server) settings(c *service.Call) error {
 	var properties []jaxb.Object
 	name := c.Query("name")
-	for p := range f.config.Settings.All() {
+	for p := range s.config.Settings.All() {
 		if name == "" || name == p.Key {
 			properties = append(properties, jaxb.Object{"name": p.Key, "key": p.Key, "value": shown(p)})
 		}
 	}
 	if name != "" && properties == nil {
-		return door.Refuse(http.StatusNotFound, "property %s is not set", name)
+		return httpx.Refuse(http.StatusNotFound, "property %s is not set", name)
 	}
 	return writeSettings(c, properties, name != "")
 }
@@ -43,7 +43,7 @@ func shown(p conf.Property) string {
 
 // writeSettings writes XML unless JSON is asked for. A property's name is "name"
 // in the one and "key" in the other.
-func writeSettings(c *call.Call, properties []jaxb.Object, single bool) error {
+func writeSettings(c *service.Call, properties []jaxb.Object, single bool) error {
 	document := jaxb.Document{Root: "configuration", Dialect: jaxb.Bare, Body: jaxb.Object{"property": properties}}
 	media, unused, write := "application/xml", "key", jaxb.Document.WriteXML
 	switch asJSON := c.R.Header.Get("Accept") == "application/json"; {

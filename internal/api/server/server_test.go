@@ -1,4 +1,4 @@
-package front_test
+package server_test
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"heddle/internal/api/front/fronttest"
+	"heddle/internal/api/server/servertest"
 	"heddle/internal/manager"
 	"heddle/internal/resource"
 )
@@ -18,8 +18,8 @@ import (
 var wildcard = regexp.MustCompile(`\{[a-z.]+\}`)
 
 func TestEveryRouteIsGuarded(t *testing.T) {
-	c := fronttest.New(t, "root.queues=default\nroot.default.capacity=100")
-	for _, route := range c.Front.Routes() {
+	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100")
+	for _, route := range c.Server.Routes() {
 		if route.Probe {
 			continue
 		}
@@ -37,7 +37,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 }
 
 func TestACLs(t *testing.T) {
-	b := fronttest.NewBusy(t, "yarn.acl.enable=true\nyarn.admin.acl=yarn\nroot.acl_administer_queue= ")
+	b := servertest.NewBusy(t, "yarn.acl.enable=true\nyarn.admin.acl=yarn\nroot.acl_administer_queue= ")
 	id := b.Train.ID.String()
 	master := b.Train.ID.Attempt(1).Container(0, 1).String()
 	for _, request := range []string{
@@ -63,7 +63,7 @@ func TestACLs(t *testing.T) {
 }
 
 func TestRestrictions(t *testing.T) {
-	b := fronttest.NewBusy(t, `yarn.acl.enable=true
+	b := servertest.NewBusy(t, `yarn.acl.enable=true
 		yarn.admin.acl=yarn
 		root.acl_administer_queue= 
 		yarn.webapp.enable-rest-app-submissions=false
@@ -83,7 +83,7 @@ func TestRestrictions(t *testing.T) {
 }
 
 func TestStandby(t *testing.T) {
-	c := fronttest.New(t, "root.queues=default\nroot.default.capacity=100")
+	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100")
 	play(c, step{"OPTIONS " + ws + "/scheduler-conf", "", 200, ""}, step{"GET /readyz", "", 200, "ok"}, step{"GET /isActive", "", 200, "I am Active!"})
 	c.Leader.Store(new(""))
 	play(c, step{"GET /cluster", "", 503, "This is standby RM"})
@@ -103,7 +103,7 @@ func TestStandby(t *testing.T) {
 }
 
 func TestConfHidesSecrets(t *testing.T) {
-	c := fronttest.New(t, `root.queues=default
+	c := servertest.New(t, `root.queues=default
 		root.default.capacity=100
 		yarn.a.password=hush
 		yarn.b.url=https://me:hush@host/
@@ -121,8 +121,8 @@ func TestConfHidesSecrets(t *testing.T) {
 }
 
 // onLoopback is a cluster whose one node is this machine, with its agent's HTTP server played by agent.
-func onLoopback(t *testing.T, agent http.Handler) *fronttest.Cluster {
-	c := fronttest.New(t, "root.queues=default\nroot.default.capacity=100\nroot.default.maximum-am-resource-percent=1")
+func onLoopback(t *testing.T, agent http.Handler) *servertest.Cluster {
+	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100\nroot.default.maximum-am-resource-percent=1")
 	server := httptest.NewServer(agent)
 	t.Cleanup(server.Close)
 	address, _ := server.Listener.Addr().(*net.TCPAddr)
@@ -182,7 +182,7 @@ func TestProxy(t *testing.T) {
 func TestProxyReachesOnlyNodes(t *testing.T) {
 	master := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the proxy left the cluster") }))
 	defer master.Close()
-	c := fronttest.New(t, "root.queues=default\nroot.default.capacity=100")
+	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100")
 	// The node is only ever a name here: nothing is sent to it.
 	c.AddNode("192.0.2.1", "", resource.Of(8192, 8))
 	app := c.Submit("al", "default", "a").Start(master.URL)
@@ -190,7 +190,7 @@ func TestProxyReachesOnlyNodes(t *testing.T) {
 }
 
 func TestSlowReaderHoldsUpNobody(t *testing.T) {
-	c := fronttest.New(t, "root.queues=default\nroot.default.capacity=100")
+	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100")
 	// The answer must be more than the system's buffers hold.
 	for range 400 {
 		c.Submit("al", "default", strings.Repeat("\x01", 1000))

@@ -1,4 +1,4 @@
-package fronttest
+package servertest
 
 import (
 	"fmt"

@@ -1,6 +1,6 @@
-// Package front joins the manager's HTTP doors into one handler, which lasts
+// Package server joins the manager's HTTP APIs into one handler, which lasts
 // while the process becomes active and standby in turn.
-package front
+package server
 
 import (
 	"context"
@@ -13,12 +13,12 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/api/call"
-	"heddle/internal/api/door"
+	"heddle/internal/api/httpx"
 	"heddle/internal/api/metrics"
 	"heddle/internal/api/proxy"
 	"heddle/internal/api/rest"
 	"heddle/internal/api/rpc"
+	"heddle/internal/api/service"
 	"heddle/internal/api/web"
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/conf"
@@ -29,7 +29,7 @@ import (
 	"heddle/internal/site"
 )
 
-// Config is what a Front needs.
+// Config is what a Server needs.
 type Config struct {
 	// Active returns the running manager, or nil while this one is a standby.
 	Active func() *loop.Loop
@@ -37,7 +37,7 @@ type Config struct {
 	Leader   func() string
 	Security *security.Provider
 	// Delegations issues delegation tokens.
-	Delegations *rpc.Doors
+	Delegations *rpc.Servers
 	// Address is the host:port at which clients and masters know this server.
 	Address string
 	// Hosts are further names to answer to: heddle.http.allowed-hosts.
@@ -47,46 +47,46 @@ type Config struct {
 	Restrictions site.Restrictions
 }
 
-// Front is the manager's HTTP server.
-type Front struct {
+// Server is the manager's HTTP server.
+type Server struct {
 	http.Handler
 	config  Config
 	metrics *metrics.Metrics
 	ui      *web.UI
 	// trust is whom the proxy believes of masters' certificates.
 	trust  *tls.Config
-	routes []door.Route
+	routes []httpx.Route
 }
 
-// New returns a Front.
-func New(config Config) *Front {
+// New returns a Server.
+func New(config Config) *Server {
 	if config.Leader == nil {
 		config.Leader = func() string { return "" }
 	}
 	if config.Settings == nil {
 		config.Settings = conf.New()
 	}
-	f := &Front{config: config, metrics: metrics.New(), ui: &web.UI{Agents: config.Security.Transport()}}
-	f.trust = config.Security.PlainTransport().TLSClientConfig
+	s := &Server{config: config, metrics: metrics.New(), ui: &web.UI{Agents: config.Security.Transport()}}
+	s.trust = config.Security.PlainTransport().TLSClientConfig
 	api := &rest.API{Started: time.Now(), Tokens: config.Delegations}
-	f.routes = f.probes()
-	for _, route := range slices.Concat(api.Routes(), f.metrics.Routes(), f.ui.Routes(), f.ownRoutes()) {
-		f.routes = append(f.routes, door.Route{Method: route.Method, Path: route.Path, MaxBody: route.MaxBody, Handle: f.handle(route)})
+	s.routes = s.probes()
+	for _, route := range slices.Concat(api.Routes(), s.metrics.Routes(), s.ui.Routes(), s.ownRoutes()) {
+		s.routes = append(s.routes, httpx.Route{Method: route.Method, Path: route.Path, MaxBody: route.MaxBody, Handle: s.handle(route)})
 	}
 	hostname, _ := os.Hostname() // A machine without a name is known by its address.
 	hosts := append([]string{config.Address, hostname}, config.Hosts...)
-	f.Handler = door.Guard{Hosts: hosts, Authenticate: config.Security.Authenticate, Fail: fail}.Handler(f.routes)
-	return f
+	s.Handler = httpx.Guard{Hosts: hosts, Authenticate: config.Security.Authenticate, Fail: fail}.Handler(s.routes)
+	return s
 }
 
 // Run samples the cluster for the overview's charts, until ctx ends.
-func (f *Front) Run(ctx context.Context) {
+func (s *Server) Run(ctx context.Context) {
 	ticker := time.NewTicker(web.SampleEvery)
 	defer ticker.Stop()
 	for {
-		if l := f.config.Active(); l != nil {
+		if l := s.config.Active(); l != nil {
 			if cluster, err := l.Cluster(); err == nil {
-				f.ui.History.Record(time.Now(), cluster)
+				s.ui.History.Record(time.Now(), cluster)
 			}
 		}
 		select {
@@ -98,38 +98,38 @@ func (f *Front) Run(ctx context.Context) {
 }
 
 // Routes lists every route.
-func (f *Front) Routes() []door.Route { return f.routes }
+func (s *Server) Routes() []httpx.Route { return s.routes }
 
 // ObserveRPC counts a call for /metrics; it is an [ipc.ServerConfig.Observe].
-func (f *Front) ObserveRPC(method *ipc.Method, took time.Duration, err error) {
-	f.metrics.ObserveRPC(method, took, err)
+func (s *Server) ObserveRPC(method *ipc.Method, took time.Duration, err error) {
+	s.metrics.ObserveRPC(method, took, err)
 }
 
-func (f *Front) ownRoutes() []call.Route {
-	return []call.Route{
-		call.Get("/conf", f.settings).AlsoOnStandby(),
-		call.Get("/proxy/{app}", toProxyRoot),
-		call.Get("/proxy/{app}/{page...}", f.proxy),
-		call.Put("/proxy/{app}/{page...}", f.proxy),
+func (s *Server) ownRoutes() []service.Route {
+	return []service.Route{
+		service.Get("/conf", s.settings).AlsoOnStandby(),
+		service.Get("/proxy/{app}", toProxyRoot),
+		service.Get("/proxy/{app}/{page...}", s.proxy),
+		service.Put("/proxy/{app}/{page...}", s.proxy),
 		{Method: http.MethodOptions, Path: "/proxy/{app}/{page...}", Handle: proxyPreflight},
-		call.Get("/", notFound),
+		service.Get("/", notFound),
 		// Hadoop's clients log in with an OPTIONS request before the real one.
-		{Method: http.MethodOptions, Path: "/", Handle: func(*call.Call) error { return nil }, OnStandby: true},
+		{Method: http.MethodOptions, Path: "/", Handle: func(*service.Call) error { return nil }, OnStandby: true},
 	}
 }
 
-func (f *Front) handle(route call.Route) func(http.ResponseWriter, *http.Request) error {
+func (s *Server) handle(route service.Route) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		if r.Header.Get("Via") == proxy.Via {
-			return door.Refuse(http.StatusForbidden, "an application's tracking URL leads back to the manager")
+			return httpx.Refuse(http.StatusForbidden, "an application's tracking URL leads back to the manager")
 		}
 		who := security.Caller(r)
-		c := &call.Call{
-			W: w, R: r, Loop: f.config.Active(), Restrictions: f.config.Restrictions,
+		c := &service.Call{
+			W: w, R: r, Loop: s.config.Active(), Restrictions: s.config.Restrictions,
 			Caller: manager.Caller{User: who.User, RealUser: who.RealUser, Address: r.RemoteAddr},
 		}
 		if c.Loop == nil && !route.OnStandby {
-			f.toLeader(c)
+			s.toLeader(c)
 			return nil
 		}
 		return route.Handle(c)
@@ -137,9 +137,9 @@ func (f *Front) handle(route call.Route) func(http.ResponseWriter, *http.Request
 }
 
 // toLeader answers in Hadoop's words, by which Knox, Hue and others know a standby.
-func (f *Front) toLeader(c *call.Call) {
-	leader := f.config.Leader()
-	if u, err := url.Parse(leader); leader == "" || err != nil || u.Host == f.config.Address {
+func (s *Server) toLeader(c *service.Call) {
+	leader := s.config.Leader()
+	if u, err := url.Parse(leader); leader == "" || err != nil || u.Host == s.config.Address {
 		c.W.Header().Set("Refresh", "3")
 		c.W.Header().Set("Retry-After", "3")
 		http.Error(c.W, "This is standby RM. Can not find any active RM. Will retry in next 3 seconds.", http.StatusServiceUnavailable)
@@ -150,13 +150,13 @@ func (f *Front) toLeader(c *call.Call) {
 	http.Error(c.W, "This is standby RM. The redirect url is: "+to, http.StatusTemporaryRedirect)
 }
 
-func notFound(c *call.Call) error {
-	return door.Refuse(http.StatusNotFound, "there is nothing at %s", c.R.URL.Path)
+func notFound(c *service.Call) error {
+	return httpx.Refuse(http.StatusNotFound, "there is nothing at %s", c.R.URL.Path)
 }
 
 // fail reports an error in the form that the route's callers read.
 func fail(w http.ResponseWriter, r *http.Request, err error) {
-	status := call.Status(err)
+	status := service.Status(err)
 	switch {
 	case strings.HasPrefix(r.URL.Path, "/ws/"):
 		jaxb.RespondError(w, r, status, err.Error())
