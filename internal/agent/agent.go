@@ -105,20 +105,13 @@ func (a *Agent) nodeConfig(settings site.Agent, files *files) (node.Config, erro
 	}
 	service := shuffle.New(func(app yarnid.App, path string) (*os.File, error) { return a.node.OpenAppFile(app, path) }, config.Log)
 	for _, name := range settings.Shuffle {
-		a.shuffle, config.Services[name] = service, shuffleService{service, port(a.ports.shuffle)}
+		a.shuffle, config.Services[name] = service, builtinShuffle{service, port(a.ports.shuffle)}
 	}
 	if err := measureMachine(&config); err != nil {
 		return config, err
 	}
 	return config, findGPUs(&config)
 }
-
-type shuffleService struct {
-	*shuffle.Service
-	port int
-}
-
-func (s shuffleService) Metadata() []byte { return shuffle.Metadata(s.port) }
 
 // NodeID returns the host:port under which the agent registers.
 func (a *Agent) NodeID() string { return a.node.ID() }

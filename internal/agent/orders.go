@@ -12,13 +12,43 @@ import (
 	"heddle/internal/hadoop/yarnpb"
 )
 
-// obey carries out the orders in the reply to a heartbeat. An order for a
-// container that the node has never had is usual: its master gave it back unused.
+// backlog does work in order, apart from the heartbeats, so that a slow disk
+// cannot make a live node look lost. One goroutine uses it.
+type backlog struct {
+	last chan struct{} // closed once all work so far is done
+}
+
+func (b *backlog) add(work func()) {
+	before, done := *b, make(chan struct{})
+	b.last = done
+	go func() {
+		defer close(done)
+		before.wait()
+		work()
+	}()
+}
+
+func (b *backlog) wait() {
+	if b.last != nil {
+		<-b.last
+	}
+}
+
+// obey takes up the reply to a heartbeat.
 func (t *tracker) obey(ctx context.Context, reply *yarnpb.NodeHeartbeatResponseProto) {
 	t.addKeys(reply.ContainerTokenMasterKey, reply.NmTokenMasterKey)
 	t.setSize(reply.Resource)
 	t.partition.answered(t.node, reply.GetAreNodeLabelsAcceptedByRM(), reply.GetDiagnosticsMessage())
 	t.tokenSequence = reply.GetTokenSequenceNo()
+	if len(reply.SystemCredentialsForApps)+len(reply.ContainersToDecrease)+len(reply.ContainersToUpdate)+len(reply.ContainersToSignal)+
+		len(reply.ContainersToCleanup)+len(reply.ContainersToBeRemovedFromNm)+len(reply.ApplicationsToCleanup) > 0 {
+		t.backlog.add(func() { t.carryOut(ctx, reply) })
+	}
+}
+
+// carryOut follows the orders for containers and applications. One for a container
+// that the node has never had is usual: its master gave it back unused.
+func (t *tracker) carryOut(ctx context.Context, reply *yarnpb.NodeHeartbeatResponseProto) {
 	for _, renewed := range reply.SystemCredentialsForApps {
 		t.node.Renew(renewed.GetAppId().App(), renewed.GetCredentialsForApp())
 	}
@@ -65,9 +95,14 @@ func (t *tracker) resize(ctx context.Context, update *yarnpb.ContainerProto) err
 }
 
 func (t *tracker) addKeys(container, nm *yarnpb.MasterKeyProto) {
-	if err := t.keys.Add(container, nm); err != nil {
-		t.node.Log.Warn("the keys will not survive a restart", "error", err)
+	if !t.keys.Add(container, nm) {
+		return
 	}
+	t.backlog.add(func() {
+		if err := t.keys.Save(); err != nil {
+			t.node.Log.Warn("the keys will not survive a restart", "error", err)
+		}
+	})
 }
 
 func (t *tracker) setSize(message *yarnpb.ResourceProto) {

@@ -32,6 +32,7 @@ type tracker struct {
 	accept    sync.Once
 	partition partition
 	meter     meter
+	backlog   backlog
 
 	responseID    int32
 	tokenSequence int64
@@ -61,6 +62,7 @@ func newTracker(n *node.Node, keys *api.Keys, provider *security.Provider) *trac
 
 // run returns nil when ctx ends, and otherwise why the node cannot go on.
 func (t *tracker) run(ctx context.Context) error {
+	defer t.backlog.wait()
 	defer t.partition.watch(ctx, t.node)()
 	for {
 		err := t.register(ctx)

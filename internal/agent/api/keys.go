@@ -81,16 +81,19 @@ func LoadKeys(path string) (*Keys, error) {
 	return k, nil
 }
 
-// Add takes up the keys in a reply of the manager's. Either may be absent. They
-// are in force even if they cannot be saved.
-func (k *Keys) Add(container, nm *yarnpb.MasterKeyProto) error {
-	if container == nil && nm == nil {
-		return nil
-	}
+// Add takes up the keys in a reply of the manager's, and reports whether there
+// were any to save. Either may be absent.
+func (k *Keys) Add(container, nm *yarnpb.MasterKeyProto) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.rings = rings{k.rings.Container.with(container), k.rings.Node.with(nm)}
-	text, err := json.Marshal(k.rings)
+	return container != nil || nm != nil
+}
+
+// Save writes the keys for the next agent. One goroutine calls it at a time.
+func (k *Keys) Save() error {
+	keys, _ := k.current()
+	text, err := json.Marshal(keys)
 	if err == nil {
 		err = node.Replace(k.path, text)
 	}

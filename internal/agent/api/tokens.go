@@ -97,7 +97,7 @@ func newGrant(n *node.Node, id *yarnpb.ContainerTokenIdentifierProto) (node.Gran
 	return node.Grant{
 		ID: id.GetContainerId().Container(), User: id.GetAppSubmitter(), Size: n.Types().Map(size), Version: id.GetVersion(),
 		Priority: id.GetPriority().GetPriority(), Created: id.GetCreationTime(), Partition: id.GetNodeLabelExpression(),
-		RequestID: id.GetAllocationRequestId(), Tags: id.GetAllocationTags(),
+		RequestID: id.GetAllocationRequestId(), Tags: id.GetAllocationTags(), Master: id.GetContainerType() == yarnpb.ContainerTypeProto_APPLICATION_MASTER,
 	}, nil
 }
 

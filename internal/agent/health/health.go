@@ -30,6 +30,7 @@ type Monitor struct {
 
 	mu       sync.Mutex
 	findings map[string]finding // by source
+	watched  map[string]func() error
 	checked  time.Time
 }
 
@@ -43,7 +44,7 @@ func New(settings site.Agent, log *slog.Logger) *Monitor {
 	m := &Monitor{
 		Local:    &Folders{kind: "local-dirs", all: settings.LocalDirs, rules: settings.Disks},
 		Logs:     &Folders{kind: "log-dirs", all: settings.LogDirs, rules: settings.Disks},
-		settings: settings, log: log, recheck: make(chan struct{}, 1), findings: map[string]finding{},
+		settings: settings, log: log, recheck: make(chan struct{}, 1), findings: map[string]finding{}, watched: map[string]func() error{},
 	}
 	m.checkDisks()
 	for _, script := range settings.HealthScripts {
@@ -102,16 +103,24 @@ func (m *Monitor) checkDisks() {
 // Fail makes the node unhealthy for a reason that source knows of.
 func (m *Monitor) Fail(source, reason string) { m.record(source, finding{reason, true}) }
 
-func (m *Monitor) record(source string, found finding) {
+// Watch makes the node unhealthy whenever check fails. Each report calls it, so it must not block.
+func (m *Monitor) Watch(source string, check func() error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	switch before := m.findings[source]; {
+	m.watched[source] = check
+}
+
+func (m *Monitor) record(source string, found finding) {
+	m.mu.Lock()
+	before := m.findings[source]
+	m.findings[source], m.checked = found, time.Now()
+	m.mu.Unlock()
+	switch {
 	case found.text == "" && before.text != "":
 		m.log.Info("a health check passes again", "check", source)
 	case found.text != "" && (before.text == "" || found.fatal != before.fatal):
 		m.log.Warn("a health check fails", "check", source, "unhealthy", found.fatal, "reason", found.text)
 	}
-	m.findings[source], m.checked = found, time.Now()
 }
 
 // Report returns the results of the latest checks.
@@ -124,6 +133,11 @@ func (m *Monitor) Report() Report {
 		if found := m.findings[source]; found.text != "" {
 			texts = append(texts, found.text)
 			report.Healthy = report.Healthy && !found.fatal
+		}
+	}
+	for _, source := range slices.Sorted(maps.Keys(m.watched)) {
+		if err := m.watched[source](); err != nil {
+			texts, report.Healthy = append(texts, err.Error()), false
 		}
 	}
 	report.Text = strings.Join(texts, "; ")

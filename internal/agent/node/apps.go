@@ -52,9 +52,15 @@ type Aggregation struct {
 func (a App) Credentials() []byte { return merge(a.Tokens, a.Renewed) }
 
 type app struct {
-	App                   // guarded by the node's mutex
-	lookup  sync.Mutex    // held while its account is looked up
-	cleared chan struct{} // made when it finishes, and closed once its logs have been dealt with
+	App                    // guarded by the node's mutex, as are the next two
+	starting int           // its containers that are being recorded
+	admitted bool          // one has been
+	cleared  chan struct{} // made when it finishes, and closed once its logs have been dealt with
+
+	// Each of these is taken before the node's mutex.
+	lookup  sync.Mutex // held while its account is looked up
+	serving sync.Mutex // held while the services are told of it
+	saving  sync.Mutex // held while its file is written or removed
 }
 
 func appDir(localDir, user string, id yarnid.App) string {
@@ -63,13 +69,18 @@ func appDir(localDir, user string, id yarnid.App) string {
 
 func (n *Node) appFile(id yarnid.App) string { return filepath.Join(n.appsDir(), id.String()) }
 
-// saveApp is called with the mutex held.
-func (n *Node) saveApp(a App) error {
-	text, err := json.Marshal(a)
-	if err != nil {
+// saveApp writes the application as it is when its turn comes, so that no write undoes a later one.
+func (n *Node) saveApp(a *app) error {
+	a.saving.Lock()
+	defer a.saving.Unlock()
+	n.mu.Lock()
+	now, known := a.App, n.apps[a.ID] == a
+	n.mu.Unlock()
+	text, err := json.Marshal(now)
+	if err != nil || !known {
 		return err
 	}
-	return Replace(n.appFile(a.ID), text)
+	return Replace(n.appFile(now.ID), text)
 }
 
 // Replace writes a private file whole, or not at all.
@@ -80,36 +91,43 @@ func Replace(path string, content []byte) error {
 	return os.Rename(path+".new", path)
 }
 
-// admitApp notes what a container's request says of its application.
-func (n *Node) admitApp(r Request) (*app, error) {
-	id, attempt := r.ID.Attempt.App, r.ID.Attempt.Seq
-	a, known := n.apps[id]
-	if !known {
-		a = &app{App: App{ID: id, User: r.User, ViewACL: r.ViewACL, ModifyACL: r.ModifyACL, LogInclude: r.LogInclude, LogExclude: r.LogExclude, Tokens: r.Tokens}}
+// admitApp notes what a container's request says of its application, and tells the services.
+func (n *Node) admitApp(a *app, r Request) error {
+	a.serving.Lock()
+	defer a.serving.Unlock()
+	before, attempt := n.describe(a), r.ID.Attempt.Seq
+	if before.Finished != 0 {
+		return errFinished(r.ID)
 	}
-	if a.Finished != 0 {
-		return nil, fmt.Errorf("Container %s cannot start, because its application has finished", r.ID)
+	fresh := maps.Clone(r.ServiceData)
+	maps.DeleteFunc(fresh, func(name string, data []byte) bool {
+		old, given := before.ServiceData[name]
+		return given && bytes.Equal(old, data)
+	})
+	if old, known := before.Keys[attempt]; known && len(fresh) == 0 && bytes.Equal(old.Secret, r.Key.Secret) {
+		return nil
 	}
-	next := a.App
-	changed := !bytes.Equal(a.Keys[attempt].Secret, r.Key.Secret)
-	next.Keys = with(a.Keys, attempt, r.Key)
-	for name, data := range r.ServiceData {
-		if old, given := a.ServiceData[name]; given && bytes.Equal(old, data) {
-			continue
-		}
-		if err := n.Services[name].AddApp(id, data); err != nil {
-			return nil, fmt.Errorf("the data for the service %s: %w", name, err)
-		}
-		next.ServiceData, changed = with(next.ServiceData, name, data), true
+	if err := n.startServices(before, fresh); err != nil {
+		return err
 	}
-	if changed || !known {
-		if err := n.saveApp(next); err != nil {
-			n.Health.SuspectDisks()
-			return nil, fmt.Errorf("cannot record the application: %w", err)
-		}
+	n.mu.Lock()
+	a.Keys = with(a.Keys, attempt, r.Key)
+	for name, data := range fresh {
+		a.ServiceData = with(a.ServiceData, name, data)
 	}
-	a.App, n.apps[id] = next, a
-	return a, nil
+	n.mu.Unlock()
+	if err := n.saveApp(a); err != nil {
+		n.mu.Lock()
+		a.Keys, a.ServiceData = before.Keys, before.ServiceData // so that the next container tries again
+		n.mu.Unlock()
+		n.Health.SuspectDisks()
+		return fmt.Errorf("cannot record the application: %w", err)
+	}
+	return nil
+}
+
+func errFinished(id yarnid.Container) error {
+	return fmt.Errorf("Container %s cannot start, because its application has finished", id)
 }
 
 // with returns a copy of m that has one more entry.
@@ -124,9 +142,7 @@ func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
 func (n *Node) account(a *app) (*account.Account, error) {
 	a.lookup.Lock()
 	defer a.lookup.Unlock()
-	n.mu.Lock()
-	known := a.App
-	n.mu.Unlock()
+	known := n.describe(a)
 	if known.Account != nil || !n.users.Switch {
 		return known.Account, nil
 	}
@@ -135,15 +151,15 @@ func (n *Node) account(a *app) (*account.Account, error) {
 		return nil, err
 	}
 	n.mu.Lock()
-	defer n.mu.Unlock()
 	a.Account = found
-	return found, n.saveApp(a.App)
+	n.mu.Unlock()
+	return found, n.saveApp(a)
 }
 
-func (n *Node) appOf(c *container) App {
+func (n *Node) describe(a *app) App {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return c.app.App
+	return a.App
 }
 
 // App describes one application.
@@ -184,10 +200,14 @@ func (n *Node) OpenAppFile(id yarnid.App, name string) (*os.File, error) {
 // Renew stores tokens that the manager has fetched for an application.
 func (n *Node) Renew(id yarnid.App, tokens []byte) {
 	n.mu.Lock()
-	defer n.mu.Unlock()
-	if a := n.apps[id]; a != nil && !a.Aggregation.Done && !bytes.Equal(a.Renewed, tokens) {
+	a := n.apps[id]
+	fresh := a != nil && !a.Aggregation.Done && !bytes.Equal(a.Renewed, tokens)
+	if fresh {
 		a.Renewed = tokens
-		n.warn(n.saveApp(a.App), "record the new tokens", id)
+	}
+	n.mu.Unlock()
+	if fresh {
+		n.warn(n.saveApp(a), "record the new tokens", id)
 	}
 }
 
@@ -197,7 +217,6 @@ func (n *Node) FinishApp(id yarnid.App) {
 	defer n.mu.Unlock()
 	if a := n.apps[id]; a != nil && a.Finished == 0 {
 		a.Finished = time.Now().UnixMilli()
-		n.warn(n.saveApp(a.App), "record the end", id)
 		n.finishApp(a)
 	}
 }
@@ -218,6 +237,7 @@ func (n *Node) finishApp(a *app) {
 	a.cleared = make(chan struct{})
 	n.background(func() {
 		defer close(a.cleared)
+		n.warn(n.saveApp(a), "record the end", a.ID)
 		for _, c := range live {
 			select {
 			case <-c.done:
@@ -234,9 +254,11 @@ func (n *Node) clearApp(a *app) {
 	known := a.App
 	n.after(n.Settings.DeleteDelay, func() { n.removeAppDirs(known) })
 	n.mu.Unlock()
+	a.serving.Lock()
 	for _, service := range n.Services {
-		service.RemoveApp(known.ID)
+		service.StopApp(n.ctx, known.ID)
 	}
+	a.serving.Unlock()
 	n.cache.DropApp(known.ID.String())
 	result := known.Aggregation
 	if !result.Done {
@@ -246,9 +268,12 @@ func (n *Node) clearApp(a *app) {
 	}
 
 	n.mu.Lock()
-	defer n.mu.Unlock()
 	a.Aggregation, a.Tokens, a.Renewed, a.ServiceData = result, nil, nil, nil
-	n.warn(n.saveApp(a.App), "record the end", a.ID)
+	n.mu.Unlock()
+	n.warn(n.saveApp(a), "record the end", a.ID)
+
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	if a.Aggregation.Done {
 		n.aggregated = append(n.aggregated, a.App)
 		n.announce()
@@ -257,7 +282,7 @@ func (n *Node) clearApp(a *app) {
 		n.after(n.Settings.DeleteDelay, func() { n.warn(n.Logs.Remove(known.ID), "remove the logs", known.ID) })
 	}
 	keep := max(n.Settings.Logs.Retain, n.Settings.DeleteDelay)
-	n.after(time.Until(time.UnixMilli(a.Finished).Add(keep)), func() { n.expire(known.ID) })
+	n.after(time.Until(time.UnixMilli(a.Finished).Add(keep)), func() { n.expire(a) })
 }
 
 func (n *Node) removeAppDirs(a App) {
@@ -286,9 +311,11 @@ func (n *Node) TakeAggregated() (apps []App) {
 }
 
 // expire removes the last traces of an application.
-func (n *Node) expire(id yarnid.App) {
-	n.warn(errors.Join(n.Logs.Remove(id), os.Remove(n.appFile(id))), "remove the logs", id)
+func (n *Node) expire(a *app) {
+	a.saving.Lock()
+	defer a.saving.Unlock()
+	n.warn(errors.Join(n.Logs.Remove(a.ID), os.Remove(n.appFile(a.ID))), "remove the logs", a.ID)
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	delete(n.apps, id)
+	delete(n.apps, a.ID)
 }

@@ -8,12 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
-	"heddle/internal/agent/account"
 	"heddle/internal/agent/gpu"
-	"heddle/internal/agent/launch"
 	"heddle/internal/agent/launch/shim"
 	"heddle/internal/agent/localize"
 	"heddle/internal/hadoop/yarnid"
@@ -23,12 +22,13 @@ import (
 // container's fields below ctx are guarded by the node's mutex. What the record
 // points to is replaced and never changed, so a copy of it is safe to read.
 type container struct {
-	id     yarnid.Container
-	app    *app
-	folder string        // of its journal and its shims
-	done   chan struct{} // closed once it has an End
-	cancel context.CancelFunc
-	ctx    context.Context // ends when it is told to stop, or the node lets go
+	id       yarnid.Container
+	app      *app
+	folder   string        // of its journal and its shims
+	resizing sync.Mutex    // held while its cgroup is given a size; taken before the node's mutex
+	done     chan struct{} // closed once it has an End
+	cancel   context.CancelFunc
+	ctx      context.Context // ends when it is told to stop, or the node lets go
 
 	record
 	process  *shim.Process
@@ -52,52 +52,6 @@ var (
 	ErrClosing        = errors.New("the agent is stopping")
 )
 
-// Start accepts a container. It returns before its resources have been localized.
-func (n *Node) Start(r Request) error {
-	if err := n.check(r); err != nil {
-		return err
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.closing {
-		return ErrClosing
-	}
-	if _, err := n.find(r.ID); !errors.Is(err, ErrUnknown) {
-		return fmt.Errorf("Attempt to relaunch the same container with id %s", r.ID)
-	}
-	a, err := n.admitApp(r)
-	if err != nil {
-		return err
-	}
-	c := n.newContainer(a, record{Grant: &r.Grant, Program: &r.Program})
-	if err = os.Mkdir(c.folder, 0o700); err == nil {
-		err = c.journal(c.record)
-	}
-	if err != nil {
-		c.cancel()
-		n.Health.SuspectDisks()
-		return fmt.Errorf("cannot record the container: %w", errors.Join(err, os.RemoveAll(c.folder)))
-	}
-	n.containers[c.id] = c
-	n.counts.Launched++
-	n.work.Go(func() { n.run(c, nil) })
-	return nil
-}
-
-func (n *Node) check(r Request) error {
-	for name := range r.ServiceData {
-		if n.Services[name] == nil {
-			return fmt.Errorf("The auxService:%s %w", name, ErrUnknownService)
-		}
-	}
-	for name := range r.Resources {
-		if err := launch.CheckLink(name); err != nil {
-			return err
-		}
-	}
-	return account.CheckName(r.User)
-}
-
 func (n *Node) newContainer(a *app, r record) *container {
 	c := &container{id: r.Grant.ID, app: a, record: r, done: make(chan struct{})}
 	c.folder = filepath.Join(n.containersDir(), c.id.String())
@@ -108,7 +62,10 @@ func (n *Node) newContainer(a *app, r record) *container {
 // find tells a container that has been forgotten from one that was never here by
 // its logs, which stay until its application has finished.
 func (n *Node) find(id yarnid.Container) (*container, error) {
-	if c := n.containers[id]; c != nil {
+	n.mu.Lock()
+	c := n.containers[id]
+	n.mu.Unlock()
+	if c != nil {
 		return c, nil
 	}
 	if _, ran := n.Logs.Folder(id); ran {
@@ -118,89 +75,95 @@ func (n *Node) find(id yarnid.Container) (*container, error) {
 }
 
 // Stop ends a container, which then reports the given status and diagnostics.
+// It returns once the next agent would know of it too.
 func (n *Node) Stop(id yarnid.Container, why End) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	c, err := n.find(id)
-	if err == nil {
-		n.stop(c, why)
-	}
 	if errors.Is(err, ErrForgotten) {
 		return nil
+	} else if err != nil {
+		return err
 	}
-	return err
+	n.mu.Lock()
+	n.stop(c, why)
+	n.mu.Unlock()
+	<-c.ctx.Done()
+	return nil
 }
 
 // stop only records the first reason; the container's goroutine does the rest.
+// The caller holds the mutex.
 func (n *Node) stop(c *container, why End) {
 	if c.Stop != nil || c.End != nil {
 		return
 	}
 	c.Stop = &why
-	n.warn(c.journal(record{Stop: c.Stop}), "record the stop", c.id)
-	c.cancel()
+	n.background(func() {
+		n.warn(c.journal(record{Stop: &why}), "record the stop", c.id)
+		c.cancel()
+	})
 }
 
 // Signal signals the processes of a container. They can be running a moment before
 // they are known here, so a signal to shut down waits for them; a thread dump does not.
 func (n *Node) Signal(id yarnid.Container, signal syscall.Signal) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	c, err := n.find(id)
-	switch {
-	case err != nil:
-	case c.process != nil:
-		c.process.Signal(signal)
-	case signal != syscall.SIGQUIT:
+	if err != nil {
+		return err
+	}
+	n.mu.Lock()
+	process := c.process
+	if process == nil && signal != syscall.SIGQUIT {
 		c.owed = signal
 	}
-	return err
+	n.mu.Unlock()
+	if process != nil {
+		process.Signal(signal)
+	}
+	return nil
 }
 
 // Resize gives a container the size of a later grant. Repeating it does nothing.
 func (n *Node) Resize(ctx context.Context, g Grant) error {
-	engine, err := n.resize(g)
-	if err != nil || engine.Path == "" {
+	c, err := n.find(g.ID)
+	if err != nil {
 		return err
 	}
-	return engine.Resize(ctx, g.ID.String(), g.Size)
-}
-
-// resize returns the engine that has yet to be told, if there is one.
-func (n *Node) resize(g Grant) (engine launch.Engine, err error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	c, err := n.find(g.ID)
+	c.resizing.Lock()
+	defer c.resizing.Unlock()
+	before := n.snapshot(c)
 	switch {
-	case err != nil:
-		return engine, err
-	case c.End != nil:
-		return engine, fmt.Errorf("Container %s has ended, and cannot be resized", g.ID)
-	case g.Version < c.Grant.Version:
-		return engine, fmt.Errorf("Container %s is at version %d, so the update to version %d is stale", g.ID, c.Grant.Version, g.Version)
-	case g.Version == c.Grant.Version:
-		return engine, nil
-	case len(n.GPUs) > 0 && g.Size[resource.GPUName] != c.Grant.Size[resource.GPUName]:
-		return engine, fmt.Errorf("Container %s cannot change its number of GPUs while it runs", g.ID)
+	case before.End != nil:
+		return fmt.Errorf("Container %s has ended, and cannot be resized", g.ID)
+	case g.Version < before.Grant.Version:
+		return fmt.Errorf("Container %s is at version %d, so the update to version %d is stale", g.ID, before.Grant.Version, g.Version)
+	case g.Version == before.Grant.Version:
+		return nil
+	case len(n.GPUs) > 0 && g.Size[resource.GPUName] != before.Grant.Size[resource.GPUName]:
+		return fmt.Errorf("Container %s cannot change its number of GPUs while it runs", g.ID)
 	}
-	if c.Placed != nil {
-		if err := c.Placed.Cgroup.Set(n.limitsFor(g)); err != nil {
+	if before.Placed != nil {
+		if err := before.Placed.Cgroup.Set(n.limitsFor(g)); err != nil {
 			// The manager has given the memory away already, so the container cannot keep it.
-			if g.memoryBytes() < c.Grant.memoryBytes() {
-				n.stop(c, End{OverPhysical, overLimit(g, "physical", c.Placed.Cgroup.Usage().Memory, g.memoryBytes())})
+			if g.memoryBytes() < before.Grant.memoryBytes() {
+				_ = n.Stop(g.ID, End{OverPhysical, overLimit(g, "physical", before.Placed.Cgroup.Usage().Memory, g.memoryBytes())})
 			}
-			return engine, err
+			return err
 		}
-		engine = n.engine
-		engine.Path = c.Placed.Engine
 	}
+	n.warn(c.journal(record{Grant: &g}), "record the new size", c.id)
+	n.mu.Lock()
 	for name, amount := range g.Size {
 		c.grown = c.grown || amount > c.Grant.Size[name]
 	}
 	c.Grant = &g
-	n.warn(c.journal(record{Grant: c.Grant}), "record the new size", c.id)
+	n.mu.Unlock()
 	n.announce()
-	return engine, nil
+	if before.Placed == nil || before.Placed.Engine == "" {
+		return nil
+	}
+	engine := n.engine
+	engine.Path = before.Placed.Engine
+	return engine.Resize(ctx, g.ID.String(), g.Size)
 }
 
 // Status is a container at one moment.
@@ -229,12 +192,12 @@ func (c *container) status() Status {
 
 // Status describes one container.
 func (n *Node) Status(id yarnid.Container) (Status, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	c, err := n.find(id)
 	if err != nil {
 		return Status{}, err
 	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	return c.status(), nil
 }
 
@@ -259,16 +222,17 @@ type Download struct {
 
 // Downloads describes the localization of a container's resources.
 func (n *Node) Downloads(id yarnid.Container) ([]Download, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	c, err := n.find(id)
 	if err != nil {
 		return nil, err
 	}
+	n.mu.Lock()
+	resources, leases := c.Program.Resources, c.leases
+	n.mu.Unlock()
 	var downloads []Download
-	for _, name := range slices.Sorted(maps.Keys(c.Program.Resources)) {
+	for _, name := range slices.Sorted(maps.Keys(resources)) {
 		download := Download{Name: name}
-		if lease, held := c.leases[name]; held {
+		if lease, held := leases[name]; held {
 			download.Done, download.Err = lease.Done()
 		}
 		downloads = append(downloads, download)

@@ -45,7 +45,7 @@ func (n *Node) explain(c *container, status int, launcherKilled bool) End {
 
 // errorTails quotes the ends of the logs in which a cause is likely to be.
 func (n *Node) errorTails(c *container) string {
-	owner := n.appOf(c).Account
+	owner := n.describe(c.app).Account
 	described, _ := n.Logs.Describe(c.id, owner)
 	var tails []string
 	for _, file := range described.Files {

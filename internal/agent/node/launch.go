@@ -160,11 +160,13 @@ func (n *Node) place(c *container, spec *launch.Container) (err error) {
 	if err = placed.Cgroup.Create(n.limitsFor(*grant), n.deniedDevices(placed.GPUs)); err == nil {
 		err = c.journal(record{Placed: placed})
 	}
+	c.resizing.Lock()
+	defer c.resizing.Unlock()
 	n.mu.Lock()
-	defer n.mu.Unlock()
-	c.Placed = placed                   // even after a failure, so that it is taken back
-	if err == nil && c.Grant != grant { // resized meanwhile
-		err = placed.Cgroup.Set(n.limitsFor(*c.Grant))
+	c.Placed = placed // even after a failure, so that it is taken back
+	n.mu.Unlock()
+	if now := n.snapshot(c).Grant; err == nil && now != grant { // resized meanwhile
+		err = placed.Cgroup.Set(n.limitsFor(*now))
 	}
 	return err
 }

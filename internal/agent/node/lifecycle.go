@@ -27,6 +27,7 @@ var errLetGo = errors.New("the agent has let go of the container")
 // run is a container's goroutine. The process is one that an earlier agent
 // started, or nil.
 func (n *Node) run(c *container, process *shim.Process) {
+	n.tellServices(Service.StartContainer, c)
 	for {
 		end, err := n.runOnce(c, process)
 		if errors.Is(err, errLetGo) {
@@ -37,6 +38,7 @@ func (n *Node) run(c *container, process *shim.Process) {
 		}
 		if err != nil || !n.retry(c, end.Status) {
 			n.finish(c, end)
+			n.tellServices(Service.StopContainer, c)
 			return
 		}
 		process = nil
@@ -91,11 +93,11 @@ func (n *Node) await(c *container, process *shim.Process) (int, error) {
 
 func (n *Node) setProcess(c *container, process *shim.Process) {
 	n.mu.Lock()
-	defer n.mu.Unlock()
-	c.process, c.use = process, Use{}
-	if process != nil && c.owed != 0 {
-		process.Signal(c.owed)
-		c.owed = 0
+	owed := c.owed
+	c.process, c.use, c.owed = process, Use{}, 0
+	n.mu.Unlock()
+	if process != nil && owed != 0 {
+		process.Signal(owed)
 	}
 }
 
@@ -178,6 +180,7 @@ func (n *Node) finish(c *container, end End) {
 	// Recorded first, because the cgroup holds the evidence of an out-of-memory kill.
 	n.warn(c.journal(record{End: &end}), "record the end", c.id)
 	n.release(c, placed)
+	n.logEnd(c, end)
 
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -192,7 +195,6 @@ func (n *Node) finish(c *container, end End) {
 	default:
 		n.counts.Failed++
 	}
-	n.logEnd(c, end)
 	n.announce()
 	n.removeWorkDir(c)
 }
@@ -202,7 +204,7 @@ func (n *Node) logEnd(c *container, end End) {
 	switch end.Status {
 	case NotLaunched, DisksFailed, OverVirtual, OverPhysical, shim.Lost:
 		reason, _, _ := strings.Cut(end.Diagnostics, "\n") // the rest quotes its logs
-		n.Log.Info("container failed", "container", c.id, "user", c.Grant.User, "status", end.Status, "reason", reason)
+		n.Log.Info("container failed", "container", c.id, "user", c.app.User, "status", end.Status, "reason", reason)
 	default:
 		n.Log.Debug("container ended", "container", c.id, "status", end.Status)
 	}

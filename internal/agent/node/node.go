@@ -3,6 +3,7 @@
 //
 // Each container has a goroutine, which localizes its resources, launches it
 // under a shim, waits, and clears up. One mutex guards what they share.
+// Heartbeats need it too, so nothing touches a disk or calls a service under it.
 package node
 
 import (
@@ -41,15 +42,6 @@ type Config struct {
 	Log       *slog.Logger
 }
 
-// Service is an auxiliary service: one that serves an application's data after
-// the containers that made it have gone.
-type Service interface {
-	// Metadata tells masters and containers how to reach the service.
-	Metadata() []byte
-	AddApp(app yarnid.App, data []byte) error
-	RemoveApp(app yarnid.App)
-}
-
 // Node holds the containers and applications of one node. It is safe for concurrent use.
 type Node struct {
 	Config
@@ -73,7 +65,8 @@ type Node struct {
 	closing    bool
 	apps       map[yarnid.App]*app
 	containers map[yarnid.Container]*container
-	aggregated []App // of which the manager has yet to hear
+	starting   map[yarnid.Container]bool // being recorded, and not yet among containers
+	aggregated []App                     // of which the manager has yet to hear
 	counts     Counts
 	use        Use
 }
@@ -85,7 +78,7 @@ type Counts struct{ Launched, Completed, Failed, Killed int64 }
 func New(config Config) (*Node, error) {
 	n := &Node{
 		Config: config, Pool: gpu.NewPool(config.GPUs), size: config.Settings.Size, news: make(chan struct{}, 1),
-		apps: map[yarnid.App]*app{}, containers: map[yarnid.Container]*container{},
+		apps: map[yarnid.App]*app{}, containers: map[yarnid.Container]*container{}, starting: map[yarnid.Container]bool{},
 	}
 	n.Logs = logs.Local{Dirs: config.Settings.LogDirs, Node: n.ID()}
 	if err := n.prepareMachine(); err != nil {
@@ -95,6 +88,9 @@ func New(config Config) (*Node, error) {
 		Dirs: n.Settings.LocalDirs, PickDir: n.Health.Local.Pick, Open: n.Open, Log: n.Log,
 		TargetBytes: n.Settings.Cache.TargetBytes, MaxResourceBytes: n.Settings.Cache.MaxResourceBytes, Downloads: n.Settings.Cache.Downloads,
 	})
+	for name, service := range n.Services {
+		n.Health.Watch("service "+name, service.Health)
+	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	if err := n.recover(); err != nil {
 		n.Close()

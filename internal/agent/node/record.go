@@ -39,6 +39,7 @@ type Grant struct {
 	Partition string           `json:"partition,omitempty"`
 	RequestID int64            `json:"requestId"`
 	Tags      []string         `json:"tags,omitempty"`
+	Master    bool             `json:"master,omitempty"`
 }
 
 func (g Grant) memoryBytes() int64 { return g.Size[resource.MemoryName] << 20 }

@@ -41,6 +41,7 @@ func (n *Node) recover() error {
 		}
 		if !n.Settings.Recover {
 			n.stop(c, End{Aborted, "Container killed because the agent restarted, and yarn.nodemanager.recovery.enabled is off"})
+			c.cancel() // before it can be launched
 		}
 		n.work.Go(func() { n.run(c, processes[c]) })
 	}
@@ -58,7 +59,7 @@ func (n *Node) recover() error {
 func (n *Node) recoverApps() error {
 	entries, err := os.ReadDir(n.appsDir())
 	for _, entry := range entries {
-		a, path := &app{}, filepath.Join(n.appsDir(), entry.Name())
+		a, path := &app{admitted: true}, filepath.Join(n.appsDir(), entry.Name())
 		if err := replay(path, &a.App); err != nil {
 			return err
 		}
@@ -67,11 +68,7 @@ func (n *Node) recoverApps() error {
 			continue
 		}
 		n.apps[a.ID] = a
-		for name, data := range a.ServiceData {
-			if service := n.Services[name]; service != nil {
-				n.warn(service.AddApp(a.ID, data), "restore the service data", a.ID)
-			}
-		}
+		n.warn(n.startServices(a.App, a.ServiceData), "restore the service data", a.ID)
 	}
 	return err
 }
