@@ -87,7 +87,7 @@ func (m *Manager) lead(ctx context.Context, st store.Store, started func()) erro
 	defer end()
 
 	issuer, err := tokens.Open(ctx, tokens.Config{
-		Settings: m.settings.tokens.Issuer, Store: st, Types: m.site.Types, Service: m.security.TokenService, Now: time.Now, Log: m.Log,
+		Tokens: m.settings.tokens.Issuer, Store: st, Types: m.site.Types, Service: m.security.TokenService, Now: time.Now, Log: m.Log,
 	})
 	if err != nil {
 		return err

@@ -91,14 +91,6 @@ type Partition struct {
 	Nodes []string `json:"nodes,omitempty"`
 }
 
-// HostList holds the contents of the include and exclude files.
-type HostList struct {
-	// Include is empty to admit every host. Entries are addresses, or names in lower case.
-	Include map[string]bool
-	// Exclude maps a host to its own decommissioning timeout, or to nil.
-	Exclude map[string]*time.Duration
-}
-
 // Decommission says how newly excluded nodes leave.
 type Decommission struct {
 	// Graceful lets their applications finish first.

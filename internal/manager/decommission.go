@@ -2,36 +2,24 @@ package manager
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 )
-
-func (h HostList) admits(host, address string) bool {
-	_, excluded := h.exclusion(host, address)
-	return !excluded && (len(h.Include) == 0 || h.Include[strings.ToLower(host)] || h.Include[address])
-}
-
-func (h HostList) exclusion(host, address string) (timeout *time.Duration, excluded bool) {
-	if timeout, excluded = h.Exclude[strings.ToLower(host)]; !excluded {
-		timeout, excluded = h.Exclude[address]
-	}
-	return timeout, excluded
-}
 
 func disallowed(host string) string {
 	return fmt.Sprintf("host %s is not allowed in this cluster; see the files that yarn.resourcemanager.nodes.include-path and .exclude-path name", host)
 }
 
 // SetHosts replaces the host lists, and decommissions or takes back nodes to match.
-func (m *Manager) SetHosts(caller Caller, hosts HostList, how Decommission) error {
+func (m *Manager) SetHosts(caller Caller, hosts settings.HostList, how Decommission) error {
 	if err := m.Access(caller).CheckAdmin("refresh nodes"); err != nil {
 		return err
 	}
 	m.hosts = hosts
 	for _, n := range m.sortedNodes() {
-		switch admitted := hosts.admits(n.host, n.address); {
+		switch admitted := hosts.Admits(n.host, n.address); {
 		case admitted && n.state == view.NodeDecommissioning:
 			m.note("node taken back", "node", n.id)
 			m.stopTimer(&n.decommission)
@@ -54,7 +42,7 @@ func (m *Manager) startDecommission(n *node, how Decommission) {
 		return
 	}
 	timeout := m.settings.DecommissionTimeout
-	if own, _ := m.hosts.exclusion(n.host, n.address); own != nil {
+	if own, _ := m.hosts.Exclusion(n.host, n.address); own != nil {
 		timeout = *own
 	} else if how.Timeout != nil {
 		timeout = *how.Timeout

@@ -13,7 +13,7 @@ import (
 func (m *Manager) Heartbeat(h *Heartbeat) NodeOrders {
 	n := m.nodes[h.Node]
 	switch {
-	case n != nil && n.state == view.NodeDecommissioned && !m.hosts.admits(n.host, n.address):
+	case n != nil && n.state == view.NodeDecommissioned && !m.hosts.Admits(n.host, n.address):
 		return NodeOrders{Action: NodeShutdown, Message: disallowed(n.host)}
 	case n == nil || !n.state.Active():
 		return NodeOrders{Action: NodeResync, Message: "this manager does not know the node, or has given it up"}

@@ -21,6 +21,7 @@ import (
 
 	"heddle/internal/auth"
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/sched"
 )
@@ -28,7 +29,7 @@ import (
 // Manager is the state of one term of a cluster's manager.
 type Manager struct {
 	viewer
-	settings Settings
+	settings settings.Manager
 	adminACL auth.ACL
 	sched    *sched.Scheduler
 
@@ -46,7 +47,7 @@ type Manager struct {
 
 	nodes   map[string]*node
 	roster  roster
-	hosts   HostList
+	hosts   settings.HostList
 	labels  labels
 	awaited map[string][]*attempt // recovered attempts, by the node that has yet to report their master
 

@@ -7,13 +7,11 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 	"heddle/internal/sched"
 )
-
-// DefaultRack holds the nodes that no topology places.
-const DefaultRack = "/default-rack"
 
 // node is an agent. It outlives its registrations, so that applications can keep referring to it.
 type node struct {
@@ -94,7 +92,7 @@ func (m *Manager) RegisterNode(r *NodeRegistration) NodeOrders {
 		m.nodes[id], m.roster.sorted = n, nil
 	}
 	n.address, n.httpAddress = r.Address, fmt.Sprintf("%s:%d", r.Host, r.HTTPPort)
-	n.rack, n.version, n.total = cmp.Or(r.Rack, DefaultRack), cut(r.Version, maxTextBytes), r.Total
+	n.rack, n.version, n.total = cmp.Or(r.Rack, settings.DefaultRack), cut(r.Version, maxTextBytes), r.Total
 	n.machine = view.Machine{
 		MemoryMB: max(cmp.Or(r.Machine.MemoryMB, r.Total[resource.Memory]), 1), Cores: max(cmp.Or(r.Machine.Cores, r.Total[resource.VCores]), 1),
 	}
@@ -107,7 +105,7 @@ func (m *Manager) RegisterNode(r *NodeRegistration) NodeOrders {
 	m.place(n)
 	m.watch(&n.liveness, m.settings.NodeExpiry, n)
 	m.reconcile(n, r, first)
-	if n.state == view.NodeRunning && !m.hosts.admits(n.host, n.address) {
+	if n.state == view.NodeRunning && !m.hosts.Admits(n.host, n.address) {
 		m.startDecommission(n, Decommission{Graceful: true})
 	}
 	m.note("node registered", "node", id, "resources", m.resources(n.total).String(), "partition", n.partition)
@@ -122,7 +120,7 @@ func (m *Manager) checkNode(r *NodeRegistration, known *node) string {
 	switch {
 	case r.Host == "" || len(r.Host) > 255 || r.Port < 0 || r.Port > 0xffff || r.HTTPPort < 0 || r.HTTPPort > 0xffff:
 		return "a node needs a host name of 1 to 255 bytes, and ports from 0 to 65535"
-	case !m.hosts.admits(r.Host, r.Address) && !draining:
+	case !m.hosts.Admits(r.Host, r.Address) && !draining:
 		return disallowed(r.Host)
 	case !validAmounts(r.Total):
 		return fmt.Sprintf("a node's resources must lie between 0 and %d", resource.MaxAmount)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"heddle/internal/hadoop/conf"
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
 )
@@ -34,7 +35,7 @@ type Policies struct {
 	Policy *policy.Policy
 
 	history  history
-	settings Settings
+	settings settings.Manager
 }
 
 // Policies returns the policy in force and its history.

@@ -8,6 +8,7 @@ import (
 
 	"heddle/internal/auth"
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 	"heddle/internal/sched"
@@ -15,12 +16,12 @@ import (
 
 // Start is all that a term begins with.
 type Start struct {
-	Settings Settings
+	Settings settings.Manager
 	Now      time.Time
 	// Records are the store's, ordered by kind and key. Other kinds than the manager's are ignored.
 	Records []Record
 	File    PolicyFile
-	Hosts   HostList
+	Hosts   settings.HostList
 	// Partitions are declared unless they exist.
 	Partitions []Partition
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
 	"heddle/internal/resource"
@@ -87,7 +88,7 @@ var clientCommands = commands{
 		s.reply("resize")(s.ResizeNodes(admin, map[string]resource.Vector{w[0] + ":1": sizeNamed(w[1])}))
 	},
 	"exclude": func(s *scenario, w words) {
-		s.start.Hosts = HostList{Exclude: map[string]*time.Duration{}}
+		s.start.Hosts = settings.HostList{Exclude: map[string]*time.Duration{}}
 		for _, host := range w.list("hosts") {
 			s.start.Hosts.Exclude[host] = nil
 		}

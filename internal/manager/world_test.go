@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/conf"
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
 	"heddle/internal/resource"
@@ -33,7 +34,7 @@ var (
 
 func newWorld(keys ...string) *world {
 	w := &world{disk: map[[2]string][]byte{}}
-	w.start = Start{Settings: DefaultSettings(), Now: dawn}
+	w.start = Start{Settings: settings.Default(), Now: dawn}
 	w.start.Settings.User = admin.User
 	w.start.File = PolicyFile{Document: document(keys...), Site: policy.Site{Config: conf.New()}}
 	return w

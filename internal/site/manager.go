@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/conf"
-	"heddle/internal/manager"
 	"heddle/internal/manager/hosts"
+	"heddle/internal/manager/settings"
 )
 
 // Manager holds the settings of a manager's state machine and its loop.
 type Manager struct {
-	Settings manager.Settings
+	Settings settings.Manager
 	Topology hosts.Topology
 
 	includePath, excludePath string
@@ -31,10 +31,10 @@ func (s *Site) Manager() (Manager, conf.Problems) {
 
 // ReadHosts reads the include and exclude files that the site names now, which
 // may not be those that it named at the start.
-func (s *Site) ReadHosts() (manager.HostList, error) {
+func (s *Site) ReadHosts() (settings.HostList, error) {
 	fresh, err := s.Reload()
 	if err != nil {
-		return manager.HostList{}, err
+		return settings.HostList{}, err
 	}
 	m, _ := section(fresh, readManager) // the two paths cannot be at fault
 	return hosts.ReadLists(m.includePath, m.excludePath)
@@ -43,7 +43,7 @@ func (s *Site) ReadHosts() (manager.HostList, error) {
 func readManager(s *Site, r *conf.Reader) Manager {
 	const rm = "yarn.resourcemanager."
 	m := Manager{
-		Settings:    manager.DefaultSettings(),
+		Settings:    settings.Default(),
 		Topology:    readTopology(s, r),
 		includePath: s.inConfDir(r.String(rm+"nodes.include-path", "")),
 		excludePath: s.inConfDir(r.String(rm+"nodes.exclude-path", "")),
@@ -71,7 +71,7 @@ func readManager(s *Site, r *conf.Reader) Manager {
 	return m
 }
 
-func readManagerTimes(r *conf.Reader, set *manager.Settings) {
+func readManagerTimes(r *conf.Reader, set *settings.Manager) {
 	const rm, ms = "yarn.resourcemanager.", time.Millisecond
 	set.MasterExpiry = r.Interval("yarn.am.liveness-monitor.expiry-interval-ms", set.MasterExpiry, ms)
 	set.NodeExpiry = r.Interval("yarn.nm.liveness-monitor.expiry-interval-ms", set.NodeExpiry, ms)
@@ -84,7 +84,7 @@ func readManagerTimes(r *conf.Reader, set *manager.Settings) {
 	}
 }
 
-func readPolicyEditing(r *conf.Reader, set *manager.Settings) {
+func readPolicyEditing(r *conf.Reader, set *settings.Manager) {
 	const prefix = "yarn.scheduler.configuration."
 	// Whichever of Hadoop's stores is named, versions go to the manager's own.
 	set.ReadOnlyPolicy = strings.EqualFold(r.String(prefix+"store.class", ""), "file")
@@ -107,7 +107,7 @@ func readTopology(s *Site, r *conf.Reader) hosts.Topology {
 	case "TableMapping":
 		return hosts.Topology{Table: s.inConfDir(table)}
 	default:
-		r.Warnf(implKey, "heddle cannot run %s, so every node is in %s; use a topology script or TableMapping", class, manager.DefaultRack)
+		r.Warnf(implKey, "heddle cannot run %s, so every node is in %s; use a topology script or TableMapping", class, settings.DefaultRack)
 		return hosts.Topology{}
 	}
 }

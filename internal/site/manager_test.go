@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"heddle/internal/manager"
+	"heddle/internal/manager/settings"
 )
 
 func TestManagerSettingsFollowHadoopsKeys(t *testing.T) {
@@ -21,7 +21,7 @@ func TestManagerSettingsFollowHadoopsKeys(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, problems := s.Manager()
-	want := manager.DefaultSettings()
+	want := settings.Default()
 	want.User, want.AdminACL, want.DefaultAttempts, want.MaxAttempts = got.Settings.User, " ops", 5, 5
 	want.NodeExpiry, want.DecommissionTimeout, want.ReadOnlyPolicy, want.Pack = 30*time.Second, -time.Second, true, true
 	if got.Settings != want || got.Topology.Script != filepath.Join(s.ConfDir, "racks.sh") || len(problems) > 0 {

@@ -4,14 +4,13 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/conf"
-	"heddle/internal/manager/masters"
-	"heddle/internal/manager/tokens"
+	"heddle/internal/manager/settings"
 )
 
 // Tokens holds the settings of the manager's tokens, and of the masters that get them.
 type Tokens struct {
-	Issuer  tokens.Settings
-	Masters masters.Settings
+	Issuer  settings.Tokens
+	Masters settings.Masters
 }
 
 // Tokens returns the settings of tokens and of masters' launches.
@@ -23,15 +22,15 @@ func readTokens(_ *Site, r *conf.Reader) Tokens {
 		return r.Interval(key, fallback, time.Millisecond)
 	}
 	// A key is announced for half again as long as a holder of the old one may stay silent.
-	rotation := func(name, expiryKey string) tokens.Rotation {
-		return tokens.Rotation{
+	rotation := func(name, expiryKey string) settings.Rotation {
+		return settings.Rotation{
 			Every:  r.Interval(managerPrefix+name+".master-key-rolling-interval-secs", day, time.Second),
 			Notice: millis(expiryKey, 10*time.Minute) * 3 / 2,
 		}
 	}
 	const nodeExpiryKey = "yarn.nm.liveness-monitor.expiry-interval-ms"
 	return Tokens{
-		Issuer: tokens.Settings{
+		Issuer: settings.Tokens{
 			MasterKeys:    rotation("am-rm-tokens", "yarn.am.liveness-monitor.expiry-interval-ms"),
 			NodeKeys:      rotation("nm-tokens", nodeExpiryKey),
 			ContainerKeys: rotation("container-tokens", nodeExpiryKey),
@@ -39,7 +38,7 @@ func readTokens(_ *Site, r *conf.Reader) Tokens {
 			RenewWithin:   millis(managerPrefix+"delegation.token.renew-interval", day),
 			Lifetime:      millis(managerPrefix+"delegation.token.max-lifetime", 7*day),
 		},
-		Masters: masters.Settings{
+		Masters: settings.Masters{
 			RetryEvery: millis("yarn.client.nodemanager-connect.retry-interval-ms", 10*time.Second),
 			RetryFor:   millis("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute),
 			KeepTokens: millis(nodeExpiryKey, 10*time.Minute),

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/conf"
-	"heddle/internal/manager"
+	"heddle/internal/manager/settings"
 )
 
 const maxFileBytes = 64 << 20
@@ -22,16 +22,16 @@ const maxFileBytes = 64 << 20
 // A file holds names or addresses between blanks, with comments after a '#'. If
 // its name ends in .xml, it has Hadoop's <hosts><host><name> form, in which an
 // excluded host can have a <timeout> of its own, in seconds.
-func ReadLists(includePath, excludePath string) (manager.HostList, error) {
+func ReadLists(includePath, excludePath string) (settings.HostList, error) {
 	included, err := readList(includePath)
 	if err != nil {
-		return manager.HostList{}, fmt.Errorf("yarn.resourcemanager.nodes.include-path: %w", err)
+		return settings.HostList{}, fmt.Errorf("yarn.resourcemanager.nodes.include-path: %w", err)
 	}
 	excluded, err := readList(excludePath)
 	if err != nil {
-		return manager.HostList{}, fmt.Errorf("yarn.resourcemanager.nodes.exclude-path: %w", err)
+		return settings.HostList{}, fmt.Errorf("yarn.resourcemanager.nodes.exclude-path: %w", err)
 	}
-	list := manager.HostList{Include: map[string]bool{}, Exclude: excluded}
+	list := settings.HostList{Include: map[string]bool{}, Exclude: excluded}
 	for host := range included {
 		list.Include[host] = true
 	}

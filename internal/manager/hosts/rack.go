@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/manager"
+	"heddle/internal/manager/settings"
 )
 
 // Topology says where racks come from: Hadoop's script, its table, or neither.
@@ -34,7 +34,7 @@ func (t Topology) Resolver(log *slog.Logger) func(host string) string {
 	table := &table{path: t.Table}
 	return func(host string) string {
 		if t == (Topology{}) {
-			return manager.DefaultRack
+			return settings.DefaultRack
 		}
 		slots <- struct{}{}
 		defer func() { <-slots }()
@@ -46,9 +46,9 @@ func (t Topology) Resolver(log *slog.Logger) func(host string) string {
 		}
 		rack, err := find(ctx, host)
 		if err != nil {
-			log.Warn("a node's rack is unknown, so it is in "+manager.DefaultRack, "host", host, "error", err)
+			log.Warn("a node's rack is unknown, so it is in "+settings.DefaultRack, "host", host, "error", err)
 		}
-		return "/" + strings.TrimPrefix(cmp.Or(rack, manager.DefaultRack), "/")
+		return "/" + strings.TrimPrefix(cmp.Or(rack, settings.DefaultRack), "/")
 	}
 }
 

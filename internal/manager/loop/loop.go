@@ -19,6 +19,7 @@ import (
 
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager"
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/store"
 	"heddle/internal/manager/view"
 )
@@ -43,7 +44,7 @@ type Masters interface {
 
 // Config is what a Loop needs. Store, Masters and ReadPolicy are required.
 type Config struct {
-	Settings manager.Settings
+	Settings settings.Manager
 	// Store stays the caller's to close, after the Loop. If it is a *store.Term,
 	// the Loop answers only while the term is held.
 	Store   store.Store
@@ -51,7 +52,7 @@ type Config struct {
 	// ReadPolicy reads the policy file afresh, at the start and at each refresh.
 	ReadPolicy func() (PolicyFile, error)
 	// ReadHosts reads the include and exclude files afresh.
-	ReadHosts func() (manager.HostList, error)
+	ReadHosts func() (settings.HostList, error)
 	// Groups and Rack may block: they run on the caller's goroutine.
 	Groups func(ctx context.Context, user string) ([]string, error)
 	Rack   func(host string) string
@@ -123,13 +124,13 @@ func (c *Config) fillDefaults() {
 		c.Audit = c.Log
 	}
 	if c.ReadHosts == nil {
-		c.ReadHosts = func() (manager.HostList, error) { return manager.HostList{}, nil }
+		c.ReadHosts = func() (settings.HostList, error) { return settings.HostList{}, nil }
 	}
 	if c.Groups == nil {
 		c.Groups = func(context.Context, string) ([]string, error) { return nil, nil }
 	}
 	if c.Rack == nil {
-		c.Rack = func(string) string { return manager.DefaultRack }
+		c.Rack = func(string) string { return settings.DefaultRack }
 	}
 }
 

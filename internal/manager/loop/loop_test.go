@@ -16,6 +16,7 @@ import (
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager"
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/store"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
@@ -49,7 +50,7 @@ func configOf(s store.Store, keys ...string) Config {
 		document.Set(policy.Prefix+key, value)
 	}
 	return Config{
-		Settings: manager.DefaultSettings(), Store: s, Masters: make(launches, 1<<15),
+		Settings: settings.Default(), Store: s, Masters: make(launches, 1<<15),
 		ReadPolicy: func() (PolicyFile, error) { return PolicyFile{Document: document}, nil },
 	}
 }

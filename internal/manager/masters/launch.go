@@ -33,11 +33,11 @@ func (m *Masters) keepTrying(ctx context.Context, launch manager.Launch) error {
 		if err == nil || !ipc.Transient(err) {
 			return err
 		}
-		if time.Since(started)+m.config.RetryEvery > m.config.RetryFor {
-			return fmt.Errorf("the agent at %s could not be reached for %v: %w", grant.Node, m.config.RetryFor, err)
+		if time.Since(started)+m.config.Settings.RetryEvery > m.config.Settings.RetryFor {
+			return fmt.Errorf("the agent at %s could not be reached for %v: %w", grant.Node, m.config.Settings.RetryFor, err)
 		}
 		_ = m.manager.MasterLaunchDelayed(grant.ID.Attempt, err) // only for explain
-		if !pause(ctx, m.config.RetryEvery) {
+		if !pause(ctx, m.config.Settings.RetryEvery) {
 			return ctx.Err()
 		}
 	}

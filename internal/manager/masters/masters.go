@@ -12,21 +12,14 @@ import (
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager"
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/tokens"
 )
 
-// Settings are the site's settings for masters.
-type Settings struct {
-	// A launch whose node cannot be reached is repeated every RetryEvery, for RetryFor.
-	RetryEvery, RetryFor time.Duration
-	// KeepTokens is how long an application's tokens outlast it.
-	KeepTokens time.Duration
-}
-
 // Config is what Masters needs.
 type Config struct {
-	Settings
-	Tokens *tokens.Issuer
+	Settings settings.Masters
+	Tokens   *tokens.Issuer
 	// Login returns how to call an agent with a token.
 	Login func(token.Token) ipc.Login
 	// Renewers renew the tokens that applications bring, by kind. Tokens of

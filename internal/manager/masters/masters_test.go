@@ -16,6 +16,7 @@ import (
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/store"
 	"heddle/internal/manager/tokens"
 	"heddle/internal/resource"
@@ -76,7 +77,7 @@ func launchOn(t *testing.T, retryFor time.Duration, start func(*yarnpb.StartCont
 	defer agent.Close()
 
 	m := New(Config{
-		Settings: Settings{RetryEvery: time.Millisecond, RetryFor: retryFor}, Tokens: issuer, Log: quiet,
+		Settings: settings.Masters{RetryEvery: time.Millisecond, RetryFor: retryFor}, Tokens: issuer, Log: quiet,
 		Login: func(t token.Token) ipc.Login { return ipc.Login{Token: &t} },
 	})
 	defer m.Close()
@@ -152,7 +153,7 @@ func TestSharedTokenLivesUntilItsLastApplicationEnds(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			hdfs := &nameNode{start: time.Now()}
-			m := New(Config{Settings: Settings{KeepTokens: time.Hour}, Renewers: map[string]Renewer{hdfsToken.Kind: hdfs}, Log: quiet})
+			m := New(Config{Settings: settings.Masters{KeepTokens: time.Hour}, Renewers: map[string]Renewer{hdfsToken.Kind: hdfs}, Log: quiet})
 			child := yarnid.App{ClusterTime: app.ClusterTime, Seq: 2}
 			m.Accepted(app, "alice", submitted(t, true))
 			m.Accepted(child, "alice", submitted(t, cancelTokens))

@@ -170,7 +170,7 @@ func (m *Masters) Finished(app yarnid.App) {
 // they all allowed that. It waits first, as agents need the token to upload logs.
 // If a further application takes the token meanwhile, its end starts a new wait.
 func (m *Masters) retire(r *renewal, takers int) {
-	if !pause(m.ctx, m.config.KeepTokens) {
+	if !pause(m.ctx, m.config.Settings.KeepTokens) {
 		return
 	}
 	m.mu.Lock()

@@ -12,6 +12,7 @@ import (
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/hadoop/yarnpb"
+	"heddle/internal/manager/settings"
 )
 
 const silentKind = "SILENT"
@@ -43,7 +44,7 @@ func withRenewers(t *testing.T, want []string, test func(*testing.T, *Masters)) 
 	synctest.Test(t, func(t *testing.T) {
 		hdfs := &nameNode{start: time.Now()}
 		m := New(Config{
-			Settings: Settings{KeepTokens: time.Hour}, Log: quiet,
+			Settings: settings.Masters{KeepTokens: time.Hour}, Log: quiet,
 			Renewers: map[string]Renewer{hdfsToken.Kind: hdfs, silentKind: silentServer{}},
 		})
 		test(t, m)

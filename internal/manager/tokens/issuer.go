@@ -11,22 +11,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/store"
 	"heddle/internal/resource"
 )
 
-// Settings are the site's settings for tokens.
-type Settings struct {
-	MasterKeys, NodeKeys, ContainerKeys Rotation
-	// GrantExpiry is how long a container token can start its container.
-	GrantExpiry time.Duration
-	// A delegation token must be renewed within RenewWithin, and ends after Lifetime.
-	RenewWithin, Lifetime time.Duration
-}
-
 // Config is what an Issuer needs.
 type Config struct {
-	Settings
+	settings.Tokens
 	Store store.Store
 	Types resource.Types
 	// Service turns a node's host:port into the name by which clients find its token.

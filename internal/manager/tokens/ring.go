@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/token"
+	"heddle/internal/manager/settings"
 )
 
 // ring is the keys of one kind of token. A new key is announced as Next, and
@@ -16,14 +17,6 @@ type ring struct {
 	Rolled time.Time `json:"rolled"`
 }
 
-// Rotation says how a key is replaced.
-type Rotation struct {
-	// Every is the time from one key to the next.
-	Every time.Duration
-	// Notice is how long a key is announced before the old one is dropped.
-	Notice time.Duration
-}
-
 // newRing starts at a random id, so that an agent does not take a new
 // manager's key for one that it knows.
 func newRing(now time.Time) ring {
@@ -31,7 +24,7 @@ func newRing(now time.Time) ring {
 }
 
 // advanced returns the ring as it should be now, and whether that differs.
-func (r ring) advanced(now time.Time, rotation Rotation) (ring, bool) {
+func (r ring) advanced(now time.Time, rotation settings.Rotation) (ring, bool) {
 	age := now.Sub(r.Rolled)
 	switch {
 	case r.Next != nil && age >= rotation.Notice:

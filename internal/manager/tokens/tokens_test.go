@@ -12,6 +12,7 @@ import (
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager"
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/store"
 	"heddle/internal/resource"
 )
@@ -37,11 +38,11 @@ func newCluster(t *testing.T) *cluster {
 }
 
 func (c *cluster) restart() {
-	rotation := Rotation{Every: day, Notice: notice}
+	rotation := settings.Rotation{Every: day, Notice: notice}
 	var err error
 	c.Issuer, err = Open(c.Context(), Config{
-		Settings: Settings{MasterKeys: rotation, NodeKeys: rotation, ContainerKeys: rotation, RenewWithin: day, Lifetime: 2 * day},
-		Store:    c.store, Types: resource.Basic(), Now: func() time.Time { return c.now }, Log: slog.New(slog.DiscardHandler),
+		Tokens: settings.Tokens{MasterKeys: rotation, NodeKeys: rotation, ContainerKeys: rotation, RenewWithin: day, Lifetime: 2 * day},
+		Store:  c.store, Types: resource.Basic(), Now: func() time.Time { return c.now }, Log: slog.New(slog.DiscardHandler),
 		Service: func(_ context.Context, address string) (string, error) {
 			return strings.Replace(address, "node1", "127.0.0.1", 1), nil
 		},

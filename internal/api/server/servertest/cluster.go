@@ -20,6 +20,7 @@ import (
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager"
 	"heddle/internal/manager/loop"
+	"heddle/internal/manager/settings"
 	"heddle/internal/manager/store"
 	"heddle/internal/policy"
 	"heddle/internal/resource"
@@ -46,12 +47,12 @@ type Cluster struct {
 
 // New starts a cluster with no nodes. Each line of settings is "key=value", of
 // the site if the key starts with "yarn.", and otherwise of the policy.
-func New(t testing.TB, settings string, partitions ...string) *Cluster {
+func New(t testing.TB, keys string, partitions ...string) *Cluster {
 	t.Helper()
 	c := &Cluster{T: t}
-	file := readSettings(settings)
+	file := readSettings(keys)
 	config := loop.Config{
-		Settings: manager.DefaultSettings(), Store: store.NewMemory(), Masters: &c.launches,
+		Settings: settings.Default(), Store: store.NewMemory(), Masters: &c.launches,
 		ReadPolicy: func() (loop.PolicyFile, error) { return file, nil },
 	}
 	config.Settings.User, config.Settings.MasterExpiry, config.Settings.GrantExpiry = Admin, time.Hour, time.Hour
@@ -87,11 +88,11 @@ func (c *Cluster) active() *loop.Loop {
 	return c.Loop
 }
 
-func readSettings(settings string) loop.PolicyFile {
+func readSettings(keys string) loop.PolicyFile {
 	file := loop.PolicyFile{Document: conf.New(), Site: policy.Site{Types: Types, Config: conf.FromMap(map[string]string{
 		"yarn.scheduler.maximum-allocation-mb": "131072", "yarn.scheduler.maximum-allocation-vcores": "32",
 	})}}
-	for i, line := range strings.Split("resource-calculator="+policy.DominantCalculator+"\n"+settings, "\n") {
+	for i, line := range strings.Split("resource-calculator="+policy.DominantCalculator+"\n"+keys, "\n") {
 		switch key, value, ok := strings.Cut(strings.TrimLeft(line, "\t"), "="); {
 		case ok && strings.HasPrefix(key, "yarn."):
 			file.Site.Config.Set(key, value)
@@ -170,7 +171,7 @@ func (c *Cluster) Get(path string) string {
 type launches struct{ byApp sync.Map }
 
 func (l *launches) of(app yarnid.App) chan manager.Launch {
-	waiting, _ := l.byApp.LoadOrStore(app, make(chan manager.Launch, manager.DefaultSettings().MaxAttempts))
+	waiting, _ := l.byApp.LoadOrStore(app, make(chan manager.Launch, settings.Default().MaxAttempts))
 	launches, _ := waiting.(chan manager.Launch)
 	return launches
 }

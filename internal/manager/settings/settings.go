@@ -1,9 +1,11 @@
-package manager
+// Package settings holds what a site configures of its manager. It is apart from
+// the manager so that reading a site's files, as agents and clients do, needs none of it.
+package settings
 
 import "time"
 
-// Settings are the site's settings for a manager. DefaultSettings has Hadoop's defaults.
-type Settings struct {
+// Manager holds the settings of the state machine. Default has Hadoop's defaults.
+type Manager struct {
 	// User runs the manager, and is always an administrator.
 	User     string
 	AdminACL string
@@ -42,9 +44,9 @@ type Settings struct {
 	MaxVersions int
 }
 
-// DefaultSettings returns the settings of a site that sets nothing.
-func DefaultSettings() Settings {
-	return Settings{
+// Default returns the settings of a site that sets nothing.
+func Default() Manager {
+	return Manager{
 		AdminACL:            "*",
 		MasterExpiry:        10 * time.Minute,
 		NodeExpiry:          10 * time.Minute,
@@ -61,4 +63,29 @@ func DefaultSettings() Settings {
 		MaxTagLength:        100,
 		MaxVersions:         1000,
 	}
+}
+
+// Tokens holds the settings of keys and tokens.
+type Tokens struct {
+	MasterKeys, NodeKeys, ContainerKeys Rotation
+	// GrantExpiry is how long a container token can start its container.
+	GrantExpiry time.Duration
+	// A delegation token must be renewed within RenewWithin, and ends after Lifetime.
+	RenewWithin, Lifetime time.Duration
+}
+
+// Rotation says how a key is replaced.
+type Rotation struct {
+	// Every is the time from one key to the next.
+	Every time.Duration
+	// Notice is how long a key is announced before the old one is dropped.
+	Notice time.Duration
+}
+
+// Masters holds the settings for launching ApplicationMasters.
+type Masters struct {
+	// A launch whose node cannot be reached is repeated every RetryEvery, for RetryFor.
+	RetryEvery, RetryFor time.Duration
+	// KeepTokens is how long an application's tokens outlast it.
+	KeepTokens time.Duration
 }
