@@ -50,49 +50,9 @@ linters:
         - pattern: ^(fmt\.Print.*|print|println)$
           msg: the core does no I/O; return an effect
 
-    # Imports point one way: cli -> daemon -> api -> manager -> sched -> policy -> resource.
+    # Imports between our own packages are tested in cmd/heddle/imports_test.go.
     depguard:
       rules:
-        below-cli:
-          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
-          deny:
-            - { pkg: heddle/internal/cli$, desc: only cmd/heddle imports cli }
-            - { pkg: heddle/e2e, desc: the product does not import its tests }
-            - { pkg: heddle/bench, desc: the product does not import its benchmarks }
-        below-daemon:
-          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/daemon/**", "!$test"]
-          deny:
-            - { pkg: heddle/internal/daemon, desc: only cli imports daemon }
-        below-api:
-          files: ["**/internal/manager/**", "**/internal/sim/**", "**/internal/auth/**", "**/internal/site/**", "!$test"]
-          deny:
-            - { pkg: heddle/internal/api, desc: the APIs import the manager and not the reverse }
-            - { pkg: heddle/internal/agent, desc: the manager reaches agents only over RPC }
-        agent:
-          files: ["**/internal/agent/**", "!$test"]
-          deny:
-            - { pkg: heddle/internal/manager, desc: an agent reaches the manager only over RPC }
-            - { pkg: heddle/internal/sched, desc: an agent reaches the manager only over RPC }
-        below-manager:
-          files: ["**/internal/sched/**", "**/internal/policy/**", "!$test"]
-          deny:
-            - { pkg: heddle/internal/manager, desc: manager imports sched and policy and not the reverse }
-            - { pkg: heddle/internal/api, desc: the APIs import the core and not the reverse }
-            - { pkg: heddle/internal/agent, desc: the core knows no agent }
-        below-sched:
-          files: ["**/internal/policy/**", "!$test"]
-          deny:
-            - { pkg: heddle/internal/sched, desc: sched imports policy and not the reverse }
-        resource:
-          files: ["**/internal/resource/**", "!$test"]
-          deny:
-            - { pkg: heddle/, desc: resource is the bottom layer }
-        hadoop:
-          files: ["**/internal/hadoop/**", "!$test"]
-          list-mode: lax
-          allow: [heddle/internal/hadoop/, heddle/internal/resource]
-          deny:
-            - { pkg: heddle/, desc: "hadoop/ holds Hadoop's formats and nothing of ours" }
         pure:
           files: ["**/internal/sched/*.go", "**/internal/manager/*.go", "!$test"]
           list-mode: lax
@@ -106,12 +66,6 @@ linters:
             - { pkg: syscall, desc: the core does no I/O; return an effect }
             - { pkg: math/rand, desc: the core is deterministic; take randomness as an argument }
             - { pkg: crypto/rand, desc: the core is deterministic; take randomness as an argument }
-            - { pkg: google.golang.org/protobuf, desc: the core sees no wire type }
-            - { pkg: heddle/internal/hadoop/yarnpb, desc: the core sees no wire type }
-            - { pkg: heddle/internal/hadoop/ipc, desc: the core sees no wire type }
-            - { pkg: heddle/internal/manager/loop, desc: the loop runs the core and not the reverse }
-            - { pkg: heddle/internal/manager/store, desc: the core does no I/O; return an effect }
-            - { pkg: heddle/internal/manager/masters, desc: the core does no I/O; return an effect }
 
   exclusions:
     generated: lax

@@ -37,7 +37,7 @@ func dial(t *testing.T, endpoint string, lease time.Duration) *store.Etcd {
 	return e
 }
 
-func lead(t *testing.T, e *store.Etcd, id string) *store.Term {
+func lead(t *testing.T, e *store.Etcd, id string) store.Term {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()

@@ -13,9 +13,9 @@ import (
 	"heddle/internal/site"
 )
 
-// etcdPatience bounds a backup or a restore, which would otherwise wait for
-// ever on an etcd that is down.
-const etcdPatience = time.Minute
+// sharedPatience bounds a backup or a restore, which would otherwise wait for
+// ever on a shared store that is down.
+const sharedPatience = time.Minute
 
 // Snapshot returns the records of a site's store as of one moment, whether or
 // not a manager is running on it.
@@ -27,14 +27,14 @@ func Snapshot(ctx context.Context, s *site.Site) ([]store.Record, error) {
 	if !s.HA {
 		return store.SnapshotBolt(ctx, settings.Path)
 	}
-	etcd, err := dialEtcd(settings)
+	election, err := dialElection(settings)
 	if err != nil {
 		return nil, err
 	}
-	defer etcd.Close()
-	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
+	defer election.Close()
+	ctx, cancel := context.WithTimeout(ctx, sharedPatience)
 	defer cancel()
-	return etcd.Snapshot(ctx)
+	return election.Snapshot(ctx)
 }
 
 // Restore makes a site's store hold exactly these records. No manager may be
@@ -45,7 +45,7 @@ func Restore(ctx context.Context, s *site.Site, records []store.Record, replace 
 		return err
 	}
 	if s.HA {
-		return restoreEtcd(ctx, settings, records, replace)
+		return restoreShared(ctx, settings, records, replace)
 	}
 	bolt, err := openBolt(settings)
 	if err != nil {
@@ -55,22 +55,22 @@ func Restore(ctx context.Context, s *site.Site, records []store.Record, replace 
 	return loop.Restore(ctx, bolt, records, replace)
 }
 
-func restoreEtcd(ctx context.Context, settings site.Store, records []store.Record, replace bool) error {
-	etcd, err := dialEtcd(settings)
+func restoreShared(ctx context.Context, settings site.Store, records []store.Record, replace bool) error {
+	election, err := dialElection(settings)
 	if err != nil {
 		return err
 	}
-	defer etcd.Close()
-	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
+	defer election.Close()
+	ctx, cancel := context.WithTimeout(ctx, sharedPatience)
 	defer cancel()
-	leader, led, err := etcd.Leader(ctx)
+	leader, led, err := election.Leader(ctx)
 	if err != nil {
 		return err
 	}
 	if led {
-		return fmt.Errorf("manager %s is running on %s; stop every manager first", leader.ID, etcd)
+		return fmt.Errorf("manager %s is running on %s; stop every manager first", leader.ID, election)
 	}
-	term, err := etcd.Campaign(ctx, store.Member{ID: "heddle restore"}, slog.New(slog.DiscardHandler))
+	term, err := election.Campaign(ctx, store.Member{ID: "heddle restore"}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}
@@ -85,12 +85,16 @@ func openBolt(settings site.Store) (*store.Bolt, error) {
 	return store.OpenBolt(settings.Path)
 }
 
-func dialEtcd(settings site.Store) (*store.Etcd, error) {
+func dialElection(settings site.Store) (store.Election, error) {
 	tlsConfig, err := settings.TLS()
 	if err != nil {
 		return nil, err
 	}
-	return store.DialEtcd(store.EtcdConfig{
+	etcd, err := store.DialEtcd(store.EtcdConfig{
 		Endpoints: settings.Endpoints, TLS: tlsConfig, Prefix: settings.Prefix, Lease: settings.Lease,
 	})
+	if err != nil {
+		return nil, err
+	}
+	return etcd, nil
 }

@@ -49,7 +49,7 @@ type Manager struct {
 	listeners []net.Listener // in the order of site.ManagerAddresses.API
 	rpc       *rpc.Servers
 	http      *server.Server
-	etcd      *store.Etcd // nil without high availability
+	election  store.Election // nil without high availability
 
 	term  atomic.Pointer[term]
 	ready chan struct{}
@@ -116,7 +116,7 @@ func (m *Manager) open() (err error) {
 		return err
 	}
 	if m.site.HA {
-		if m.etcd, err = dialEtcd(m.settings.store); err != nil {
+		if m.election, err = dialElection(m.settings.store); err != nil {
 			return err
 		}
 	}
@@ -209,8 +209,8 @@ func (m *Manager) close() {
 	for _, l := range m.listeners {
 		l.Close()
 	}
-	if m.etcd != nil {
-		m.etcd.Close()
+	if m.election != nil {
+		m.election.Close()
 	}
 	if m.security != nil {
 		m.security.Close()

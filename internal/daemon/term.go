@@ -44,8 +44,8 @@ func (m *Manager) runWithOthers(ctx context.Context, serve func()) error {
 	}
 	serve()
 	for {
-		m.Log.Info("standing by", "id", m.Addresses.ID, "etcd", m.etcd.String())
-		elected, err := m.etcd.Campaign(ctx, store.Member{ID: m.Addresses.ID, URL: m.URL()}, m.Log)
+		m.Log.Info("standing by", "id", m.Addresses.ID, "etcd", m.election.String())
+		elected, err := m.election.Campaign(ctx, store.Member{ID: m.Addresses.ID, URL: m.URL()}, m.Log)
 		if err == nil {
 			err = m.leadWhileElected(ctx, elected)
 		}
@@ -62,7 +62,7 @@ func (m *Manager) runWithOthers(ctx context.Context, serve func()) error {
 	}
 }
 
-func (m *Manager) leadWhileElected(ctx context.Context, elected *store.Term) error {
+func (m *Manager) leadWhileElected(ctx context.Context, elected store.Term) error {
 	defer elected.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -147,11 +147,11 @@ func (m *Manager) stepDown() {
 
 // leaderURL is where a standby sends browsers, or "" if nobody leads.
 func (m *Manager) leaderURL() string {
-	if m.etcd == nil {
+	if m.election == nil {
 		return ""
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	leader, _, _ := m.etcd.Leader(ctx)
+	leader, _, _ := m.election.Leader(ctx)
 	return leader.URL
 }

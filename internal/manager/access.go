@@ -43,8 +43,16 @@ func (a Access) CheckAdmin(action string) error {
 	return refuse(ErrDenied, "user %s may not %s: that takes an administrator, and yarn.admin.acl lists them", a.user.Name, action)
 }
 
-// MayView reports whether the caller may see an application's details and logs.
-func (a Access) MayView(app *view.App) bool { return a.allows(app.User, app.Queue, app.ViewACL) }
+// Show returns an application as the caller may see it. One who may not view it gets
+// its outline: what it takes from the cluster, but nothing that leads to its output.
+func (a Access) Show(app *view.App) *view.App {
+	if a.allows(app.User, app.Queue, app.ViewACL) {
+		return app
+	}
+	outline := *app
+	outline.Outline, outline.Diagnostics, outline.Attempts = true, "", nil
+	return &outline
+}
 
 // MayModify reports whether the caller may kill, move or otherwise change an application.
 func (a Access) MayModify(app *view.App) bool { return a.allows(app.User, app.Queue, app.ModifyACL) }

@@ -6,7 +6,10 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/event"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/view"
+	"heddle/internal/resource"
 	"heddle/internal/sched"
 )
 
@@ -14,7 +17,7 @@ import (
 // closed. Its End may be set a while before it closes: a master that has
 // unregistered keeps its containers until it exits.
 type app struct {
-	appRecord
+	record.App
 	id yarnid.App
 
 	stored    bool    // its submission is
@@ -33,6 +36,8 @@ type app struct {
 	exits, unacked []exit
 	// earlyReleases came after a restart, before the container's node did.
 	earlyReleases map[yarnid.Container]struct{}
+	// held is the sum of its containers.
+	held resource.Vector
 	// meteredUntil is how far an earlier term had counted its use.
 	meteredUntil time.Time
 
@@ -118,7 +123,7 @@ func (m *Manager) endApp(a *app, state view.AppState, diagnostics string) {
 }
 
 func (m *Manager) setEnd(a *app, state view.AppState, status view.FinalStatus, diagnostics string) {
-	a.End = &ending{state, status, cut(diagnostics, m.settings.MaxDiagnostics), m.now}
+	a.End = &record.Ending{State: state, Status: status, Diagnostics: cut(diagnostics, m.settings.MaxDiagnostics), Time: m.now}
 	m.stopTimer(&a.lifetime)
 }
 
@@ -153,7 +158,7 @@ func (m *Manager) close(a *app) {
 		m.takeBack(containerOf(c), ExitAborted, "Container of a completed application")
 	}
 	a.countOpen(-1)
-	a.tally.count(a.End.count)
+	a.tally.count(a.countEnd)
 	m.trace.close(a, m.now)
 	a.Nodes = nodeAddresses(a.sortedNodes())
 	m.launchBytes -= len(a.Submission.Launch)
@@ -171,6 +176,7 @@ func (m *Manager) dismiss(a *app) {
 	}
 	a.nodes, a.exits, a.unacked = nil, nil, nil
 	m.effects.Finished = append(m.effects.Finished, a.id)
+	m.appEvent(a, event.Event{Kind: event.AppEnded})
 	m.retain(a)
 }
 
@@ -181,8 +187,8 @@ func (a *app) forgetSecrets() {
 	s.Launch, s.Secret, s.LogContext, s.MasterAsks = nil, nil, nil, nil
 }
 
-func (e *ending) count(c *view.Counts) {
-	switch e.State {
+func (a *app) countEnd(c *view.Counts) {
+	switch a.End.State {
 	case view.AppFailed:
 		c.AppsFailed++
 	case view.AppKilled:
@@ -207,6 +213,6 @@ func (m *Manager) retain(a *app) {
 		oldest := m.closed[0].id
 		m.closed[0], m.closed = nil, m.closed[1:]
 		delete(m.apps, oldest)
-		m.remember(func() []Record { return []Record{{Kind: kindApp, Key: oldest.String()}} }, func(error) {})
+		m.remember(func() []record.Record { return []record.Record{{Kind: record.KindApp, Key: oldest.String()}} }, func(error) {})
 	}
 }

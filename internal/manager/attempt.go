@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/event"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 )
 
 // attempt is the live part of an application's current attempt.
 type attempt struct {
-	*attemptRecord
+	*record.Attempt
 	app *app
 
 	master   *container // nil until it is granted, or reported after a restart
@@ -65,14 +67,15 @@ func (m *Manager) AttemptSecret(id yarnid.Attempt) ([]byte, error) {
 
 // startAttempt needs no write: an attempt that a crash forgets has launched nothing.
 func (m *Manager) startAttempt(a *app) {
-	record := &attemptRecord{Seq: 1, State: view.AttemptScheduled, Started: m.now}
+	next := &record.Attempt{Seq: 1, State: view.AttemptScheduled, Started: m.now}
 	if n := len(a.Attempts); n > 0 {
-		record.Seq = a.Attempts[n-1].Seq + 1
+		next.Seq = a.Attempts[n-1].Seq + 1
 	}
-	a.Attempts = keepLast(a.Attempts, record, keptAttempts)
-	a.attempt = &attempt{attemptRecord: record, app: a}
+	a.Attempts = keepLast(a.Attempts, next, keptAttempts)
+	a.attempt = &attempt{Attempt: next, app: a}
 	a.touch()
-	m.sched.StartAttempt(a.scheduled, record.Seq)
+	m.sched.StartAttempt(a.scheduled, next.Seq)
+	m.attemptEvent(a.attempt, event.Event{Kind: event.AttemptStarted})
 	if a.Submission.Unmanaged {
 		// As in Hadoop, it may register at once; its asks wait for the AM limits.
 		m.storeAttempt(a.attempt, m.masterStarted)
@@ -132,6 +135,7 @@ func (m *Manager) masterStarted(t *attempt) {
 	}
 	if t.app.Launched.IsZero() {
 		t.app.Launched = m.now
+		m.appEvent(t.app, event.Event{Kind: event.AppStarted})
 	}
 	m.awaitRegistration(t)
 	m.watch(&t.liveness, m.settings.MasterExpiry, t)
@@ -218,6 +222,7 @@ func (m *Manager) endAttempt(t *attempt, state view.AttemptState, diagnostics st
 			m.takeBack(c, ExitAborted, why)
 		}
 	}
+	m.attemptEvent(t, event.Event{Kind: event.AttemptEnded})
 	// The next master must hear of kept containers that ended, and of no others.
 	a.exits, a.unacked = slices.Concat(a.unacked, a.exits), nil
 	if !keep {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/event"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 	"heddle/internal/sched"
@@ -49,8 +50,9 @@ func (m *Manager) addContainer(sc *sched.Container, state view.ContainerState, c
 	c := &container{Container: sc, app: a, node: nodeOf(sc.Node), state: state, created: created}
 	sc.Owner, a.containers[sc.ID] = c, c
 	a.visit(c.node)
-	a.Meter.hold(m.now, &sc.Size)
+	a.hold(m.now, &sc.Size)
 	a.tally.count(func(c *view.Counts) { c.ContainersAllocated++ })
+	m.containerEvent(event.ContainerStarted, c, ContainerExit{})
 	return c
 }
 
@@ -123,10 +125,11 @@ func (m *Manager) endContainer(c *container, e exit) {
 	m.sched.Release(c.Container)
 	m.stopTimer(&c.timer)
 	delete(a.containers, c.ID)
-	a.Meter.free(m.now, &c.Size)
+	a.free(m.now, &c.Size)
 	a.tally.count(func(c *view.Counts) { c.ContainersReleased++ })
 	a.ended.add(endedContainer{c.facts(), m.now, e.Status, e.Diagnostics})
 	m.trace.ran(c, m.now)
+	m.containerEvent(event.ContainerEnded, c, e.ContainerExit)
 	if t != nil {
 		delete(t.growing, c)
 	}
@@ -164,16 +167,16 @@ func (m *Manager) preempted(p *sched.Preemption) {
 	}
 	a, served := c.app, appOf(p.For)
 	a.Meter.Preempted.Grow(&c.Size)
-	a.Meter.PreemptedSeconds.add(&c.Size, m.now.Sub(c.created))
+	a.Meter.PreemptedSeconds.Add(&c.Size, m.now.Sub(c.created))
 	if c.Master {
 		a.Meter.PreemptedMasters++
 	} else {
 		a.Meter.PreemptedContainers++
 	}
 	a.tally.count(func(c *view.Counts) { c.ContainersPreempted++ })
-	record := view.Preemption{Time: m.now, Victim: c.ID, Node: c.node.id, Resources: m.resources(c.Size), For: served.id, Message: p.Message}
-	a.preemptions = keepLast(a.preemptions, record, keptPreemptions)
-	served.preemptions = keepLast(served.preemptions, record, keptPreemptions)
+	told := view.Preemption{Time: m.now, Victim: c.ID, Node: c.node.id, Resources: m.resources(c.Size), For: served.id, Message: p.Message}
+	a.preemptions = keepLast(a.preemptions, told, keptPreemptions)
+	served.preemptions = keepLast(served.preemptions, told, keptPreemptions)
 	m.takeBack(c, ExitPreempted, p.Message)
 }
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/event"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/view"
 )
 
@@ -96,9 +98,11 @@ func (m *Manager) Move(caller Caller, id yarnid.App, queue string, reply Reply) 
 		if err := m.sched.MoveApp(a.scheduled, target.Path); err != nil {
 			return refuse(ErrConflict, "%w", err)
 		}
+		from := a.Queue
 		a.countOpen(-1)
 		a.Queue, a.tally = target.Path, m.tallyOf(target.Path)
 		a.countOpen(1)
+		m.appEvent(a, event.Event{Kind: event.AppMoved, From: from})
 		return nil
 	})
 }
@@ -134,7 +138,7 @@ func (m *Manager) FailAttempt(caller Caller, id yarnid.Attempt, reply Reply) {
 	switch {
 	case err != nil:
 		reply(err)
-	case !slices.ContainsFunc(a.Attempts, func(t *attemptRecord) bool { return t.Seq == id.Seq }):
+	case !slices.ContainsFunc(a.Attempts, func(t *record.Attempt) bool { return t.Seq == id.Seq }):
 		reply(refuse(ErrAttemptNotFound, "application %s has no attempt %d", id.App, id.Seq))
 	case a.End != nil || a.attempt.Seq != id.Seq:
 		reply(nil)

@@ -1,6 +1,10 @@
 package manager
 
-import "heddle/internal/hadoop/yarnid"
+import (
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/event"
+	"heddle/internal/manager/record"
+)
 
 // Reply receives the answer to a change, exactly once: during the call itself,
 // or during a later call of Committed. It must not call the Manager.
@@ -13,9 +17,10 @@ type Effects struct {
 	Launches  []Launch
 	Abandoned []yarnid.Attempt
 	Finished  []yarnid.App
+	Events    []event.Event
 	// Commit must be stored as one unit, and the outcome passed to Committed.
 	// No further Commit is asked for until then.
-	Commit []Record
+	Commit []record.Record
 }
 
 // Note is a line for the log.
@@ -31,10 +36,4 @@ type Accepted struct {
 	App     yarnid.App
 	User    string
 	Context []byte
-}
-
-// Record is a stored value; in a Commit, a nil Value deletes it.
-type Record struct {
-	Kind, Key string
-	Value     []byte
 }

@@ -3,6 +3,8 @@ package manager
 import (
 	"slices"
 	"time"
+
+	"heddle/internal/manager/record"
 )
 
 // journal gathers writes into group commits, one at a time and in order.
@@ -22,7 +24,7 @@ type journal struct {
 // entry is either a proposal, which takes effect only if it is stored, or a
 // fact, which has happened and is retried until it is.
 type entry struct {
-	records func() []Record
+	records func() []record.Record
 	// done hears of every try.
 	done func(error)
 	fact bool
@@ -36,21 +38,21 @@ const (
 )
 
 // propose stores records once, and tells done how that went.
-func (m *Manager) propose(records []Record, done func(error)) {
-	m.journal.queued = append(m.journal.queued, entry{records: func() []Record { return records }, done: done})
+func (m *Manager) propose(records []record.Record, done func(error)) {
+	m.journal.queued = append(m.journal.queued, entry{records: func() []record.Record { return records }, done: done})
 	m.journal.resting = false
 }
 
 // remember stores what records returns when its turn comes, however many tries that takes.
-func (m *Manager) remember(records func() []Record, done func(error)) {
+func (m *Manager) remember(records func() []record.Record, done func(error)) {
 	m.journal.queued = append(m.journal.queued, entry{records: records, done: done, fact: true})
 }
 
-func (j *journal) takeBatch() []Record {
+func (j *journal) takeBatch() []record.Record {
 	if len(j.inFlight) > 0 || len(j.queued) == 0 || j.resting {
 		return nil
 	}
-	var batch []Record
+	var batch []record.Record
 	n, size := 0, 0
 	for ; n < len(j.queued) && n < batchEntries && size < batchBytes; n++ {
 		for _, r := range j.queued[n].records() {
@@ -93,7 +95,7 @@ func (m *Manager) commitFailed(entries []entry, err error) []entry {
 	j.failure, j.resting = err, true
 	if len(j.queued) == 0 {
 		// Something has to be tried, to notice that the store is back.
-		m.remember(func() []Record { return []Record{m.termRecord()} }, func(error) {})
+		m.remember(func() []record.Record { return []record.Record{m.termRecord()} }, func(error) {})
 	}
 	m.setTimer(&j.retry, m.now.Add(retryInterval), expiry(func(m *Manager) { m.journal.resting = false }))
 	return entries
@@ -117,7 +119,7 @@ func (m *Manager) throughGate(change func()) {
 
 // proposeAlone is propose for a change that has come through the gate and must
 // still be valid once it is stored.
-func (m *Manager) proposeAlone(records []Record, done func(error)) {
+func (m *Manager) proposeAlone(records []record.Record, done func(error)) {
 	j := &m.journal
 	j.gateShut = true
 	m.propose(records, func(err error) {

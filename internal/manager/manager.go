@@ -21,6 +21,7 @@ import (
 
 	"heddle/internal/auth"
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/history"
 	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/sched"
@@ -51,12 +52,13 @@ type Manager struct {
 	labels  labels
 	awaited map[string][]*attempt // recovered attempts, by the node that has yet to report their master
 
-	history history
-	journal journal
-	timers  timers
-	effects Effects
-	views   views
-	trace   trace
+	history    history.Log
+	journal    journal
+	timers     timers
+	effects    Effects
+	wantEvents bool
+	views      views
+	trace      trace
 
 	grantLatency, launchDelay, registerDelay view.Histogram
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/event"
 	"heddle/internal/manager/view"
 )
 
@@ -34,6 +35,7 @@ func (m *Manager) RegisterMaster(r Registration) (*Registered, error) {
 	t.resetNodeTokens(r.NodeKey)
 	m.setStage(t, "")
 	a.setRunning(true)
+	m.attemptEvent(t, event.Event{Kind: event.AttemptRegistered})
 
 	answer := &Registered{
 		User: a.User, Queue: a.Queue, MaxAllocation: m.sched.MaxAllocation(a.Queue), Dominant: m.sched.Policy().Dominant.Value,

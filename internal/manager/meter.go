@@ -3,56 +3,34 @@ package manager
 import (
 	"time"
 
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 )
 
-// meter sums what an application has used.
-type meter struct {
-	// Seconds counts up to Until.
-	Seconds seconds   `json:"seconds,omitzero"`
-	Until   time.Time `json:"until,omitzero"`
-
-	PreemptedSeconds    seconds         `json:"preemptedSeconds,omitzero"`
-	Preempted           resource.Vector `json:"preempted,omitzero"`
-	PreemptedMasters    int             `json:"preemptedMasters,omitempty"`
-	PreemptedContainers int             `json:"preemptedContainers,omitempty"`
-
-	held resource.Vector
+// meterAt returns what the application has used up to now.
+func (a *app) meterAt(now time.Time) record.Meter {
+	meter := a.Meter
+	meter.Seconds.Add(&a.held, now.Sub(meter.Until))
+	meter.Until = now
+	return meter
 }
 
-// seconds holds resource-seconds of each type.
-type seconds [resource.MaxTypes]float64
+// hold and free change what the application is metered for.
+func (a *app) hold(now time.Time, size *resource.Vector) {
+	a.advanceMeter(now)
+	a.held.Grow(size)
+}
 
-func (s *seconds) add(size *resource.Vector, d time.Duration) {
-	elapsed := d.Seconds()
-	for i, amount := range size {
-		s[i] += float64(amount) * elapsed
+func (a *app) free(now time.Time, size *resource.Vector) {
+	a.advanceMeter(now)
+	a.held.Shrink(size)
+}
+
+func (a *app) advanceMeter(now time.Time) {
+	if !now.Equal(a.Meter.Until) {
+		a.Meter = a.meterAt(now)
 	}
-}
-
-func (s *seconds) vector() (v resource.Vector) {
-	for i, amount := range s {
-		v[i] = int64(amount)
-	}
-	return v
-}
-
-func (t *meter) advance(now time.Time) {
-	if !now.Equal(t.Until) {
-		t.Seconds.add(&t.held, now.Sub(t.Until))
-		t.Until = now
-	}
-}
-
-func (t *meter) hold(now time.Time, size *resource.Vector) {
-	t.advance(now)
-	t.held.Grow(size)
-}
-
-func (t *meter) free(now time.Time, size *resource.Vector) {
-	t.advance(now)
-	t.held.Shrink(size)
 }
 
 // tally counts for one queue and, through parent, for its ancestors.

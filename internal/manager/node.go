@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/event"
 	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
@@ -152,7 +153,13 @@ func (m *Manager) place(n *node) {
 		}
 		n.scheduled, scheduled.Owner = scheduled, n
 	case spec != n.scheduled.NodeSpec:
+		moved := spec.Partition != n.scheduled.Partition
 		m.sched.UpdateNode(n.scheduled, spec)
+		if moved {
+			for _, c := range n.scheduled.Containers() {
+				m.containerEvent(event.ContainerChanged, containerOf(c), ContainerExit{})
+			}
+		}
 	}
 }
 

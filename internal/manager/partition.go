@@ -6,15 +6,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"heddle/internal/manager/record"
 )
 
-// labels is the stored record of partitions. A change replaces it whole.
-type labels struct {
-	// Exclusive has an entry for each partition but the default one.
-	Exclusive map[string]bool `json:"exclusive"`
-	// Nodes holds the operator's assignments, by "host:port" or by host.
-	Nodes map[string]string `json:"nodes"`
-}
+type labels record.Labels
 
 // partitionOf lets the operator's word beat the agent's own.
 func (l labels) partitionOf(n *node) string {
@@ -136,12 +132,12 @@ func (m *Manager) changeLabels(caller Caller, reply Reply, edit func(labels) err
 		return
 	}
 	m.throughGate(func() {
-		next := labels{maps.Clone(m.labels.Exclusive), maps.Clone(m.labels.Nodes)}
+		next := labels{Exclusive: maps.Clone(m.labels.Exclusive), Nodes: maps.Clone(m.labels.Nodes)}
 		if err := edit(next); err != nil {
 			reply(err)
 			return
 		}
-		m.proposeAlone([]Record{encode(kindLabels, onlyKey, next)}, func(err error) {
+		m.proposeAlone([]record.Record{record.Encode(record.KindLabels, record.OnlyKey, next)}, func(err error) {
 			if err == nil {
 				m.applyLabels(next)
 			}

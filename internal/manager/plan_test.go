@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/history"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
 	"heddle/internal/resource"
@@ -144,12 +146,12 @@ func TestHistoryIsBoundedAndEveryKeptVersionComesBack(t *testing.T) {
 	}
 	mustSucceed(t)(w.restart())
 
-	history := w.Policies().History()
-	stored := strings.Count(fmt.Sprint(each(w.records(), func(r Record) string { return r.Kind })), kindPolicy)
-	if n := len(history); n < 60 || n >= 60+checkpointEvery || stored != n || history[0].Version != last {
-		t.Fatalf("the history has %d versions, up to %d, and the store %d", n, history[0].Version, stored)
+	kept := w.Policies().History()
+	stored := strings.Count(fmt.Sprint(each(w.records(), func(r record.Record) string { return r.Kind })), record.KindPolicy)
+	if n := len(kept); n < 60 || n >= 60+history.CheckpointEvery || stored != n || kept[0].Version != last {
+		t.Fatalf("the history has %d versions, up to %d, and the store %d", n, kept[0].Version, stored)
 	}
-	for _, v := range history {
+	for _, v := range kept {
 		document, err := w.Policies().Document(v.Version)
 		mustSucceed(t)(err)
 		if p, _ := document.Lookup(policy.Prefix + "root.a.maximum-applications"); p.Value != fmt.Sprint(v.Version) {

@@ -4,12 +4,14 @@ import (
 	"fmt"
 
 	"heddle/internal/hadoop/conf"
+	"heddle/internal/manager/history"
+	"heddle/internal/manager/record"
 	"heddle/internal/policy"
 )
 
 // CheckPolicy refuses a proposal that the live cluster cannot take.
 func (m *Manager) CheckPolicy(p *Proposal) error {
-	if now := m.history.current().Version; now != p.base {
+	if now := m.history.Current().Version; now != p.base {
 		return refuse(ErrConflict, "the policy went from version %d to %d while the change was being prepared; try again", p.base, now)
 	}
 	if err := m.sched.CheckPolicy(p.Policy); err != nil {
@@ -25,7 +27,7 @@ func (m *Manager) ApplyPolicy(caller Caller, p *Proposal, reply Reply) {
 			reply(err)
 			return
 		}
-		if p.version == nil || p.version.Route == routeFile {
+		if p.version == nil || p.version.Route == record.RouteFile {
 			m.logWarnings(p) // a refresh has nobody to show them to
 		}
 		if p.version == nil {
@@ -53,10 +55,10 @@ func (p *Proposal) Version() int64 {
 	return p.version.Version
 }
 
-func (m *Manager) nextHistory(p *Proposal, author string) (history, []Record) {
+func (m *Manager) nextHistory(p *Proposal, author string) (history.Log, []record.Record) {
 	v := *p.version
 	v.Time, v.Author = m.now, author
-	return m.history.with(&v, m.settings.MaxVersions)
+	return m.history.With(&v, m.settings.MaxVersions)
 }
 
 func (m *Manager) setPolicy(p *policy.Policy) {
@@ -68,14 +70,14 @@ func (m *Manager) setPolicy(p *policy.Policy) {
 }
 
 // recoverPolicy chooses between the file and the stored policy.
-func (m *Manager) recoverPolicy(versions history, file PolicyFile) (*policy.Policy, []Record, error) {
+func (m *Manager) recoverPolicy(versions history.Log, file PolicyFile) (*policy.Policy, []record.Record, error) {
 	m.history = versions
 	p, err := m.startingPolicy(file)
 	if err != nil {
 		return nil, nil, err
 	}
 	m.logWarnings(p)
-	var records []Record
+	var records []record.Record
 	if p.version != nil {
 		m.history, records = m.nextHistory(p, m.settings.User)
 	}
@@ -85,23 +87,23 @@ func (m *Manager) recoverPolicy(versions history, file PolicyFile) (*policy.Poli
 func (m *Manager) startingPolicy(file PolicyFile) (*Proposal, error) {
 	h := m.history
 	if len(h) == 0 {
-		return h.proposeFile(conf.New(), file)
+		return proposeFile(h, conf.New(), file)
 	}
-	live, err := h.document(h.current().Version)
+	live, err := h.Document(h.Current().Version)
 	if err != nil {
 		return nil, err
 	}
-	edited, changed := h.divergence(live, file.Document)
+	edited, changed := h.Divergence(live, file.Document)
 	if !edited || m.settings.ReadOnlyPolicy {
-		return h.proposeFile(live, file)
+		return proposeFile(h, live, file)
 	}
 	if changed {
-		m.warn(fmt.Sprintf("the stored version %d stays in force: %s", h.current().Version, h.describeConflict(live, file.Document)))
+		m.warn(fmt.Sprintf("the stored version %d stays in force: %s", h.Current().Version, h.DescribeConflict(live, file.Document)))
 	}
-	p, err := h.proposeStored(live, file.Site)
+	p, err := proposeStored(h, live, file.Site)
 	if err != nil {
 		return nil, fmt.Errorf("the stored policy, version %d, does not suit the site's present settings:\n%w\n"+
-			"Undo that change, or start once with yarn.scheduler.configuration.store.class=file to take the policy file instead", h.current().Version, err)
+			"Undo that change, or start once with yarn.scheduler.configuration.store.class=file to take the policy file instead", h.Current().Version, err)
 	}
 	return p, nil
 }

@@ -1,10 +1,14 @@
 package manager
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"heddle/internal/hadoop/conf"
+	"heddle/internal/manager/history"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
@@ -34,7 +38,7 @@ type Policies struct {
 	// Policy has the queues auto-created so far.
 	Policy *policy.Policy
 
-	history  history
+	history  history.Log
 	settings settings.Manager
 }
 
@@ -42,7 +46,7 @@ type Policies struct {
 func (m *Manager) Policies() Policies { return Policies{m.sched.Policy(), m.history, m.settings} }
 
 // Version is the number of the policy in force.
-func (ps Policies) Version() int64 { return ps.history.current().Version }
+func (ps Policies) Version() int64 { return ps.history.Current().Version }
 
 // History returns the kept versions, newest first.
 func (ps Policies) History() []view.Version {
@@ -56,7 +60,13 @@ func (ps Policies) History() []view.Version {
 }
 
 // Document returns the properties of a kept version.
-func (ps Policies) Document(version int64) (*conf.Config, error) { return ps.history.document(version) }
+func (ps Policies) Document(version int64) (*conf.Config, error) {
+	document, err := ps.history.Document(version)
+	if errors.Is(err, history.ErrNoVersion) {
+		err = refuse(ErrNotFound, "%w", err)
+	}
+	return document, err
+}
 
 // Proposal is a valid policy that has yet to be stored and applied.
 type Proposal struct {
@@ -66,7 +76,7 @@ type Proposal struct {
 	base int64
 	// version lacks its time and author. It is nil if no key of the policy
 	// changes, though the site's settings may.
-	version *version
+	version *record.PolicyVersion
 }
 
 // Summary describes the proposal, without its effect on the cluster.
@@ -91,32 +101,32 @@ func (ps Policies) Propose(access Access, change PolicyChange, file *conf.Config
 	if change.Base != 0 && change.Base != ps.Version() {
 		return nil, refuse(ErrConflict, "the policy is at version %d, and the change was planned against version %d; plan it again", ps.Version(), change.Base)
 	}
-	v := &version{Comment: cut(change.Comment, maxTextBytes), FileSum: ps.history.current().FileSum}
+	v := &record.PolicyVersion{Comment: cut(change.Comment, maxTextBytes), FileSum: ps.history.Current().FileSum}
 	var next *policy.Policy
 	var problems conf.Problems
 	switch replace, edit, rollback := change.Replace != nil, change.Edit != nil, change.Rollback != 0; {
 	case replace && !edit && !rollback:
-		v.Route = routeApply
+		v.Route = record.RouteApply
 		next, problems = policy.Load(change.Replace, ps.Policy.Site())
-		if file != nil && fingerprint(file) == fingerprint(change.Replace) {
-			v.FileSum = fingerprint(file)
+		if file != nil && history.Fingerprint(file) == history.Fingerprint(change.Replace) {
+			v.FileSum = history.Fingerprint(file)
 		}
 	case edit && !replace && !rollback:
-		v.Route = routeEdit
+		v.Route = record.RouteEdit
 		next, problems = ps.Policy.Edit(*change.Edit)
 	case rollback && !replace && !edit:
 		document, err := ps.Document(change.Rollback)
 		if err != nil {
 			return nil, err
 		}
-		if v.Route = routeRollback; v.Comment == "" {
+		if v.Route = record.RouteRollback; v.Comment == "" {
 			v.Comment = fmt.Sprintf("back to version %d", change.Rollback)
 		}
 		next, problems = policy.Load(document, ps.Policy.Site())
 	default:
 		return nil, refuse(ErrInvalid, "a change of policy is one of: a whole policy, an edit, or a version to go back to")
 	}
-	return ps.history.propose(ps.Policy.Document(), v, next, problems)
+	return propose(ps.history, ps.Policy.Document(), v, next, problems)
 }
 
 // CheckEditable refuses a change through the API where the file is the only way.
@@ -145,19 +155,19 @@ func (ps Policies) authorize(access Access, edit *policy.Change) error {
 }
 
 // propose completes v as the step from the document in force to next.
-func (h history) propose(live *conf.Config, v *version, next *policy.Policy, problems conf.Problems) (*Proposal, error) {
+func propose(h history.Log, live *conf.Config, v *record.PolicyVersion, next *policy.Policy, problems conf.Problems) (*Proposal, error) {
 	if problems.HasErrors() {
 		return nil, refuse(ErrInvalid, "%w", problems.Only(conf.Error))
 	}
 	p := &Proposal{Policy: next, Warnings: problems}
 	if len(h) > 0 {
-		p.base, v.Diff = h.current().Version, policy.Compare(live, next.Document())
-		if len(v.Diff) == 0 && v.FileSum == h.current().FileSum {
+		p.base, v.Diff = h.Current().Version, policy.Compare(live, next.Document())
+		if len(v.Diff) == 0 && v.FileSum == h.Current().FileSum {
 			return p, nil
 		}
 	}
 	// A diff would not carry the line numbers of unchanged keys.
-	if v.Route != routeEdit || h.checkpointDue() {
+	if v.Route != record.RouteEdit || h.CheckpointDue() {
 		v.Document = slices.Collect(next.Document().All())
 	}
 	v.Version, p.version = p.base+1, v
@@ -177,50 +187,39 @@ func (ps Policies) ProposeFile(access Access, file PolicyFile, overwrite bool) (
 	}
 	live := ps.Policy.Document()
 	if overwrite || ps.settings.ReadOnlyPolicy {
-		return ps.history.proposeFile(live, file)
+		return proposeFile(ps.history, live, file)
 	}
-	switch edited, changed := ps.history.divergence(live, file.Document); {
+	switch edited, changed := ps.history.Divergence(live, file.Document); {
 	case edited && changed:
-		return nil, refuse(ErrConflict, "%s", ps.history.describeConflict(live, file.Document))
+		return nil, refuse(ErrConflict, "%s", ps.history.DescribeConflict(live, file.Document))
 	case edited:
-		return ps.history.proposeStored(live, file.Site)
+		return proposeStored(ps.history, live, file.Site)
 	}
-	return ps.history.proposeFile(live, file)
+	return proposeFile(ps.history, live, file)
 }
 
-// divergence says which sides have moved since the file was last taken. If they
-// are the same again, neither has.
-func (h history) divergence(live, file *conf.Config) (edited, changed bool) {
-	liveSum, fileSum := fingerprint(live), fingerprint(file)
-	if liveSum == fileSum {
-		return false, false
-	}
-	return liveSum != h.current().FileSum, fileSum != h.current().FileSum
-}
-
-func (h history) proposeFile(live *conf.Config, file PolicyFile) (*Proposal, error) {
+func proposeFile(h history.Log, live *conf.Config, file PolicyFile) (*Proposal, error) {
 	next, problems := policy.Load(file.Document, file.Site)
-	return h.propose(live, &version{Route: routeFile, FileSum: fingerprint(file.Document)}, next, problems)
+	return propose(h, live, &record.PolicyVersion{Route: record.RouteFile, FileSum: history.Fingerprint(file.Document)}, next, problems)
 }
 
-func (h history) proposeStored(live *conf.Config, site policy.Site) (*Proposal, error) {
+func proposeStored(h history.Log, live *conf.Config, site policy.Site) (*Proposal, error) {
 	next, problems := policy.Load(live, site)
-	return h.propose(live, &version{FileSum: h.current().FileSum}, next, problems)
+	return propose(h, live, &record.PolicyVersion{FileSum: h.Current().FileSum}, next, problems)
 }
 
-func (h history) describeConflict(live, file *conf.Config) string {
-	const advice = "To keep the edits, merge them into the file (heddle export prints the policy in force). Then, or to drop them, run heddle apply on the file."
-	since := slices.IndexFunc(h, func(v *version) bool { return v.FileSum == h.current().FileSum })
-	for i, v := range h {
-		if i > since && v.Route == routeFile {
-			since = i
+func changeViews(diff policy.Diff) []view.KeyChange {
+	changes := make([]view.KeyChange, len(diff))
+	for i, c := range diff {
+		changes[i] = view.KeyChange{Key: c.Key, Before: c.Old, After: c.New, Text: c.String()}
+		if c.Splices == nil {
+			continue
 		}
+		before, after := []string{"..."}, []string{"..."}
+		for _, s := range c.Splices {
+			before, after = append(append(before, s.Removed...), "..."), append(append(after, s.Added...), "...")
+		}
+		changes[i].Before, changes[i].After = new(strings.Join(slices.Compact(before), c.Separator)), new(strings.Join(slices.Compact(after), c.Separator))
 	}
-	base, err := h.document(h[since].Version)
-	if err != nil || fingerprint(base) != h.current().FileSum {
-		return fmt.Sprintf("the policy file has changed, and so has the policy, through the API, since the file was last read.\n"+
-			"From the policy in force to the file:\n%s\n%s", policy.Compare(live, file), advice)
-	}
-	return fmt.Sprintf("the policy file has changed, and so has the policy, through the API, since the file was last read (version %d).\n"+
-		"Changed in the file:\n%s\nChanged through the API:\n%s\n%s", h[since].Version, policy.Compare(base, file), policy.Compare(base, live), advice)
+	return changes
 }

@@ -8,6 +8,9 @@ import (
 
 	"heddle/internal/auth"
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/event"
+	"heddle/internal/manager/history"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
@@ -19,32 +22,34 @@ type Start struct {
 	Settings settings.Manager
 	Now      time.Time
 	// Records are the store's, ordered by kind and key. Other kinds than the manager's are ignored.
-	Records []Record
+	Records []record.Record
 	File    PolicyFile
 	Hosts   settings.HostList
 	// Partitions are declared unless they exist.
 	Partitions []Partition
+	// Events asks for Effects.Events.
+	Events bool
 }
 
 // stored is the decoded store.
 type stored struct {
-	term     *termRecord
+	term     *record.Term
 	labels   labels
-	versions []*version
-	queues   []queueRecord
+	versions history.Log
+	queues   []record.Queue
 	apps     []*app
 	launches map[string][]byte
 }
 
 // Recover begins a term. The caller must commit the records that it returns
 // before using the Manager, since they keep this term's ids apart from the next's.
-func Recover(start Start) (*Manager, []Record, error) {
+func Recover(start Start) (*Manager, []record.Record, error) {
 	s, err := decodeStore(start.Records)
 	if err != nil {
 		return nil, nil, err
 	}
 	m := &Manager{
-		settings: start.Settings, adminACL: auth.ParseACL(start.Settings.AdminACL), hosts: start.Hosts,
+		settings: start.Settings, adminACL: auth.ParseACL(start.Settings.AdminACL), hosts: start.Hosts, wantEvents: start.Events,
 		started: start.Now, now: start.Now, clusterID: start.Now.UnixMilli(),
 		apps: make(map[yarnid.App]*app, len(s.apps)), tallies: map[string]*tally{}, autoQueues: map[string]bool{}, stages: map[string]int{},
 		nodes: map[string]*node{}, roster: roster{counts: map[view.NodeState]int{}}, awaited: map[string][]*attempt{},
@@ -67,46 +72,46 @@ func Recover(start Start) (*Manager, []Record, error) {
 	if err := m.recoverApps(s); err != nil {
 		return nil, nil, err
 	}
-	return m, append(records, m.termRecord(), encode(kindLabels, onlyKey, m.labels)), nil
+	return m, append(records, m.termRecord(), record.Encode(record.KindLabels, record.OnlyKey, m.labels)), nil
 }
 
-func decodeStore(records []Record) (*stored, error) {
-	s := &stored{labels: labels{map[string]bool{}, map[string]string{}}, launches: map[string][]byte{}}
+func decodeStore(records []record.Record) (*stored, error) {
+	s := &stored{labels: labels{Exclusive: map[string]bool{}, Nodes: map[string]string{}}, launches: map[string][]byte{}}
 	for _, r := range records {
 		var err error
 		switch r.Kind {
-		case kindTerm:
-			err = r.decode(&s.term)
-		case kindLabels:
-			err = r.decode(&s.labels)
-		case kindPolicy:
-			v := &version{bytes: len(r.Value)}
-			s.versions, err = append(s.versions, v), r.decode(v)
-		case kindQueue:
-			s.queues = append(s.queues, queueRecord{})
-			err = r.decode(&s.queues[len(s.queues)-1])
-		case kindApp:
+		case record.KindTerm:
+			err = r.Decode(&s.term)
+		case record.KindLabels:
+			err = r.Decode(&s.labels)
+		case record.KindPolicy:
+			v := &record.PolicyVersion{Bytes: len(r.Value)}
+			s.versions, err = append(s.versions, v), r.Decode(v)
+		case record.KindQueue:
+			s.queues = append(s.queues, record.Queue{})
+			err = r.Decode(&s.queues[len(s.queues)-1])
+		case record.KindApp:
 			a := &app{stored: true}
-			s.apps, err = append(s.apps, a), r.decode(&a.appRecord)
+			s.apps, err = append(s.apps, a), r.Decode(&a.App)
 			if a.id = a.Submission.ID; err == nil && (a.id.String() != r.Key || slices.Contains(a.Attempts, nil)) {
-				err = r.damaged("it does not hold that application")
+				err = r.Damaged("it does not hold that application")
 			}
-		case kindLaunch:
-			s.launches[r.Key], err = r.content()
+		case record.KindLaunch:
+			s.launches[r.Key], err = r.Content()
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	if s.term == nil && len(s.apps)+len(s.versions) > 0 || s.labels.Exclusive == nil || s.labels.Nodes == nil {
-		return nil, Record{Kind: kindTerm, Key: onlyKey}.damaged("it, or the record of partitions, is missing or empty")
+		return nil, record.Record{Kind: record.KindTerm, Key: record.OnlyKey}.Damaged("it, or the record of partitions, is missing or empty")
 	}
 	return s, nil
 }
 
 // recoverQueues returns the auto-created leaves in the order of their creation.
-func (m *Manager) recoverQueues(queues []queueRecord) []string {
-	slices.SortFunc(queues, func(a, b queueRecord) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Path, b.Path)) })
+func (m *Manager) recoverQueues(queues []record.Queue) []string {
+	slices.SortFunc(queues, func(a, b record.Queue) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Path, b.Path)) })
 	paths := make([]string, len(queues))
 	for i, q := range queues {
 		paths[i], m.autoQueues[q.Path] = q.Path, true
@@ -120,7 +125,7 @@ func (m *Manager) recoverApps(s *stored) error {
 	running := false
 	for _, a := range s.apps {
 		m.apps[a.id] = a
-		lost := a.retype(m.types)
+		lost := retype(&a.App, m.types)
 		if a.End != nil {
 			a.endStored = true
 			a.closeRecovered(view.AttemptFinished)
@@ -141,7 +146,7 @@ func (m *Manager) recoverApps(s *stored) error {
 	if running {
 		m.sched.PauseUntil(m.now.Add(m.settings.RecoveryWait))
 	}
-	m.note("manager started", "epoch", m.epoch, "policy", m.history.current().Version, "open", len(s.apps)-len(closed), "ended", len(closed))
+	m.note("manager started", "epoch", m.epoch, "policy", m.history.Current().Version, "open", len(s.apps)-len(closed), "ended", len(closed))
 	return nil
 }
 
@@ -167,16 +172,19 @@ func (m *Manager) reopen(a *app, problem error) error {
 		m.warn("application not recovered", "app", a.id, "reason", problem.Error())
 		a.closeRecovered(view.AttemptFailed)
 		a.nodes = map[*node]nodeToken{}
+		m.appEvent(a, event.Event{Kind: event.AppSubmitted, Recovered: true})
 		m.saveEnd(a, func() { m.dismiss(a) })
 		return nil
 	}
 	m.launchBytes += len(a.Submission.Launch)
 	a.meteredUntil = cmp.Or(a.Meter.Until, a.Submitted)
 	m.accept(a)
+	m.appEvent(a, event.Event{Kind: event.AppSubmitted, Recovered: true})
 	n := len(a.Attempts)
 	if n > 0 && a.Attempts[n-1].State == view.AttemptScheduled {
-		a.attempt = &attempt{attemptRecord: a.Attempts[n-1], app: a}
+		a.attempt = &attempt{Attempt: a.Attempts[n-1], app: a}
 		m.sched.StartAttempt(a.scheduled, a.attempt.Seq)
+		m.attemptEvent(a.attempt, event.Event{Kind: event.AttemptStarted, Recovered: true})
 	} else if n > 0 {
 		m.resume(a, a.Attempts[n-1])
 	} else {
@@ -186,10 +194,11 @@ func (m *Manager) reopen(a *app, problem error) error {
 }
 
 // resume waits for the master of an attempt that may have been launched.
-func (m *Manager) resume(a *app, record *attemptRecord) {
-	t := &attempt{attemptRecord: record, app: a}
+func (m *Manager) resume(a *app, stored *record.Attempt) {
+	t := &attempt{Attempt: stored, app: a}
 	a.attempt, t.State, a.Launched = t, view.AttemptLaunched, cmp.Or(a.Launched, a.meteredUntil)
 	m.sched.ResumeAttempt(a.scheduled, t.Seq)
+	m.attemptEvent(t, event.Event{Kind: event.AttemptStarted, Recovered: true})
 	a.traced.start(m.now)
 	m.setStage(t, view.WaitMasterRegisters)
 	m.watch(&t.liveness, m.settings.MasterExpiry, t)
@@ -200,7 +209,7 @@ func (m *Manager) resume(a *app, record *attemptRecord) {
 
 // retype restates a record's vectors in this term's resource types. The error
 // is for a master that needs a type which is gone.
-func (r *appRecord) retype(types resource.Types) error {
+func retype(r *record.App, types resource.Types) error {
 	names := types.Names()
 	if slices.Equal(r.Types, names) {
 		return nil

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"heddle/internal/manager/event"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 )
@@ -52,6 +53,7 @@ func (m *Manager) grown(c *container) {
 
 func (m *Manager) resized(c *container, before resource.Vector) {
 	c.version++
-	c.app.Meter.free(m.now, &before)
-	c.app.Meter.hold(m.now, &c.Size)
+	c.app.free(m.now, &before)
+	c.app.hold(m.now, &c.Size)
+	m.containerEvent(event.ContainerChanged, c, ContainerExit{})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
@@ -339,6 +340,6 @@ var readCommands = commands{
 		}
 	},
 	"stored": func(s *scenario, _ words) {
-		s.say("stored: %v", each(s.records(), func(r Record) string { return r.Kind + "/" + strings.TrimLeft(r.Key[:min(len(r.Key), 18)], "0") }))
+		s.say("stored: %v", each(s.records(), func(r record.Record) string { return r.Kind + "/" + strings.TrimLeft(r.Key[:min(len(r.Key), 18)], "0") }))
 	},
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
 	"heddle/internal/resource"
@@ -63,7 +64,7 @@ type simulation struct {
 	faults float64
 	// replyEarly reports each commit as done while it is still in unsynced.
 	replyEarly bool
-	unsynced   []Record
+	unsynced   []record.Record
 
 	agents   []*simNode
 	masters  []*simMaster
@@ -75,6 +76,7 @@ type simulation struct {
 	mappings []string
 	issued   map[yarnid.Container]bool
 	failure  error
+	told     eventLog
 }
 
 func newSimulation(seed int, reached map[string]int) *simulation {
@@ -85,6 +87,7 @@ func newSimulation(seed int, reached map[string]int) *simulation {
 		rng: rand.New(rand.NewPCG(uint64(seed), 0)), reached: reached,
 		outcomes: map[yarnid.App]view.AppState{}, issued: map[yarnid.Container]bool{},
 	}
+	s.start.Events = true
 	s.faults = []float64{0.02, 0.1, 0.3}[s.rng.IntN(3)]
 	set := &s.start.Settings
 	set.NodeExpiry, set.MasterExpiry, set.GrantExpiry, set.RecoveryWait = 20*time.Second, 45*time.Second, 30*time.Second, 2*time.Second
@@ -143,6 +146,9 @@ func (s *simulation) endStep() {
 			s.launches = append(s.launches, launch)
 		}
 	}
+	if err := s.readEvents(); err != nil {
+		s.fail("%w", err)
+	}
 	s.effects = nil
 }
 
@@ -199,7 +205,7 @@ func (s *simulation) crash() {
 	if s.rng.IntN(2) == 0 {
 		s.write(s.commit) // it was stored, though the manager never heard
 	}
-	s.unsynced, s.launches = nil, nil
+	s.unsynced, s.launches, s.told = nil, nil, nil
 	if err := s.restart(); err != nil {
 		s.fail("restart: %w", err)
 		return
@@ -359,7 +365,7 @@ func (s *simulation) leftover() error {
 		}
 	}
 	for name := range s.disk {
-		if name[0] == kindLaunch {
+		if name[0] == record.KindLaunch {
 			return fmt.Errorf("the store still has the launch context of %s", name[1])
 		}
 	}

@@ -2,15 +2,15 @@ package manager
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/event"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
 	"heddle/internal/resource"
@@ -53,7 +53,7 @@ func (m *Manager) submit(caller Caller, s Submission, reply Reply) {
 		reply(refuse(ErrBusy, "the launch contexts of open applications have reached their limit of %d MiB; submit again when some have ended", maxAllLaunchBytes>>20))
 		return
 	}
-	a := &app{id: s.ID, appRecord: appRecord{Submission: s, User: caller.User, Queue: s.Queue, Types: m.types.Names(), Submitted: m.now}}
+	a := &app{id: s.ID, App: record.App{Submission: s, User: caller.User, Queue: s.Queue, Types: m.types.Names(), Submitted: m.now}}
 	switch err := m.placeApp(a, m.Access(caller)); {
 	case errors.Is(err, ErrDenied):
 		reply(err)
@@ -93,9 +93,9 @@ func (m *Manager) storeSubmission(a *app, reply Reply) {
 	key, launch := a.id.String(), a.Submission.Launch
 	m.apps[a.id], a.waiters = a, []Reply{reply}
 	m.launchBytes += len(launch)
-	records := []Record{encode(kindApp, key, &a.appRecord)}
+	records := []record.Record{record.Encode(record.KindApp, key, &a.App)}
 	if a.open() {
-		records = append(records, rawRecord(kindLaunch, key, launch))
+		records = append(records, record.Raw(record.KindLaunch, key, launch))
 	}
 	m.propose(records, func(err error) {
 		a.stored = err == nil
@@ -108,11 +108,14 @@ func (m *Manager) storeSubmission(a *app, reply Reply) {
 			}
 		case a.open():
 			m.accept(a)
+			m.appEvent(a, event.Event{Kind: event.AppSubmitted})
 			m.startAttempt(a)
 		default:
 			a.endStored = true
 			m.tallyOf(a.Queue).count(func(c *view.Counts) { c.AppsSubmitted++; c.AppsFailed++ })
 			m.note("application rejected", "app", a.id, "reason", a.End.Diagnostics)
+			m.appEvent(a, event.Event{Kind: event.AppSubmitted})
+			m.appEvent(a, event.Event{Kind: event.AppEnded})
 			m.retain(a)
 		}
 		a.answerWaiters(err)
@@ -186,23 +189,14 @@ func checkMasterAsks(s *Submission) error {
 	return nil
 }
 
-// queueRecord is an auto-created leaf.
-type queueRecord struct {
-	Path    string    `json:"path"`
-	Created time.Time `json:"created"`
-}
-
-// queueKey hashes the path, which a user chose and may be too long for a key.
-func queueKey(path string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(path))) }
-
 // rememberQueue stores a leaf if it was auto-created, so that it outlives a restart even while idle.
 func (m *Manager) rememberQueue(path string) {
 	if m.autoQueues[path] || m.sched.Policy().Queue(path).Auto == policy.NoCreation {
 		return
 	}
 	m.autoQueues[path] = true
-	record := encode(kindQueue, queueKey(path), queueRecord{path, m.now})
-	m.remember(func() []Record { return []Record{record} }, func(error) {})
+	write := record.Encode(record.KindQueue, record.QueueKey(path), record.Queue{Path: path, Created: m.now})
+	m.remember(func() []record.Record { return []record.Record{write} }, func(error) {})
 }
 
 // forgetQueues drops what is kept for queues that have gone.
@@ -216,7 +210,7 @@ func (m *Manager) forgetQueues() {
 	for _, path := range sortedKeys(m.autoQueues) {
 		if q := p.Queue(path); q == nil || q.Auto == policy.NoCreation {
 			delete(m.autoQueues, path)
-			m.remember(func() []Record { return []Record{{Kind: kindQueue, Key: queueKey(path)}} }, func(error) {})
+			m.remember(func() []record.Record { return []record.Record{{Kind: record.KindQueue, Key: record.QueueKey(path)}} }, func(error) {})
 		}
 	}
 }

@@ -65,14 +65,13 @@ func (m *Manager) App(id yarnid.App) (*view.App, error) {
 }
 
 func (m *Manager) buildApp(a *app) {
-	s, meter := &a.Submission, a.Meter
-	meter.advance(m.now)
+	s, meter := &a.Submission, a.meterAt(m.now)
 	v := &view.App{
 		ID: a.id, Name: s.Name, User: a.User, Queue: a.Queue, Type: s.Type, Tags: s.Tags, Priority: a.Priority,
 		State: a.state(), FinalStatus: view.StatusUndefined, Submitted: a.Submitted, Launched: a.Launched, Deadline: a.Deadline,
 		Unmanaged: s.Unmanaged, MaxAttempts: s.MaxAttempts, MasterPartition: a.MasterPartition, MasterResources: m.resources(a.MasterSize),
 		Usage:           m.usage(&sched.Usage{}),
-		ResourceSeconds: m.resources(meter.Seconds.vector()), PreemptedResourceSeconds: m.resources(meter.PreemptedSeconds.vector()),
+		ResourceSeconds: m.resources(meter.Seconds.Vector()), PreemptedResourceSeconds: m.resources(meter.PreemptedSeconds.Vector()),
 		Preempted: m.resources(meter.Preempted), PreemptedMasters: meter.PreemptedMasters, PreemptedContainers: meter.PreemptedContainers,
 		Attempts: make([]view.Attempt, len(a.Attempts)), ViewACL: s.ViewACL, ModifyACL: s.ModifyACL,
 	}

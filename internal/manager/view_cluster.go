@@ -53,7 +53,7 @@ func (v viewer) usage(u *sched.Usage) view.Usage {
 func (m *Manager) Cluster() *view.Cluster {
 	p := m.sched.Policy()
 	v := &view.Cluster{
-		ID: m.clusterID, Started: m.started, PolicyVersion: m.history.current().Version, Types: m.types, Dominant: p.Dominant.Value,
+		ID: m.clusterID, Started: m.started, PolicyVersion: m.history.Current().Version, Types: m.types, Dominant: p.Dominant.Value,
 		MinAllocation: m.resources(p.MinAllocation), MaxAllocation: m.resources(m.sched.MaxAllocation("")),
 		MaxPriority: p.MaxPriority.Value, MaxAMRatio: p.MaxAMPercent.Value,
 		Counts: m.tallyOf(policy.RootPath).Counts, Nodes: maps.Clone(m.roster.counts), Partitions: m.partitionViews(), Waiting: m.waitCounts(),

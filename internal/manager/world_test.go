@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/conf"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
@@ -22,7 +23,7 @@ type world struct {
 	start Start
 	disk  map[[2]string][]byte
 	// commit is the batch that the manager has asked for, and effects the rest.
-	commit  []Record
+	commit  []record.Record
 	effects []Effects
 }
 
@@ -50,16 +51,16 @@ func document(keys ...string) *conf.Config {
 	return c
 }
 
-func (w *world) records() []Record {
-	var records []Record
+func (w *world) records() []record.Record {
+	var records []record.Record
 	for name, value := range w.disk {
-		records = append(records, Record{name[0], name[1], value})
+		records = append(records, record.Record{Kind: name[0], Key: name[1], Value: value})
 	}
-	slices.SortFunc(records, func(a, b Record) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(records, func(a, b record.Record) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Key, b.Key)) })
 	return records
 }
 
-func (w *world) write(records []Record) {
+func (w *world) write(records []record.Record) {
 	for _, r := range records {
 		if name := [2]string{r.Kind, r.Key}; r.Value == nil {
 			delete(w.disk, name)
@@ -144,8 +145,8 @@ func (m *Manager) audit() error {
 				return fmt.Errorf("the scheduler has %s, and the manager does not", c.ID)
 			}
 		}
-		if n := len(a.scheduled.Containers()); n != len(a.containers) || held != a.Meter.held {
-			return fmt.Errorf("%s has %d containers of %v in the scheduler, and %d of %v in the manager", a.id, n, held, len(a.containers), a.Meter.held)
+		if n := len(a.scheduled.Containers()); n != len(a.containers) || held != a.held {
+			return fmt.Errorf("%s has %d containers of %v in the scheduler, and %d of %v in the manager", a.id, n, held, len(a.containers), a.held)
 		}
 	}
 	states, counted := map[view.NodeState]int{}, maps.Clone(m.stages)

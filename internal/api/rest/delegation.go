@@ -1,14 +1,25 @@
 package rest
 
 import (
+	"context"
 	"fmt"
+	"time"
 
 	"heddle/internal/api/httpx"
 	"heddle/internal/api/service"
 	"heddle/internal/auth/security"
+	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/hadoop/token"
+	"heddle/internal/manager/tokens"
 )
+
+// Delegations issues, renews and cancels delegation tokens.
+type Delegations interface {
+	IssueDelegation(ctx context.Context, c ipc.Caller, renewer string) (tokens.Delegation, error)
+	RenewDelegation(ctx context.Context, c ipc.Caller, t token.Token) (expires time.Time, err error)
+	CancelDelegation(ctx context.Context, c ipc.Caller, t token.Token) error
+}
 
 // tokenHeader carries the token to renew or cancel.
 const tokenHeader = "Hadoop-YARN-RM-Delegation-Token"

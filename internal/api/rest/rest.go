@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"heddle/internal/api/httpx"
-	"heddle/internal/api/rpc"
 	"heddle/internal/api/service"
 )
 
@@ -20,7 +19,7 @@ type API struct {
 	// Started is when this process began.
 	Started time.Time
 	// Tokens issues delegation tokens, for this API as for its own.
-	Tokens *rpc.Servers
+	Tokens Delegations
 }
 
 // Routes lists every route of both APIs.

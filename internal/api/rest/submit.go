@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"heddle/internal/api/httpx"
-	"heddle/internal/api/rpc"
 	"heddle/internal/api/service"
+	"heddle/internal/api/submission"
 	"heddle/internal/hadoop/jaxb"
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnid"
@@ -68,18 +68,18 @@ func submit(c *service.Call) error {
 	if err != nil {
 		return httpx.BadRequest(err)
 	}
-	submission, err := rpc.Submission(cluster.Types, message)
+	s, err := submission.Read(cluster.Types, message)
 	if err != nil {
 		return httpx.BadRequest(err)
 	}
-	if err := c.Loop.Submit(c.Caller, submission); err != nil {
+	if err := c.Loop.Submit(c.Caller, s); err != nil {
 		return err
 	}
 	// Hadoop accepts fields that it does not know, and some clients send them.
 	if unknown := body.Others(submissionFields...); len(unknown) > 0 {
 		c.W.Header().Set("Warning", fmt.Sprintf("299 heddle %+.300q", "ignored fields: "+strings.Join(unknown, ", ")))
 	}
-	c.W.Header().Set("Location", c.URL(c.R.Host)+hadoopRoot+"/apps/"+submission.ID.String())
+	c.W.Header().Set("Location", c.URL(c.R.Host)+hadoopRoot+"/apps/"+s.ID.String())
 	c.W.WriteHeader(http.StatusAccepted)
 	return nil
 }

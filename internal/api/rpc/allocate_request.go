@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"heddle/internal/api/submission"
 	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
@@ -63,9 +64,9 @@ func (a *allocateRequest) readRare(encoded []byte, types resource.Types) error {
 	}
 	a.TrackingURL, a.BlacklistAdd, a.BlacklistRemove = r.GetTrackingUrl(), r.BlacklistRequest.GetBlacklistAdditions(), r.BlacklistRequest.GetBlacklistRemovals()
 	for _, update := range r.UpdateRequests {
-		size, err := askedSize(types, update.Capability)
+		size, err := submission.Size(types, update.Capability)
 		if update.GetUpdateType() > yarnpb.ContainerUpdateTypeProto_DECREASE_RESOURCE {
-			err = errOpportunistic
+			err = submission.ErrOpportunistic
 		}
 		if err != nil {
 			a.refusedUpdates = append(a.refusedUpdates, &yarnpb.UpdateContainerErrorProto{Reason: new(err.Error()), UpdateRequest: update, CurrentContainerVersion: new(int32(-1))})
@@ -102,7 +103,7 @@ func readAsk(r wire.Reader, types resource.Types) (ask manager.Ask, err error) {
 	}
 	switch {
 	case opportunistic:
-		return ask, errOpportunistic
+		return ask, submission.ErrOpportunistic
 	case err != nil:
 		return ask, fmt.Errorf("%w: %w", manager.ErrInvalidResource, err)
 	}

@@ -3,6 +3,7 @@ package rpc
 import (
 	"time"
 
+	"heddle/internal/api/submission"
 	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
@@ -46,7 +47,7 @@ func (t *term) newApplication(*ipc.Conn, *yarnpb.GetNewApplicationRequestProto) 
 }
 
 func (t *term) submit(c *ipc.Conn, r *yarnpb.SubmitApplicationRequestProto) (*yarnpb.SubmitApplicationResponseProto, error) {
-	s, err := Submission(t.Types, r.ApplicationSubmissionContext)
+	s, err := submission.Read(t.Types, r.ApplicationSubmissionContext)
 	if err != nil {
 		return nil, err
 	}

@@ -16,16 +16,12 @@ import (
 )
 
 func (t *term) application(c *ipc.Conn, r *yarnpb.GetApplicationReportRequestProto) (*yarnpb.GetApplicationReportResponseProto, error) {
-	app, err := t.loop.App(r.ApplicationId.App())
+	app, err := t.loop.AppFor(caller(c), r.ApplicationId.App())
 	if err != nil {
 		return nil, err
 	}
-	access, err := t.loop.Access(caller(c))
-	if err != nil {
-		return nil, err
-	}
-	report := t.appReport(app, access)
-	if access.MayView(app) {
+	report := t.appReport(app)
+	if !app.Outline {
 		t.addTokens(report, app, c.User)
 	}
 	return &yarnpb.GetApplicationReportResponseProto{ApplicationReport: report}, nil
@@ -49,24 +45,19 @@ func (t *term) addTokens(report *yarnpb.ApplicationReportProto, app *view.App, u
 }
 
 func (t *term) applications(c *ipc.Conn, r *yarnpb.GetApplicationsRequestProto) (*yarnpb.GetApplicationsResponseProto, error) {
-	apps, err := t.loop.Apps()
-	if err != nil {
-		return nil, err
-	}
-	access, err := t.loop.Access(caller(c))
+	apps, err := t.loop.AppsFor(caller(c), t.ListViewableOnly || r.GetScope() == yarnpb.ApplicationsRequestScopeProto_VIEWABLE)
 	if err != nil {
 		return nil, err
 	}
 	var response yarnpb.GetApplicationsResponseProto
 	filter := newAppFilter(r)
-	viewableOnly := t.ListViewableOnly || r.GetScope() == yarnpb.ApplicationsRequestScopeProto_VIEWABLE
 	for _, app := range apps {
 		if r.Limit != nil && int64(len(response.Applications)) >= r.GetLimit() {
 			break
 		}
-		outOfScope := r.GetScope() == yarnpb.ApplicationsRequestScopeProto_OWN && app.User != c.User || viewableOnly && !access.MayView(app)
+		outOfScope := r.GetScope() == yarnpb.ApplicationsRequestScopeProto_OWN && app.User != c.User
 		if !outOfScope && filter.admits(app) {
-			response.Applications = append(response.Applications, t.appReport(app, access))
+			response.Applications = append(response.Applications, t.appReport(app))
 		}
 	}
 	return &response, nil
@@ -116,24 +107,8 @@ func within(t time.Time, begin int64, end *int64) bool {
 	return begin <= *millis(t) && *millis(t) <= *cmp.Or(end, new(int64(math.MaxInt64)))
 }
 
-// viewable returns an application whose details the caller may see.
-func (t *term) viewable(c *ipc.Conn, id *yarnpb.ApplicationIdProto) (*view.App, error) {
-	app, err := t.loop.App(id.App())
-	if err != nil {
-		return nil, err
-	}
-	access, err := t.loop.Access(caller(c))
-	if err != nil {
-		return nil, err
-	}
-	if !access.MayView(app) {
-		return nil, fmt.Errorf("%w: %s may not view %s; its owner can allow that in its view ACL", manager.ErrDenied, c.User, app.ID)
-	}
-	return app, nil
-}
-
 func (t *term) viewableAttempt(c *ipc.Conn, id *yarnpb.ApplicationAttemptIdProto) (*view.App, view.Attempt, error) {
-	app, err := t.viewable(c, id.GetApplicationId())
+	app, err := t.loop.ViewApp(caller(c), id.GetApplicationId().App())
 	if err != nil {
 		return nil, view.Attempt{}, err
 	}
@@ -153,7 +128,7 @@ func (t *term) attempt(c *ipc.Conn, r *yarnpb.GetApplicationAttemptReportRequest
 }
 
 func (t *term) attempts(c *ipc.Conn, r *yarnpb.GetApplicationAttemptsRequestProto) (*yarnpb.GetApplicationAttemptsResponseProto, error) {
-	app, err := t.viewable(c, r.ApplicationId)
+	app, err := t.loop.ViewApp(caller(c), r.ApplicationId.App())
 	if err != nil {
 		return nil, err
 	}

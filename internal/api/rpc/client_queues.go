@@ -47,15 +47,11 @@ func (t *term) addChildren(top *yarnpb.QueueInfoProto, recursive bool) error {
 
 // appsBelow reports the unfinished applications of a queue and its descendants.
 func (t *term) appsBelow(c *ipc.Conn, path string) ([]*yarnpb.ApplicationReportProto, error) {
-	access, err := t.loop.Access(caller(c))
-	if err != nil {
-		return nil, err
-	}
-	apps, err := t.loop.Apps()
+	apps, err := t.loop.AppsFor(caller(c), true)
 	var reports []*yarnpb.ApplicationReportProto
 	for _, app := range apps {
-		if !app.State.Final() && strings.HasPrefix(app.Queue+".", path+".") && access.MayView(app) {
-			reports = append(reports, t.appReport(app, access))
+		if !app.State.Final() && strings.HasPrefix(app.Queue+".", path+".") {
+			reports = append(reports, t.appReport(app))
 		}
 	}
 	return reports, err

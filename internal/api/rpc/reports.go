@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/yarnpb"
-	"heddle/internal/manager"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 )
@@ -34,7 +33,7 @@ func enum[E ~int32](values map[string]int32, name string) *E { return new(E(valu
 
 // appReport describes an application. As in Hadoop, those who may not view it
 // get its outline, with placeholders for the rest.
-func (t *term) appReport(app *view.App, access manager.Access) *yarnpb.ApplicationReportProto {
+func (t *term) appReport(app *view.App) *yarnpb.ApplicationReportProto {
 	report := &yarnpb.ApplicationReportProto{
 		ApplicationId: yarnpb.NewAppID(app.ID), User: &app.User, Queue: &app.Queue, Name: &app.Name,
 		ApplicationType: &app.Type, ApplicationTags: app.Tags, Priority: yarnpb.NewPriority(app.Priority),
@@ -47,7 +46,7 @@ func (t *term) appReport(app *view.App, access manager.Access) *yarnpb.Applicati
 		Host: new(absent), RpcPort: new(int32(-1)), TrackingUrl: new(absent), OriginalTrackingUrl: new(absent), Diagnostics: new(absent),
 		CurrentApplicationAttemptId: yarnpb.NewAttemptID(app.ID.Attempt(-1)), Progress: new(float32(0)), AppResource_Usage: t.unknownUsage(),
 	}
-	if !access.MayView(app) {
+	if app.Outline {
 		return report
 	}
 	report.Diagnostics, report.Progress, report.AppResource_Usage = &app.Diagnostics, &app.Progress, t.usageReport(app)

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
+	"heddle/internal/api/submission"
 	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/hadoop/yarnpb"
@@ -76,7 +77,7 @@ func TestAsksAreReadAsGeneratedCodeReadsThem(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		rows := rapid.SliceOfN(row, 1, 3).Draw(t, "asks")
-		want, wantErr := asks(types, rows)
+		want, wantErr := submission.Asks(types, rows)
 		var got allocateRequest
 		err := got.read(encode(&yarnpb.AllocateRequestProto{Ask: rows}), types)
 		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !reflect.DeepEqual(got.Asks, want) {

@@ -17,7 +17,6 @@ import (
 	"heddle/internal/api/metrics"
 	"heddle/internal/api/proxy"
 	"heddle/internal/api/rest"
-	"heddle/internal/api/rpc"
 	"heddle/internal/api/service"
 	"heddle/internal/api/web"
 	"heddle/internal/auth/security"
@@ -37,7 +36,7 @@ type Config struct {
 	Leader   func() string
 	Security *security.Provider
 	// Delegations issues delegation tokens.
-	Delegations *rpc.Servers
+	Delegations rest.Delegations
 	// Address is the host:port at which clients and masters know this server.
 	Address string
 	// Hosts are further names to answer to: heddle.http.allowed-hosts.

@@ -126,59 +126,24 @@ func (c *Call) AppID() (yarnid.App, error) {
 
 // App returns the path's application, or its outline if the caller may not view it.
 func (c *Call) App() (*view.App, error) {
-	app, access, err := c.appAndAccess()
-	if err == nil && !access.MayView(app) {
-		app = outline(app)
+	id, err := c.AppID()
+	if err != nil {
+		return nil, err
 	}
-	return app, err
+	return c.Loop.AppFor(c.Caller, id)
 }
 
 // ViewApp returns the path's application, if the caller may view it.
 func (c *Call) ViewApp() (*view.App, error) {
-	app, access, err := c.appAndAccess()
-	if err == nil && !access.MayView(app) {
-		return nil, httpx.Refuse(http.StatusForbidden, "user %s may not view %s; its owner, those in its view ACL "+
-			"and the administrators of %s may", c.Caller.User, app.ID, app.Queue)
-	}
-	return app, err
-}
-
-func (c *Call) appAndAccess() (app *view.App, access manager.Access, err error) {
 	id, err := c.AppID()
-	if err == nil {
-		app, err = c.Loop.App(id)
-	}
-	if err == nil {
-		access, err = c.Loop.Access(c.Caller)
-	}
-	return app, access, err
-}
-
-// Apps returns every application, oldest first, as [Call.App] would.
-func (c *Call) Apps() ([]*view.App, error) {
-	access, err := c.Loop.Access(c.Caller)
 	if err != nil {
 		return nil, err
 	}
-	apps, err := c.Loop.Apps()
-	listed := apps[:0]
-	for _, app := range apps {
-		if access.MayView(app) {
-			listed = append(listed, app)
-		} else if !c.ListViewableOnly {
-			listed = append(listed, outline(app))
-		}
-	}
-	return listed, err
+	return c.Loop.ViewApp(c.Caller, id)
 }
 
-// outline keeps what an application takes from the cluster, which concerns
-// everybody, and drops what leads to its output.
-func outline(app *view.App) *view.App {
-	short := *app
-	short.Diagnostics, short.Attempts = "", nil
-	return &short
-}
+// Apps returns every application, oldest first, as [Call.App] would.
+func (c *Call) Apps() ([]*view.App, error) { return c.Loop.AppsFor(c.Caller, c.ListViewableOnly) }
 
 // InQueue reports whether the queue at path is, or lies below, the one at ancestor.
 func InQueue(path, ancestor string) bool {

@@ -20,7 +20,7 @@ func (l *Loop) Heartbeat(h *manager.Heartbeat) (manager.NodeOrders, error) {
 		return heartbeats.ask(l, h)
 	}
 	orders := l.state.manager.Heartbeat(h)
-	if l.endTurn(); !l.held() {
+	if l.endTurn(); !l.config.Store.Held() {
 		return manager.NodeOrders{}, ErrStopped
 	}
 	return orders, nil

@@ -41,7 +41,7 @@ func (l *Loop) do(line chan<- *call, f func(*manager.Manager)) error {
 	c.run = nil
 	calls.Put(c)
 	// Checked last, so that what a deposed leader decided never leaves it.
-	if !l.held() {
+	if !l.config.Store.Held() {
 		return ErrStopped
 	}
 	return nil

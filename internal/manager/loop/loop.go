@@ -19,6 +19,8 @@ import (
 
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager"
+	"heddle/internal/manager/event"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/settings"
 	"heddle/internal/manager/store"
 	"heddle/internal/manager/view"
@@ -45,8 +47,7 @@ type Masters interface {
 // Config is what a Loop needs. Store, Masters and ReadPolicy are required.
 type Config struct {
 	Settings settings.Manager
-	// Store stays the caller's to close, after the Loop. If it is a *store.Term,
-	// the Loop answers only while the term is held.
+	// Store stays the caller's to close, after the Loop, which answers only while it is held.
 	Store   store.Store
 	Masters Masters
 	// ReadPolicy reads the policy file afresh, at the start and at each refresh.
@@ -58,6 +59,8 @@ type Config struct {
 	Rack   func(host string) string
 	// Partitions are declared at the start unless they exist.
 	Partitions []manager.Partition
+	// Events each get every event.
+	Events []*event.Buffer
 	// Audit records who changed what; it defaults to Log.
 	Log, Audit *slog.Logger
 }
@@ -66,7 +69,6 @@ type Config struct {
 type Loop struct {
 	config    Config
 	clusterID int64
-	held      func() bool
 
 	// Nodes and masters have a line of their own, so that clients cannot starve them.
 	beats, requests chan *call
@@ -100,13 +102,10 @@ func Start(ctx context.Context, config Config) (*Loop, error) {
 		return nil, err
 	}
 	l := &Loop{
-		config: config, clusterID: m.ClusterID(), held: func() bool { return true },
+		config: config, clusterID: m.ClusterID(),
 		beats: make(chan *call, maxWaitingBeats), requests: make(chan *call, maxWaitingRequests),
 		done:  make(chan struct{}),
-		state: state{manager: m, alarm: time.NewTimer(0), batches: make(chan []manager.Record, 1)},
-	}
-	if term, ok := config.Store.(interface{ Held() bool }); ok {
-		l.held = term.Held
+		state: state{manager: m, alarm: time.NewTimer(0), batches: make(chan []record.Record, 1)},
 	}
 	ctx, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -80,6 +81,45 @@ func (l *Loop) App(id yarnid.App) (*view.App, error) {
 	return ask(l, l.requests, func(m *manager.Manager) (*view.App, error) { return m.App(id) })
 }
 
+// AppFor returns an application, or its outline if the caller may not view it.
+func (l *Loop) AppFor(caller manager.Caller, id yarnid.App) (*view.App, error) {
+	app, err := l.App(id)
+	if err != nil {
+		return nil, err
+	}
+	access, err := l.Access(caller)
+	if err != nil {
+		return nil, err
+	}
+	return access.Show(app), nil
+}
+
+// ViewApp returns an application, or refuses a caller who may not view it.
+func (l *Loop) ViewApp(caller manager.Caller, id yarnid.App) (*view.App, error) {
+	app, err := l.AppFor(caller, id)
+	if err == nil && app.Outline {
+		return nil, refusal{manager.ErrDenied, fmt.Errorf("user %s may not view %s; its owner, those in its view ACL "+
+			"and the administrators of %s may", caller.User, id, app.Queue)}
+	}
+	return app, err
+}
+
+// AppsFor is Apps as AppFor would return each. With viewableOnly it leaves the outlines out.
+func (l *Loop) AppsFor(caller manager.Caller, viewableOnly bool) ([]*view.App, error) {
+	access, err := l.Access(caller)
+	if err != nil {
+		return nil, err
+	}
+	apps, err := l.Apps()
+	listed := apps[:0]
+	for _, app := range apps {
+		if app = access.Show(app); !viewableOnly || !app.Outline {
+			listed = append(listed, app)
+		}
+	}
+	return listed, err
+}
+
 // Explain says why an application waits.
 func (l *Loop) Explain(id yarnid.App) (*view.Explanation, error) {
 	return ask(l, l.requests, func(m *manager.Manager) (*view.Explanation, error) { return m.Explain(id) })
@@ -117,8 +157,7 @@ func (l *Loop) Trace() (*view.Trace, error) {
 	return arrange(), nil
 }
 
-// Access returns what a caller may do. Reads check nothing themselves: as in
-// Hadoop, an API leaves out what its caller may not view.
+// Access returns what a caller may do. Reads that take no caller check nothing.
 func (l *Loop) Access(caller manager.Caller) (manager.Access, error) {
 	lookupErr := l.findGroups(&caller)
 	return ask(l, l.requests, func(m *manager.Manager) (manager.Access, error) {

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"heddle/internal/manager"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/store"
 )
 
 func recoverManager(ctx context.Context, config Config) (*manager.Manager, error) {
-	start := manager.Start{Settings: config.Settings, Partitions: config.Partitions}
+	start := manager.Start{Settings: config.Settings, Partitions: config.Partitions, Events: len(config.Events) > 0}
 	var err error
 	if start.File, err = config.ReadPolicy(); err != nil {
 		return nil, err
@@ -41,16 +42,16 @@ func Restore(ctx context.Context, s store.Store, backup []store.Record, replace 
 	if err != nil {
 		return err
 	}
-	if term, ok := manager.RestoredTerm(managerRecords(slices.Concat(backup, replaced))); ok {
-		backup = slices.Concat(backup, storeWrites([]manager.Record{term})) // the later write wins
+	if term, ok := record.RestoredTerm(managerRecords(slices.Concat(backup, replaced))); ok {
+		backup = slices.Concat(backup, storeWrites([]record.Record{term})) // the later write wins
 	}
 	return store.Restore(ctx, s, backup, replace)
 }
 
-func managerRecords(stored []store.Record) []manager.Record {
-	records := make([]manager.Record, len(stored))
+func managerRecords(stored []store.Record) []record.Record {
+	records := make([]record.Record, len(stored))
 	for i, r := range stored {
-		records[i] = manager.Record{Kind: string(r.Kind), Key: r.Key, Value: r.Value}
+		records[i] = record.Record{Kind: string(r.Kind), Key: r.Key, Value: r.Value}
 	}
 	return records
 }

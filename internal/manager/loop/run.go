@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"heddle/internal/manager"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/store"
 )
 
@@ -58,14 +59,14 @@ func (l *Loop) serve(c *call) {
 	l.endTurn()
 }
 
-func (l *Loop) commit(ctx context.Context, writes []manager.Record) committed {
+func (l *Loop) commit(ctx context.Context, writes []record.Record) committed {
 	start := time.Now()
 	err := l.config.Store.Commit(ctx, storeWrites(writes))
 	return committed{err, time.Since(start)}
 }
 
 // carryOut does what the manager asks, and returns the writes that it wants committed.
-func (l *Loop) carryOut(effects manager.Effects) []manager.Record {
+func (l *Loop) carryOut(effects manager.Effects) []record.Record {
 	logNotes(l.config.Log, effects.Notes)
 	masters := l.config.Masters
 	for _, a := range effects.Accepted {
@@ -82,6 +83,9 @@ func (l *Loop) carryOut(effects manager.Effects) []manager.Record {
 	for _, app := range effects.Finished {
 		masters.Finished(app)
 	}
+	for _, buffer := range l.config.Events {
+		buffer.Add(effects.Events)
+	}
 	return effects.Commit
 }
 
@@ -95,7 +99,7 @@ func logNotes(log *slog.Logger, notes []manager.Note) {
 	}
 }
 
-func storeWrites(records []manager.Record) []store.Write {
+func storeWrites(records []record.Record) []store.Write {
 	writes := make([]store.Write, len(records))
 	for i, r := range records {
 		writes[i] = store.Write{Kind: store.Kind(r.Kind), Key: r.Key, Value: r.Value}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"heddle/internal/manager"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/view"
 )
 
@@ -21,7 +22,7 @@ type state struct {
 	now     time.Time // when this turn began
 	alarm   *time.Timer
 	alarmAt time.Time
-	batches chan []manager.Record // for the store; the manager has one under way at most
+	batches chan []record.Record // for the store; the manager has one under way at most
 }
 
 func (l *Loop) stop() {

@@ -202,3 +202,6 @@ func (b *Bolt) Close() error {
 	}
 	return b.db.Close()
 }
+
+// Held implements Store. The file's lock lasts until Close.
+func (b *Bolt) Held() bool { return true }

@@ -2,18 +2,32 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
-	"strconv"
-	"sync"
-	"sync/atomic"
-	"time"
-
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	clientv3 "go.etcd.io/etcd/client/v3"
 )
+
+// Election is a store that several managers share. Only the one that it elects may write.
+type Election interface {
+	// Campaign waits until self is the leader, through any outage, which it
+	// logs. It fails only if ctx ends or the store is one it must not use.
+	Campaign(ctx context.Context, self Member, log *slog.Logger) (Term, error)
+	// Leader returns the current leader, or false if there is none.
+	Leader(ctx context.Context) (Member, bool, error)
+	// Snapshot returns every record as of one moment. It needs no leadership.
+	Snapshot(ctx context.Context) ([]Record, error)
+	// String names the store in messages.
+	String() string
+	// Close drops the connection. Close any Term first.
+	Close() error
+}
+
+// Term is one manager's time as leader, and its Store. Its writes are refused
+// from the moment that another can lead, and closing it hands over at once.
+type Term interface {
+	Store
+	// Done is closed when the term is over.
+	Done() <-chan struct{}
+}
 
 // Member is what a leader tells the standbys about itself.
 type Member struct {
@@ -24,166 +38,3 @@ type Member struct {
 // ErrDeposed means that the Term is over. A commit that ends with it may or
 // may not have been stored; the next leader's Load tells.
 var ErrDeposed = errors.New("this manager is no longer the leader")
-
-// Term is one manager's time as leader, and its Store. etcd refuses its writes
-// from the moment another can lead.
-type Term struct {
-	etcd     *Etcd
-	lease    clientv3.LeaseID
-	revision int64 // at which the leader key was made: the fence
-	ctx      context.Context
-	end      context.CancelFunc
-	expiry   atomic.Pointer[time.Time]
-
-	mu        sync.Mutex // one commit at a time
-	steps     int
-	unsettled []Write // in the sealed journal, and perhaps not yet in place
-}
-
-const retryPause = 200 * time.Millisecond
-
-// Leader returns the current leader, or false if there is none.
-func (e *Etcd) Leader(ctx context.Context) (Member, bool, error) {
-	var leader Member
-	kv, _, err := e.get(ctx, leaderKey, 0)
-	if err != nil || kv == nil {
-		return leader, false, err
-	}
-	return leader, true, json.Unmarshal(kv.Value, &leader)
-}
-
-// Campaign waits until self is the leader, through any outage of etcd, which
-// it logs. It fails only if ctx ends or the store is one it must not use.
-func (e *Etcd) Campaign(ctx context.Context, self Member, log *slog.Logger) (*Term, error) {
-	for reported := ""; ctx.Err() == nil; {
-		format, _, err := e.get(ctx, etcdFormat, 0)
-		if format != nil {
-			if err := checkFormat(e.String(), string(format.Value)); err != nil {
-				return nil, err
-			}
-		}
-		var term *Term
-		if err == nil {
-			term, err = e.stand(ctx, self)
-		}
-		if term != nil {
-			return term, nil
-		}
-		if err != nil && ctx.Err() == nil {
-			if err.Error() != reported {
-				log.Warn("cannot stand for election; trying again", "cause", err)
-			}
-			reported = err.Error()
-			pause(ctx, retryPause)
-		}
-	}
-	return nil, ctx.Err()
-}
-
-// stand takes the leader key if it is free. Otherwise it waits for news of that
-// key and returns neither a term nor an error.
-func (e *Etcd) stand(ctx context.Context, self Member) (*Term, error) {
-	leader, revision, err := e.get(ctx, leaderKey, 0)
-	if err != nil {
-		return nil, err
-	}
-	if leader == nil {
-		return e.claim(ctx, self)
-	}
-	// The time limit covers a watch that goes quiet with its connection.
-	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), e.config.Lease)
-	defer cancel()
-	news := <-e.client.Watch(ctx, e.key(leaderKey), clientv3.WithRev(revision+1))
-	if ctx.Err() != nil {
-		return nil, nil //nolint:nilerr // no news is not a failure
-	}
-	return nil, news.Err()
-}
-
-func (e *Etcd) claim(ctx context.Context, self Member) (*Term, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	member, err := json.Marshal(self)
-	if err != nil {
-		return nil, err
-	}
-	asked := time.Now()
-	lease, err := e.client.Grant(ctx, int64(e.config.Lease/time.Second))
-	if err != nil {
-		return nil, err
-	}
-	t := &Term{etcd: e, lease: lease.ID}
-	t.ctx, t.end = context.WithCancel(context.Background())
-	t.extend(asked, lease.TTL)
-	unmarked := clientv3.Compare(clientv3.CreateRevision(e.key(etcdFormat)), "=", 0)
-	reply, err := e.client.Txn(ctx).If(clientv3.Compare(clientv3.CreateRevision(e.key(leaderKey)), "=", 0)).Then(
-		clientv3.OpPut(e.key(leaderKey), string(member), clientv3.WithLease(lease.ID)),
-		clientv3.OpPut(e.key(stepKey), t.stepName(0)),
-		clientv3.OpTxn([]clientv3.Cmp{unmarked}, []clientv3.Op{clientv3.OpPut(e.key(etcdFormat), strconv.Itoa(Format))}, nil),
-	).Commit()
-	if err != nil || !reply.Succeeded {
-		_ = t.Close()
-		return nil, err
-	}
-	t.revision = reply.Header.Revision
-	go t.keep()
-	if t.unsettled, err = e.readJournal(ctx, t.revision); err != nil {
-		_ = t.Close()
-		return nil, err
-	}
-	return t, nil
-}
-
-// extend counts the lease from when it was asked for, which is before etcd
-// began counting, so the term always ends here before it ends there.
-func (t *Term) extend(asked time.Time, seconds int64) {
-	expiry := asked.Add(time.Duration(seconds) * time.Second * 19 / 20) // allow for clocks that run apart
-	t.expiry.Store(&expiry)
-}
-
-// keep renews the lease, and ends the term once that is too late.
-func (t *Term) keep() {
-	defer t.end()
-	for t.Held() {
-		asked, wait := time.Now(), t.etcd.config.Lease/4
-		ctx, cancel := context.WithTimeout(t.ctx, min(wait, time.Until(*t.expiry.Load())))
-		reply, err := t.etcd.client.KeepAliveOnce(ctx, t.lease)
-		cancel()
-		switch {
-		case errors.Is(err, rpctypes.ErrLeaseNotFound) || !t.Held():
-			return
-		case err == nil:
-			t.extend(asked, reply.TTL)
-		default:
-			wait = retryPause
-		}
-		pause(t.ctx, wait)
-	}
-}
-
-// Held reports whether no other manager can be the leader yet. It reads the
-// clock, so it is right even just after a long pause; ask before each reply.
-func (t *Term) Held() bool {
-	return t.ctx.Err() == nil && time.Now().Before(*t.expiry.Load())
-}
-
-// Done is closed when the term is over.
-func (t *Term) Done() <-chan struct{} { return t.ctx.Done() }
-
-// Close ends the term, and lets a standby take over at once.
-func (t *Term) Close() error {
-	t.end()
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	if _, err := t.etcd.client.Revoke(ctx, t.lease); err != nil && !errors.Is(err, rpctypes.ErrLeaseNotFound) {
-		return fmt.Errorf("handing over the lead, which now passes when the lease runs out: %w", err)
-	}
-	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}

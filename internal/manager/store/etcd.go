@@ -35,7 +35,7 @@ type Etcd struct {
 const (
 	leaderKey   = "leader"   // the leader's Member, on its lease
 	etcdFormat  = "format"   // the store's Format
-	stepKey     = "step"     // names the last transaction; see Term.transact
+	stepKey     = "step"     // names the last transaction; see etcdTerm.transact
 	recordsKeys = "records/" // + kind NUL key NUL part
 	journalKeys = "journal/" // + part: the writes of a commit too large for one transaction
 	sealKey     = "sealed"   // present while the journal is whole and counts as committed
@@ -68,7 +68,7 @@ func (e *Etcd) String() string {
 	return fmt.Sprintf("the store %s in etcd at %s", e.config.Prefix, strings.Join(e.config.Endpoints, ","))
 }
 
-// Snapshot returns every record as of one moment. It needs no leadership.
+// Snapshot implements Election.
 func (e *Etcd) Snapshot(ctx context.Context) ([]Record, error) {
 	for {
 		records, err := e.snapshot(ctx)

@@ -22,7 +22,7 @@ const (
 
 // Load implements Store. It waits out an etcd that does not answer, as while
 // that elects a leader of its own, for as long as the term lasts.
-func (t *Term) Load(ctx context.Context) ([]Record, error) {
+func (t *etcdTerm) Load(ctx context.Context) ([]Record, error) {
 	for ; t.Held(); pause(t.ctx, retryPause) {
 		if records, err := t.etcd.Snapshot(ctx); ctx.Err() != nil || !isSilence(err) {
 			return records, err
@@ -36,7 +36,7 @@ func (t *Term) Load(ctx context.Context) ([]Record, error) {
 //
 // Writes that fit one transaction are just made. More go to a journal first,
 // and count as committed once it is sealed: readers lay it over the records.
-func (t *Term) Commit(_ context.Context, writes []Write) error {
+func (t *etcdTerm) Commit(_ context.Context, writes []Write) error {
 	if err := checkWrites(writes); err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (t *Term) Commit(_ context.Context, writes []Write) error {
 }
 
 // settle puts the sealed journal's writes in place, then drops it.
-func (t *Term) settle() error {
+func (t *etcdTerm) settle() error {
 	if t.unsettled == nil {
 		return nil
 	}
@@ -76,7 +76,7 @@ func (t *Term) settle() error {
 	return nil
 }
 
-func (t *Term) recordOps(writes []Write) []clientv3.Op {
+func (t *etcdTerm) recordOps(writes []Write) []clientv3.Op {
 	var ops []clientv3.Op
 	for _, w := range writes {
 		ops = append(ops, valueOps(t.etcd.key(recordsKeys)+w.name(), w.Value)...)
@@ -112,7 +112,7 @@ func transactions(ops []clientv3.Op) [][]clientv3.Op {
 	return txns
 }
 
-func (t *Term) transactAll(txns [][]clientv3.Op) error {
+func (t *etcdTerm) transactAll(txns [][]clientv3.Op) error {
 	for _, ops := range txns {
 		if err := t.transact(ops); err != nil {
 			return err
@@ -121,12 +121,12 @@ func (t *Term) transactAll(txns [][]clientv3.Op) error {
 	return nil
 }
 
-func (t *Term) stepName(n int) string { return fmt.Sprintf("%x/%d", t.lease, n) }
+func (t *etcdTerm) stepName(n int) string { return fmt.Sprintf("%x/%d", t.lease, n) }
 
 // transact applies ops exactly once, and only while this term leads. Each
 // transaction moves the step key on from its predecessor's name to its own, so
 // one whose reply was lost can be sent again, and a late copy changes nothing.
-func (t *Term) transact(ops []clientv3.Op) error {
+func (t *etcdTerm) transact(ops []clientv3.Op) error {
 	step, next := t.etcd.key(stepKey), t.stepName(t.steps+1)
 	fence := []clientv3.Cmp{
 		clientv3.Compare(clientv3.CreateRevision(t.etcd.key(leaderKey)), "=", t.revision),

@@ -38,7 +38,7 @@ func TestANewLeaderWaitsOutASilentEtcd(t *testing.T) {
 		"a refusal":           {[]error{rpctypes.ErrPermissionDenied}, rpctypes.ErrPermissionDenied},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			term := &Term{etcd: &Etcd{client: &clientv3.Client{KV: &shakyEtcd{failures: c.failures}}}, ctx: t.Context()}
+			term := &etcdTerm{etcd: &Etcd{client: &clientv3.Client{KV: &shakyEtcd{failures: c.failures}}}, ctx: t.Context()}
 			term.extend(time.Now(), 10)
 			if _, err := term.Load(t.Context()); !errors.Is(err, c.want) {
 				t.Errorf("%s gave %v; want %v", name, err, c.want)

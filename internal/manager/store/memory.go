@@ -45,3 +45,6 @@ func (m *Memory) Commit(_ context.Context, writes []Write) error {
 
 // Close implements Store.
 func (m *Memory) Close() error { return nil }
+
+// Held implements Store.
+func (m *Memory) Held() bool { return true }

@@ -42,6 +42,9 @@ type Store interface {
 	// Commit applies the writes in order, durably, and all or none of them.
 	// An error means none, except for ErrDeposed.
 	Commit(ctx context.Context, writes []Write) error
+	// Held reports whether no other manager can be using the store yet. The
+	// manager asks before each reply, so it must be quick, and right after a pause.
+	Held() bool
 	Close() error
 }
 

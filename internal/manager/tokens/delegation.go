@@ -18,7 +18,8 @@ import (
 	"heddle/internal/manager/store"
 )
 
-const delegationKind store.Kind = "token-delegation"
+// KindDelegation holds each Delegation as JSON, under its sequence number.
+const KindDelegation store.Kind = "token-delegation"
 
 // Bounds on what clients can make the manager keep.
 const (
@@ -185,7 +186,7 @@ func (ds *Delegations) dropExpired(ctx context.Context) error {
 
 func (ds *Delegations) keep(ctx context.Context, d Delegation) error {
 	seq := sequence(d.Identifier)
-	if err := put(ctx, ds.config.Store, delegationKind, strconv.Itoa(int(seq)), d); err != nil {
+	if err := put(ctx, ds.config.Store, KindDelegation, strconv.Itoa(int(seq)), d); err != nil {
 		return fmt.Errorf("%w: %w", manager.ErrStore, err)
 	}
 	ds.mu.Lock()
@@ -197,7 +198,7 @@ func (ds *Delegations) keep(ctx context.Context, d Delegation) error {
 func (ds *Delegations) drop(ctx context.Context, seqs ...int32) error {
 	writes := make([]store.Write, len(seqs))
 	for i, seq := range seqs {
-		writes[i] = store.Write{Kind: delegationKind, Key: strconv.Itoa(int(seq))}
+		writes[i] = store.Write{Kind: KindDelegation, Key: strconv.Itoa(int(seq))}
 	}
 	if err := ds.config.Store.Commit(ctx, writes); err != nil {
 		return fmt.Errorf("%w: %w", manager.ErrStore, err)

@@ -31,22 +31,24 @@ type Config struct {
 type Issuer struct {
 	config Config
 	// Only the masters' keys are stored. Agents get the others when they register.
-	master, node, container atomic.Pointer[ring]
+	master, node, container atomic.Pointer[Ring]
 	services                serviceHosts
 
 	Delegations *Delegations
 }
 
-const keysKind store.Kind = "token-keys"
+// KindKeys holds one StoredKeys as JSON, under MasterKeysKey.
+const KindKeys store.Kind = "token-keys"
 
 const (
-	masterKeysKey = "master"
+	MasterKeysKey = "master"
 	recordFormat  = 1
 )
 
-type keysRecord struct {
+// StoredKeys are the keys that sign ApplicationMasters' tokens.
+type StoredKeys struct {
 	Format int `json:"format"`
-	ring
+	Ring
 }
 
 // Open recovers the stored keys and tokens, or makes and stores the first keys.
@@ -61,9 +63,9 @@ func Open(ctx context.Context, config Config) (*Issuer, error) {
 	i.container.Store(new(newRing(now)))
 	for _, r := range records {
 		switch r.Kind {
-		case keysKind:
+		case KindKeys:
 			err = i.recoverKeys(r, now)
-		case delegationKind:
+		case KindDelegation:
 			err = i.Delegations.recover(r)
 		}
 		if err != nil {
@@ -77,19 +79,19 @@ func Open(ctx context.Context, config Config) (*Issuer, error) {
 }
 
 func (i *Issuer) recoverKeys(r store.Record, now time.Time) error {
-	var stored keysRecord
+	var stored StoredKeys
 	if err := decode(r, &stored, &stored.Format); err != nil {
 		return err
 	}
 	if stored.Next != nil {
 		stored.Rolled = now // masters could not hear of the key while no manager ran
 	}
-	i.master.Store(&stored.ring)
+	i.master.Store(&stored.Ring)
 	return nil
 }
 
-func (i *Issuer) setMasterKeys(ctx context.Context, keys ring) error {
-	if err := put(ctx, i.config.Store, keysKind, masterKeysKey, keysRecord{recordFormat, keys}); err != nil {
+func (i *Issuer) setMasterKeys(ctx context.Context, keys Ring) error {
+	if err := put(ctx, i.config.Store, KindKeys, MasterKeysKey, StoredKeys{recordFormat, keys}); err != nil {
 		return fmt.Errorf("storing the keys of masters' tokens: %w", err)
 	}
 	i.master.Store(&keys)

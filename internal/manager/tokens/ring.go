@@ -8,9 +8,9 @@ import (
 	"heddle/internal/manager/settings"
 )
 
-// ring is the keys of one kind of token. A new key is announced as Next, and
+// Ring is the keys of one kind of token. A new key is announced as Next, and
 // becomes Current only after every holder of the old one has had time to hear of it.
-type ring struct {
+type Ring struct {
 	Current token.Key  `json:"current"`
 	Next    *token.Key `json:"next,omitempty"`
 	// Rolled is when the newest key was made.
@@ -19,12 +19,12 @@ type ring struct {
 
 // newRing starts at a random id, so that an agent does not take a new
 // manager's key for one that it knows.
-func newRing(now time.Time) ring {
-	return ring{Current: token.NewKey(int32(rand.Uint32())), Rolled: now}
+func newRing(now time.Time) Ring {
+	return Ring{Current: token.NewKey(int32(rand.Uint32())), Rolled: now}
 }
 
 // advanced returns the ring as it should be now, and whether that differs.
-func (r ring) advanced(now time.Time, rotation settings.Rotation) (ring, bool) {
+func (r Ring) advanced(now time.Time, rotation settings.Rotation) (Ring, bool) {
 	age := now.Sub(r.Rolled)
 	switch {
 	case r.Next != nil && age >= rotation.Notice:
@@ -37,14 +37,14 @@ func (r ring) advanced(now time.Time, rotation settings.Rotation) (ring, bool) {
 	return r, true
 }
 
-func (r *ring) newest() token.Key {
+func (r *Ring) newest() token.Key {
 	if r.Next != nil {
 		return *r.Next
 	}
 	return r.Current
 }
 
-func (r *ring) find(id int32) (token.Key, bool) {
+func (r *Ring) find(id int32) (token.Key, bool) {
 	if r.Current.ID == id {
 		return r.Current, true
 	}

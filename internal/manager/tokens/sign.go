@@ -57,4 +57,4 @@ func (i *Issuer) NodeKeys() AgentKeys { return agentKeys(i.node.Load()) }
 // ContainerKeys returns the keys of container tokens.
 func (i *Issuer) ContainerKeys() AgentKeys { return agentKeys(i.container.Load()) }
 
-func agentKeys(r *ring) AgentKeys { return AgentKeys{r.Current, r.Next} }
+func agentKeys(r *Ring) AgentKeys { return AgentKeys{r.Current, r.Next} }

@@ -35,6 +35,9 @@ const (
 
 // App is one application.
 type App struct {
+	// Outline is set in the copy for a reader who may not view the application.
+	Outline bool `json:"-"`
+
 	ID       yarnid.App `json:"id"`
 	Name     string     `json:"name"`
 	User     string     `json:"user"`

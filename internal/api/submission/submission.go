@@ -1,4 +1,6 @@
-package rpc
+// Package submission translates Hadoop's submissions and asks for the manager,
+// whichever API they came by.
+package submission
 
 import (
 	"errors"
@@ -14,13 +16,13 @@ import (
 	"heddle/internal/resource"
 )
 
-// Submission translates a submission context, whichever API it came by.
-func Submission(types resource.Types, c *yarnpb.ApplicationSubmissionContextProto) (manager.Submission, error) {
+// Read translates a submission context.
+func Read(types resource.Types, c *yarnpb.ApplicationSubmissionContextProto) (manager.Submission, error) {
 	switch {
 	case c.GetApplicationId() == nil:
 		return manager.Submission{}, errors.New("the submission has no application id; ask for a new application first")
 	case c.ReservationId != nil:
-		return manager.Submission{}, unsupported("the reservation system", "submit to a queue, without a reservation id")
+		return manager.Submission{}, errors.New("heddle does not support the reservation system; submit to a queue, without a reservation id")
 	}
 	s := manager.Submission{
 		ID: c.ApplicationId.App(), Name: c.GetApplicationName(), Type: c.GetApplicationType(), Tags: c.ApplicationTags,
@@ -67,20 +69,21 @@ func masterAsks(types resource.Types, c *yarnpb.ApplicationSubmissionContextProt
 	case c.GetUnmanagedAm():
 		return nil, nil
 	case len(c.AmContainerResourceRequest) > 0:
-		return asks(types, c.AmContainerResourceRequest)
+		return Asks(types, c.AmContainerResourceRequest)
 	case c.Resource == nil:
 		return nil, fmt.Errorf("%w: the submission does not say how large its master's container is", manager.ErrInvalidResource)
 	}
-	return asks(types, []*yarnpb.ResourceRequestProto{{ResourceName: new(manager.AnyLocation), Capability: c.Resource}})
+	return Asks(types, []*yarnpb.ResourceRequestProto{{ResourceName: new(manager.AnyLocation), Capability: c.Resource}})
 }
 
-func asks(types resource.Types, requests []*yarnpb.ResourceRequestProto) ([]manager.Ask, error) {
+// Asks translates resource requests.
+func Asks(types resource.Types, requests []*yarnpb.ResourceRequestProto) ([]manager.Ask, error) {
 	asks := make([]manager.Ask, len(requests))
 	for i, r := range requests {
 		if r.GetExecutionTypeRequest().GetExecutionType() == yarnpb.ExecutionTypeProto_OPPORTUNISTIC {
-			return nil, errOpportunistic
+			return nil, ErrOpportunistic
 		}
-		size, err := askedSize(types, r.Capability)
+		size, err := Size(types, r.Capability)
 		if err != nil {
 			return nil, err
 		}
@@ -92,9 +95,11 @@ func asks(types resource.Types, requests []*yarnpb.ResourceRequestProto) ([]mana
 	return asks, nil
 }
 
-var errOpportunistic = unsupported("opportunistic containers", "ask for the GUARANTEED execution type")
+// ErrOpportunistic refuses an ask for an opportunistic container.
+var ErrOpportunistic = errors.New("heddle does not support opportunistic containers; ask for the GUARANTEED execution type")
 
-func askedSize(types resource.Types, r *yarnpb.ResourceProto) (resource.Vector, error) {
+// Size translates the size of an ask.
+func Size(types resource.Types, r *yarnpb.ResourceProto) (resource.Vector, error) {
 	size, err := r.Vector(types)
 	if err != nil {
 		return size, fmt.Errorf("%w: %w", manager.ErrInvalidResource, err)
