@@ -39,6 +39,9 @@ func (s scope) in(partition string) scope {
 
 // find returns the source of a key: the one that is set, or else the one at home.
 func (s scope) find(name string) Source {
+	if asked := s.keys.config.Asked; asked != nil {
+		asked(s.home + name)
+	}
 	if !s.keys.endings[endingOf(name, s.partitioned)] {
 		return Source{Key: s.home + name} // spares a large tree most of its look-ups
 	}

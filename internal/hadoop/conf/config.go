@@ -42,6 +42,9 @@ type Config struct {
 	// [Load] sets it to [ProcessVariables]; when it is nil, a value can refer
 	// only to other properties.
 	Variables func(name string) (string, bool)
+	// Asked, if set, hears of each key that is read, whether or not it has a
+	// value. That is how a test finds the keys that the manual must list.
+	Asked func(key string)
 
 	properties []Property
 	index      map[string]int
@@ -124,7 +127,7 @@ func (c *Config) DeleteFunc(drop func(Property) bool) {
 
 // Clone returns a copy that can be changed on its own.
 func (c *Config) Clone() *Config {
-	return &Config{Variables: c.Variables, properties: slices.Clone(c.properties), index: maps.Clone(c.index)}
+	return &Config{Variables: c.Variables, Asked: c.Asked, properties: slices.Clone(c.properties), index: maps.Clone(c.index)}
 }
 
 // Merge lays over on top of c, as Hadoop layers its files: a later property

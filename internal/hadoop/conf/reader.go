@@ -82,6 +82,9 @@ func (r *Reader) Unread() []Property {
 }
 
 func (r *Reader) take(key string) (Property, bool) {
+	if r.config.Asked != nil {
+		r.config.Asked(key)
+	}
 	i, ok := r.config.index[key]
 	if !ok {
 		return Property{}, false
