@@ -115,9 +115,9 @@ func (s *Scheduler) checkMove(a *App, path string) (*policy.Policy, *policy.Queu
 	if err := s.checkPartition(a.masterPartition.name, leaf.Settings); err != nil {
 		return nil, nil, err
 	}
-	for _, h := range a.holdings {
-		if h.asked && h.PendingContainers+h.AllocatedContainers > 0 {
-			if err := s.checkPartition(h.share.partition.name, leaf.Settings); err != nil {
+	for _, ap := range a.partitions {
+		if ap.asked && ap.PendingContainers+ap.AllocatedContainers > 0 {
+			if err := s.checkPartition(ap.leaf.partition.name, leaf.Settings); err != nil {
 				return nil, nil, err
 			}
 		}

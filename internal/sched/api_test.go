@@ -154,8 +154,8 @@ func TestRemovePartition(t *testing.T) {
 // Check must be able to fail.
 func TestCheckFindsBrokenTotals(t *testing.T) {
 	for what, damage := range map[string]func(*Container){
-		"usage":           func(c *Container) { c.holding.share.parent.Allocated[resource.VCores]++ },
-		"user user0":      func(c *Container) { c.holding.member.used[resource.Memory]++ },
+		"usage":           func(c *Container) { c.appPart.leaf.parent.Allocated[resource.VCores]++ },
+		"user user0":      func(c *Container) { c.appPart.userPart.used[resource.Memory]++ },
 		"n0:1":            func(c *Container) { c.Node.free[resource.Memory]++ },
 		"a stale maximum": func(c *Container) { c.Node.byFree.amounts[resource.VCores].most++ },
 	} {

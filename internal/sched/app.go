@@ -33,7 +33,7 @@ type App struct {
 	// What every grant and release touches comes first, to share a cache line.
 	s                         *Scheduler
 	newest                    *Container
-	holdings                  []*holding
+	partitions                []*appPartition
 	usedMemory, pendingMemory int64
 	// changed and fresh are set while it is in the scheduler's lists of those names.
 	changed, fresh bool
@@ -66,7 +66,7 @@ type App struct {
 	open      heap[ask]
 	rows      int
 	sweepAt   int
-	bids      []*bid
+	buckets   []*appBucket
 	blacklist *blacklist
 	noticed   []*Container
 
@@ -102,7 +102,7 @@ func (s *Scheduler) StartAttempt(a *App, seq int32) {
 			if row.isDemand() {
 				k.strict = row.Strict
 			} else {
-				k.setWish(row.Place, wish{1, row.Strict})
+				k.setPreference(row.Place, preference{1, row.Strict})
 			}
 		}
 		k.reshape(a.masterPartition, &a.masterSize)
@@ -162,7 +162,7 @@ func (s *Scheduler) RemoveApp(a *App) []*Container {
 	delete(s.apps, a.ID)
 	s.record(a, NotWaiting)
 	if wasRunnable {
-		s.admitBacklog()
+		s.admitNonRunnable()
 	}
 	return released
 }
@@ -173,9 +173,9 @@ func (a *App) joinQueue(leaf *queue) {
 	for q := leaf; q != nil; q = q.parent {
 		q.apps++
 	}
-	a.at, leaf.residents = len(leaf.residents), append(leaf.residents, a)
+	a.at, leaf.leafApps = len(leaf.leafApps), append(leaf.leafApps, a)
 	if leaf.apps == 1 {
-		leaf.turnOver()
+		leaf.busyChanged()
 	}
 	a.rerank()
 	a.touch()
@@ -190,14 +190,14 @@ func (a *App) leaveQueue() {
 		a.user.leave()
 	}
 	leaf := a.queue
-	last := leaf.residents[len(leaf.residents)-1]
-	leaf.residents[a.at], last.at = last, a.at
-	leaf.residents = emptiedFrom(leaf.residents, len(leaf.residents)-1)
+	last := leaf.leafApps[len(leaf.leafApps)-1]
+	leaf.leafApps[a.at], last.at = last, a.at
+	leaf.leafApps = emptiedFrom(leaf.leafApps, len(leaf.leafApps)-1)
 	if leaf.apps == 0 {
-		leaf.turnOver()
+		leaf.busyChanged()
 	}
-	a.holdings = nil
-	a.s.stir()
+	a.partitions = nil
+	a.s.markDirty()
 }
 
 // MoveApp moves an application, with all that it holds, to another leaf.
@@ -213,12 +213,12 @@ func (s *Scheduler) MoveApp(a *App, path string) error {
 	wasRunnable, wasActive := a.runnable, a.active
 	for _, k := range asks {
 		k.detach()
-		if k.holding != nil {
-			k.holding.want(&k.size, -k.count)
+		if k.appPart != nil {
+			k.appPart.want(&k.size, -k.count)
 		}
 	}
 	for _, c := range containers {
-		c.spare()
+		c.leaveClaim()
 		c.charge(-1)
 	}
 	a.withdraw()
@@ -227,13 +227,13 @@ func (s *Scheduler) MoveApp(a *App, path string) error {
 
 	a.joinQueue(s.adoptLeaf(p, leaf))
 	for _, c := range containers {
-		c.holding = a.in(c.Node.partition)
+		c.appPart = a.in(c.Node.partition)
 		c.charge(+1)
 	}
 	for _, k := range asks {
-		if k.holding != nil {
-			k.holding = a.in(k.partition)
-			k.holding.want(&k.size, k.count)
+		if k.appPart != nil {
+			k.appPart = a.in(k.partition)
+			k.appPart.want(&k.size, k.count)
 		}
 	}
 	a.setRunnable(wasActive || wasRunnable && !a.running)
@@ -242,7 +242,7 @@ func (s *Scheduler) MoveApp(a *App, path string) error {
 	} else if a.running {
 		a.seekActivation()
 	}
-	s.admitBacklog()
+	s.admitNonRunnable()
 	return nil
 }
 
@@ -250,12 +250,12 @@ func (s *Scheduler) MoveApp(a *App, path string) error {
 func (s *Scheduler) SetPriority(a *App, priority int32) {
 	gated := a.running && a.runnable && !a.active
 	if gated {
-		a.leaveGate()
+		a.leavePending()
 	}
 	a.Priority = priority
 	a.rerank()
 	if gated {
-		a.enterGate()
+		a.enterPending()
 	}
 	a.touch()
 }
@@ -274,10 +274,10 @@ func (a *App) rerank() {
 	}
 	if order := [3]int64{first, a.ID.ClusterTime, int64(a.ID.Seq)}; order != a.order {
 		a.order = order
-		for _, b := range a.bids {
-			if len(b.entries) > 0 {
-				b.sync()
-				b.lane.seat.line.wake()
+		for _, ab := range a.buckets {
+			if len(ab.entries) > 0 {
+				ab.sync()
+				ab.userBucket.user.waitQueue.wake()
 			}
 		}
 	}

@@ -14,7 +14,7 @@ type ask struct {
 	serial  int64
 	count   int
 	size    vector
-	holding *holding
+	appPart *appPartition
 	// partition is nil until the row for Anywhere has come.
 	partition *partition
 	// entries has one for its own pool, then one for each that lends. It is
@@ -30,12 +30,12 @@ type ask struct {
 	grows *Container
 
 	strict       bool
-	hosts, racks map[string]wish
-	reach        reach
-	// picky is true while it would refuse some node.
-	picky bool
-	since instant // when its locality delays began
-	delay slot[ask]
+	hosts, racks map[string]preference
+	locality     locality
+	// constrained is true while it would refuse some node.
+	constrained bool
+	since       instant // when its locality delays began
+	delay       slot[ask]
 }
 
 type askKey struct {
@@ -46,7 +46,7 @@ type askKey struct {
 // newAsk makes an ask with no demand. Within an application the master comes
 // first, then lower priorities, lower request ids, and older asks.
 func (a *App) newAsk(key askKey) *ask {
-	k := &ask{app: a, key: key, serial: a.s.nextSerial(), reach: offRack}
+	k := &ask{app: a, key: key, serial: a.s.nextSerial(), locality: offSwitch}
 	k.item, k.delay.item = k, k
 	k.rank = rank{3: int64(key.priority), 4: key.requestID, 5: k.serial}
 	return k
@@ -73,7 +73,7 @@ func (k *ask) reshape(p *partition, size *vector) {
 		return
 	}
 	k.unshape()
-	k.partition, k.size, k.holding = p, *size, k.app.in(p)
+	k.partition, k.size, k.appPart = p, *size, k.app.in(p)
 	k.countSize(+1)
 }
 
@@ -83,7 +83,7 @@ func (k *ask) unshape() {
 	if k.partition != nil {
 		k.countSize(-1)
 	}
-	k.partition, k.holding = nil, nil
+	k.partition, k.appPart = nil, nil
 }
 
 func (k *ask) countSize(n int) {
@@ -108,7 +108,7 @@ func (k *ask) setCount(count int) {
 	for len(k.claims) > count {
 		k.claims[len(k.claims)-1].withdraw()
 	}
-	k.holding.want(&k.size, count-k.count)
+	k.appPart.want(&k.size, count-k.count)
 	if k.count == 0 {
 		k.since = a.s.now
 		a.open.put(&k.slot, &k.rank)
@@ -126,8 +126,8 @@ func (k *ask) syncEntries() {
 	}
 }
 
-// regroup follows any change in which nodes the ask would take.
-func (k *ask) regroup() {
+// requeue follows any change in which nodes the ask would take.
+func (k *ask) requeue() {
 	a := k.app
 	k.retime()
 	for i := len(k.reservations) - 1; i >= 0; i-- {
@@ -135,15 +135,15 @@ func (k *ask) regroup() {
 			r.drop()
 		}
 	}
-	if picky := k.reach != offRack || a.blacklist != nil || k.grows != nil; picky != k.picky || len(k.entries) == 0 {
-		k.picky = picky
+	if picky := k.locality != offSwitch || a.blacklist != nil || k.grows != nil; picky != k.constrained || len(k.entries) == 0 {
+		k.constrained = picky
 		k.attach()
 	}
 	for _, e := range k.entries {
 		e.unpark()
 		e.sync()
-		if k.picky {
-			e.seat.line.wake()
+		if k.constrained {
+			e.user.waitQueue.wake()
 		}
 	}
 	if len(k.reservations) > 0 {
@@ -158,11 +158,11 @@ func (k *ask) attach() {
 	if !a.active || k.partition == nil || k.count == 0 && len(old) == 0 {
 		return
 	}
-	k.entries = []*entry{newEntry(k, k.holding.member.seat(own))}
+	k.entries = []*entry{newEntry(k, k.appPart.userPart.waitingFor(own))}
 	if k.partition.name == "" && !k.master && k.grows == nil {
 		for _, p := range a.s.partitions {
 			if !p.exclusive {
-				k.entries = append(k.entries, newEntry(k, a.user.in(p).seat(lent)))
+				k.entries = append(k.entries, newEntry(k, a.user.in(p).waitingFor(lent)))
 			}
 		}
 	}
@@ -215,12 +215,12 @@ func (s *Scheduler) withAsksDetached(change func()) {
 	for _, r := range held {
 		r.ask.reserve(r.node)
 	}
-	s.stir()
+	s.markDirty()
 }
 
 func (a *App) attachAsks() {
 	for _, k := range a.allAsks() {
-		k.regroup()
+		k.requeue()
 	}
 }
 
@@ -246,7 +246,7 @@ func (k *ask) grant(n *Node, borrowed bool) {
 	case k.master:
 		k.cancel()
 	case len(k.racks) > 0:
-		c.wished = k.useWishes(n)
-		k.regroup()
+		c.used = k.usePreferences(n)
+		k.requeue()
 	}
 }

@@ -62,7 +62,7 @@ func (s *Scheduler) Blacklist(a *App, add, remove []string) error {
 	}
 	a.blacklist = next
 	for _, k := range a.allAsks() {
-		k.regroup()
+		k.requeue()
 	}
 	return nil
 }

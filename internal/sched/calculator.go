@@ -10,21 +10,21 @@ import (
 
 type vector = resource.Vector
 
-// typeSet has a bit for each resource type.
-type typeSet uint8
+// TypeSet has a bit for each resource type.
+type TypeSet uint8
 
 const (
-	basicTypes typeSet = 1<<resource.Memory | 1<<resource.VCores
-	allTypes   typeSet = 1<<resource.MaxTypes - 1
+	BasicTypes TypeSet = 1<<resource.Memory | 1<<resource.VCores
+	AllTypes   TypeSet = 1<<resource.MaxTypes - 1
 )
 
-func (ts typeSet) first() int { return bits.TrailingZeros8(uint8(ts)) }
+func (ts TypeSet) First() int { return bits.TrailingZeros8(uint8(ts)) }
 
-func (ts typeSet) firstOrMemory() int {
+func (ts TypeSet) FirstOrMemory() int {
 	if ts == 0 {
 		return resource.Memory
 	}
-	return ts.first()
+	return ts.First()
 }
 
 // change is n times a size. It adds itself to many totals for each container,
@@ -45,56 +45,56 @@ func (c change) addTo(v *vector) {
 	}
 }
 
-// fraction is an exact, non-negative ratio.
-type fraction struct{ num, den uint64 }
+// Fraction is an exact, non-negative ratio.
+type Fraction struct{ Num, Den uint64 }
 
-func over(num, den int64) fraction { return fraction{uint64(num), uint64(den)} }
+func Over(num, den int64) Fraction { return Fraction{uint64(num), uint64(den)} }
 
-func (f fraction) compare(g fraction) int {
-	fHigh, fLow := bits.Mul64(f.num, g.den)
-	gHigh, gLow := bits.Mul64(g.num, f.den)
+func (f Fraction) Compare(g Fraction) int {
+	fHigh, fLow := bits.Mul64(f.Num, g.Den)
+	gHigh, gLow := bits.Mul64(g.Num, f.Den)
 	if fHigh != gHigh {
 		return cmp.Compare(fHigh, gHigh)
 	}
 	return cmp.Compare(fLow, gLow)
 }
 
-// by divides f by g. Only terms past 64 bits lose their lowest digits.
-func (f fraction) by(g fraction) fraction {
-	if f.den == g.den {
-		return fraction{f.num, g.num}
+// By divides f by g. Only terms past 64 bits lose their lowest digits.
+func (f Fraction) By(g Fraction) Fraction {
+	if f.Den == g.Den {
+		return Fraction{f.Num, g.Num}
 	}
-	numHigh, num := bits.Mul64(f.num, g.den)
-	denHigh, den := bits.Mul64(f.den, g.num)
+	numHigh, num := bits.Mul64(f.Num, g.Den)
+	denHigh, den := bits.Mul64(f.Den, g.Num)
 	n := bits.Len64(numHigh | denHigh)
-	return fraction{numHigh<<(64-n) | num>>n, denHigh<<(64-n) | den>>n}
+	return Fraction{numHigh<<(64-n) | num>>n, denHigh<<(64-n) | den>>n}
 }
 
-func (f fraction) percent() float64 {
-	if f.den == 0 {
+func (f Fraction) Percent() float64 {
+	if f.Den == 0 {
 		return 0
 	}
-	return 100 * float64(f.num) / float64(f.den)
+	return 100 * float64(f.Num) / float64(f.Den)
 }
 
-// calculator compares and rounds vectors in one partition. With dims of 1 it
+// Calculator compares and rounds vectors in one partition. With dims of 1 it
 // is Hadoop's memory-only calculator, and otherwise the dominant-resource one.
-type calculator struct {
-	dims    int // the first dims types count
-	total   vector
-	step    vector  // the minimum allocation
-	present typeSet // the types that count and that the partition has
+type Calculator struct {
+	Dims    int // the first dims types count
+	Total   vector
+	Step    vector  // the minimum allocation
+	Present TypeSet // the types that count and that the partition has
 }
 
-func newCalculator(dims int, total, step vector) calculator {
-	c := calculator{dims: dims, total: total, step: step}
-	c.present = c.short(&total, &vector{})
+func NewCalculator(dims int, total, step vector) Calculator {
+	c := Calculator{Dims: dims, Total: total, Step: step}
+	c.Present = c.Short(&total, &vector{})
 	return c
 }
 
-// fits reports whether need is at most room in every type that counts.
-func (c *calculator) fits(need, room *vector) bool {
-	for r, amount := range need[:c.dims] {
+// Fits reports whether need is at most room in every type that counts.
+func (c *Calculator) Fits(need, room *vector) bool {
+	for r, amount := range need[:c.Dims] {
 		if amount > room[r] {
 			return false
 		}
@@ -102,9 +102,9 @@ func (c *calculator) fits(need, room *vector) bool {
 	return true
 }
 
-// short returns the types in which need exceeds room.
-func (c *calculator) short(need, room *vector) (types typeSet) {
-	for r, amount := range need[:c.dims] {
+// Short returns the types in which need exceeds room.
+func (c *Calculator) Short(need, room *vector) (types TypeSet) {
+	for r, amount := range need[:c.Dims] {
 		if amount > room[r] {
 			types |= 1 << r
 		}
@@ -112,9 +112,9 @@ func (c *calculator) short(need, room *vector) (types typeSet) {
 	return types
 }
 
-// exceeds returns the types that need wants and that it would take past limit.
-func (c *calculator) exceeds(used, need, limit *vector) (types typeSet) {
-	for r, amount := range need[:c.dims] {
+// Exceeds returns the types that need wants and that it would take past limit.
+func (c *Calculator) Exceeds(used, need, limit *vector) (types TypeSet) {
+	for r, amount := range need[:c.Dims] {
 		if amount > 0 && used[r]+amount > limit[r] {
 			types |= 1 << r
 		}
@@ -122,37 +122,37 @@ func (c *calculator) exceeds(used, need, limit *vector) (types typeSet) {
 	return types
 }
 
-// largest returns the type, among some present ones, of which v has the largest share.
-func (c *calculator) largest(v *vector, among typeSet) int {
-	best := among.first()
+// Largest returns the type, among some present ones, of which v has the largest share.
+func (c *Calculator) Largest(v *vector, among TypeSet) int {
+	best := among.First()
 	for among &= among - 1; among != 0; among &= among - 1 {
-		if r := among.first(); over(v[r], c.total[r]).compare(over(v[best], c.total[best])) > 0 {
+		if r := among.First(); Over(v[r], c.Total[r]).Compare(Over(v[best], c.Total[best])) > 0 {
 			best = r
 		}
 	}
 	return best
 }
 
-// dominant is v's largest share of the partition.
-func (c *calculator) dominant(v *vector) fraction {
-	if c.present == 0 {
-		return fraction{0, 1}
+// Dominant is v's largest share of the partition.
+func (c *Calculator) Dominant(v *vector) Fraction {
+	if c.Present == 0 {
+		return Fraction{0, 1}
 	}
-	r := c.largest(v, c.present)
-	return over(v[r], c.total[r])
+	r := c.Largest(v, c.Present)
+	return Over(v[r], c.Total[r])
 }
 
-// divide is the dominant share of a over that of b.
-func (c *calculator) divide(a, b *vector) fraction { return c.dominant(a).by(c.dominant(b)) }
+// Divide is the dominant share of a over that of b.
+func (c *Calculator) Divide(a, b *vector) Fraction { return c.Dominant(a).By(c.Dominant(b)) }
 
-// compare orders vectors by their largest shares, then the next largest.
-func (c *calculator) compare(a, b *vector) int {
-	if c.present <= 1<<resource.Memory {
+// Compare orders vectors by their largest shares, then the next largest.
+func (c *Calculator) Compare(a, b *vector) int {
+	if c.Present <= 1<<resource.Memory {
 		return cmp.Compare(a[resource.Memory], b[resource.Memory])
 	}
-	for restA, restB := c.present, c.present; restA != 0; {
-		i, j := c.largest(a, restA), c.largest(b, restB)
-		if order := over(a[i], c.total[i]).compare(over(b[j], c.total[j])); order != 0 {
+	for restA, restB := c.Present, c.Present; restA != 0; {
+		i, j := c.Largest(a, restA), c.Largest(b, restB)
+		if order := Over(a[i], c.Total[i]).Compare(Over(b[j], c.Total[j])); order != 0 {
 			return order
 		}
 		restA, restB = restA&^(1<<i), restB&^(1<<j)
@@ -160,60 +160,60 @@ func (c *calculator) compare(a, b *vector) int {
 	return 0
 }
 
-func (c *calculator) max(a, b *vector) *vector {
-	if c.compare(a, b) >= 0 {
+func (c *Calculator) Max(a, b *vector) *vector {
+	if c.Compare(a, b) >= 0 {
 		return a
 	}
 	return b
 }
 
-func (c *calculator) min(a, b *vector) *vector {
-	if c.compare(a, b) <= 0 {
+func (c *Calculator) Min(a, b *vector) *vector {
+	if c.Compare(a, b) <= 0 {
 		return a
 	}
 	return b
 }
 
-// up rounds v up to multiples of the minimum allocation.
-func (c *calculator) up(v *vector) {
-	for r, step := range c.step[:c.dims] {
+// Up rounds v up to multiples of the minimum allocation.
+func (c *Calculator) Up(v *vector) {
+	for r, step := range c.Step[:c.Dims] {
 		if step > 1 {
 			v[r] = (v[r] + step - 1) / step * step
 		}
 	}
 }
 
-// down rounds v down to multiples of the minimum allocation.
-func (c *calculator) down(v *vector) {
-	for r, step := range c.step[:c.dims] {
+// Down rounds v down to multiples of the minimum allocation.
+func (c *Calculator) Down(v *vector) {
+	for r, step := range c.Step[:c.Dims] {
 		if step > 1 {
 			v[r] -= v[r] % step
 		}
 	}
 }
 
-// scaled returns v times f, made whole by round, in the types that count.
-func (c *calculator) scaled(v *vector, f float64, round func(float64) int64) (product vector) {
-	for r, amount := range v[:c.dims] {
+// Scaled returns v times f, made whole by round, in the types that count.
+func (c *Calculator) Scaled(v *vector, f float64, round func(float64) int64) (product vector) {
+	for r, amount := range v[:c.Dims] {
 		product[r] = round(float64(amount) * f)
 	}
 	return product
 }
 
-// portion is a fraction of v, rounded up to the minimum allocation.
-func (c *calculator) portion(v *vector, f float64) vector {
-	round := ceil
-	if c.dims == 1 {
+// Portion is a fraction of v, rounded up to the minimum allocation.
+func (c *Calculator) Portion(v *vector, f float64) vector {
+	round := Ceil
+	if c.Dims == 1 {
 		round = nearest
 	}
-	product := c.scaled(v, f, round)
-	c.up(&product)
+	product := c.Scaled(v, f, round)
+	c.Up(&product)
 	return product
 }
 
-// shown gives a limit as Hadoop reports it: where only memory counts, with one vcore.
-func (c *calculator) shown(v vector) vector {
-	if c.dims == 1 {
+// Shown gives a limit as Hadoop reports it: where only memory counts, with one vcore.
+func (c *Calculator) Shown(v vector) vector {
+	if c.Dims == 1 {
 		return resource.Of(v[resource.Memory], min(v[resource.Memory], 1))
 	}
 	return v
@@ -231,6 +231,6 @@ func sign(positive bool) int { return 2*one(positive) - 1 }
 // slack absorbs the error of binary fractions, so that 0.7 of 102400 is 71680.
 const slack = 1e-13
 
-func floor(x float64) int64   { return int64(min(x*(1+slack), float64(resource.Unlimited))) }
-func ceil(x float64) int64    { return int64(math.Ceil(min(x*(1-slack), float64(resource.Unlimited)))) }
-func nearest(x float64) int64 { return floor(float64(x) + 0.5) }
+func Floor(x float64) int64   { return int64(min(x*(1+slack), float64(resource.Unlimited))) }
+func Ceil(x float64) int64    { return int64(math.Ceil(min(x*(1-slack), float64(resource.Unlimited)))) }
+func nearest(x float64) int64 { return Floor(float64(x) + 0.5) }

@@ -36,7 +36,7 @@ type audit struct {
 type totals struct {
 	Usage
 	masters, amUsed, expected vector
-	gated                     int
+	pendingApps               int
 	apps                      [3]int // all, runnable and active
 	asks                      [2]int
 }
@@ -74,7 +74,7 @@ func (a *audit) countApp(app *App) {
 	}
 	a.each(app, app.masterPartition, func(t *totals) {
 		t.amUsed = t.amUsed.Add(app.masterSize.Times(int64(one(app.active))))
-		t.gated += one(app.running && app.runnable && !app.active)
+		t.pendingApps += one(app.running && app.runnable && !app.active)
 	})
 	for _, c := range app.Containers() {
 		a.countContainer(c)
@@ -82,8 +82,8 @@ func (a *audit) countApp(app *App) {
 	for _, k := range app.allAsks() {
 		a.countAsk(k)
 	}
-	for _, h := range app.holdings {
-		a.equal(app.ID, "usage", h.Usage, a.of([2]any{app, h.share.partition}).Usage)
+	for _, ap := range app.partitions {
+		a.equal(app.ID, "usage", ap.Usage, a.of([2]any{app, ap.leaf.partition}).Usage)
 	}
 }
 
@@ -118,7 +118,7 @@ func (a *audit) countAsk(k *ask) {
 		t.expected = t.expected.Add(k.size.Times(int64(len(k.claims))))
 	})
 	for _, e := range k.entries {
-		o := e.seat.line.pool
+		o := e.user.waitQueue.pool
 		a.of([2]any{k.app.user, o.partition}).asks[o.kind]++
 	}
 	for _, r := range k.reservations {
@@ -146,63 +146,63 @@ func (a *audit) checkPartition(p *partition) {
 	a.equal("partition "+p.name, "total", p.total, total)
 	a.checkVertex(&p.free, p.free.root)
 	a.checkVertex(&p.gpus, p.gpus.root)
-	for _, sh := range p.shares {
-		a.checkShare(sh)
+	for _, qp := range p.queues {
+		a.checkQueue(qp)
 	}
 }
 
-func (a *audit) checkVertex(sp *space, v *vertex) {
+func (a *audit) checkVertex(ix *nodeIndex, v *vertex) {
 	if v == nil {
 		return
 	}
 	for side, child := range v.child {
 		if child != nil {
-			a.checkVertex(sp, child)
-			a.equal(child.node.ID, "its place in the index", child.parent == v && sp.before(child, v) == (side == 0), true)
+			a.checkVertex(ix, child)
+			a.equal(child.node.ID, "its place in the index", child.parent == v && ix.before(child, v) == (side == 0), true)
 		}
 	}
 	recounted := *v
-	a.equal(v.node.ID, "a stale maximum in the index", sp.sum(&recounted), false)
+	a.equal(v.node.ID, "a stale maximum in the index", ix.sum(&recounted), false)
 }
 
-func (a *audit) checkShare(sh *share) {
-	name := fmt.Sprintf("%s in partition %q", sh.queue.Path, sh.partition.name)
-	t := a.of([2]any{sh.queue, sh.partition})
-	a.equal(name, "usage", sh.Usage, t.Usage)
+func (a *audit) checkQueue(qp *queuePartition) {
+	name := fmt.Sprintf("%s in partition %q", qp.queue.Path, qp.partition.name)
+	t := a.of([2]any{qp.queue, qp.partition})
+	a.equal(name, "usage", qp.Usage, t.Usage)
 	a.equal(name, "used, masters, AM use and claims",
-		[4]vector{sh.used, sh.masters, sh.amUsed, sh.outlook.standing}, [4]vector{t.Used(), t.masters, t.amUsed, t.expected})
-	a.equal(name, "applications at the gate", sh.gatedApps, t.gated)
+		[4]vector{qp.used, qp.masters, qp.amUsed, qp.outlook.standing}, [4]vector{t.Used(), t.masters, t.amUsed, t.expected})
+	a.equal(name, "applications at the gate", qp.pendingCount, t.pendingApps)
 	var dominantSum vector
 	contenders := 0
-	for _, m := range sh.members {
-		who, t := name+", user "+m.user.name, a.of([2]any{m.user, sh.partition})
+	for _, up := range qp.users {
+		who, t := name+", user "+up.user.name, a.of([2]any{up.user, qp.partition})
 		a.equal(who, "used, reserved, AM use and claims",
-			[4]vector{m.used, m.reserved, m.amUsed, m.outlook.standing}, [4]vector{t.Used(), t.Reserved, t.amUsed, t.expected})
-		a.equal(who, "asks", [2]int{m.seats[own].asks, m.seats[lent].asks}, t.asks)
-		dominantSum[m.dominant] += m.used[m.dominant]
-		contenders += one(t.asks[own] > 0 || t.gated > 0 && m.user.active == 0)
+			[4]vector{up.used, up.reserved, up.amUsed, up.outlook.standing}, [4]vector{t.Used(), t.Reserved, t.amUsed, t.expected})
+		a.equal(who, "asks", [2]int{up.waiting[own].asks, up.waiting[lent].asks}, t.asks)
+		dominantSum[up.dominant] += up.used[up.dominant]
+		contenders += one(t.asks[own] > 0 || t.pendingApps > 0 && up.user.active == 0)
 	}
-	a.equal(name, "the sum of dominant shares", sh.dominantSum, dominantSum)
-	a.equal(name, "users contending for the AM limit", sh.contenders, contenders)
-	for _, l := range sh.lines {
-		if l != nil {
-			a.checkLine(name, l)
+	a.equal(name, "the sum of dominant shares", qp.dominantSum, dominantSum)
+	a.equal(name, "users contending for the AM limit", qp.contenders, contenders)
+	for _, wq := range qp.waitQueues {
+		if wq != nil {
+			a.checkWaitQueue(name, wq)
 		}
 	}
 }
 
-func (a *audit) checkLine(name string, l *line) {
+func (a *audit) checkWaitQueue(name string, wq *waitQueue) {
 	var used vector
 	var weight int64
-	for _, m := range l.share.members {
-		if m.seats[l.pool.kind].asks > 0 {
-			used, weight = used.Add(m.used), weight+m.user.weight
+	for _, up := range wq.queuePart.users {
+		if up.waiting[wq.pool.kind].asks > 0 {
+			used, weight = used.Add(up.used), weight+up.user.weight
 		}
 	}
-	a.equal(name, "what active users hold", l.activeUsed, used)
-	a.equal(name, "the weight of active users", l.activeWeight, weight)
-	a.equal(name, "its children being in order", slices.IsSortedFunc(l.ready, (*line).compare), true)
-	if l.parent != nil {
-		a.equal(name, "being awake", l.awake, slices.Contains(l.parent.ready, l))
+	a.equal(name, "what active users hold", wq.activeUsed, used)
+	a.equal(name, "the weight of active users", wq.activeWeight, weight)
+	a.equal(name, "its children being in order", slices.IsSortedFunc(wq.ready, (*waitQueue).compare), true)
+	if wq.parent != nil {
+		a.equal(name, "being awake", wq.awake, slices.Contains(wq.parent.ready, wq))
 	}
 }

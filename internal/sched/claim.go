@@ -20,15 +20,15 @@ type claim struct {
 // outlook is how preemption would change what a share or a user has allocated.
 type outlook struct {
 	// standing comes from the claims that are made, and trial from the one being planned.
-	standing, trial vector
+	standing, supposed vector
 }
 
 // expect records that n more containers of a size are to come.
-func (h *holding) expect(size *vector, n int) {
+func (ap *appPartition) expect(size *vector, n int) {
 	delta := size.Times(int64(n))
-	h.member.outlook.standing.Grow(&delta)
-	for sh := h.share; sh != nil; sh = sh.parent {
-		sh.outlook.standing.Grow(&delta)
+	ap.userPart.outlook.standing.Grow(&delta)
+	for qp := ap.leaf; qp != nil; qp = qp.parent {
+		qp.outlook.standing.Grow(&delta)
 	}
 }
 
@@ -36,17 +36,17 @@ func (n *Node) expect(size *vector, count int) {
 	n.promised = n.promised.Add(size.Times(int64(count)))
 }
 
-// stake makes a claim, and gives its victims notice.
-func (s *Scheduler) stake(k *ask, n *Node, victims []*Container, within bool) {
+// makeClaim makes a claim, and gives its victims notice.
+func (s *Scheduler) makeClaim(k *ask, n *Node, victims []*Container, within bool) {
 	cl := &claim{ask: k, node: n, victims: victims, within: within}
 	cl.deadline.item = cl
 	s.preemptor.claims.set(&cl.deadline, s.now+int64(s.policy.Preemption.WaitBeforeKill), s.nextSerial())
 	k.claims = append(k.claims, cl)
-	k.holding.expect(&k.size, +1)
+	k.appPart.expect(&k.size, +1)
 	n.expect(&k.size, +1)
 	for _, c := range victims {
 		c.claim = cl
-		c.holding.expect(&c.Size, -1)
+		c.appPart.expect(&c.Size, -1)
 		c.Node.expect(&c.Size, -1)
 		c.App.noticed = append(c.App.noticed, c)
 		s.decisions.Noticed = append(s.decisions.Noticed, cl.record(c))
@@ -59,21 +59,21 @@ func (cl *claim) withdraw() {
 		c.unclaim()
 	}
 	k.app.s.preemptor.claims.remove(&cl.deadline)
-	k.app.s.preemptor.stirred = true
+	k.app.s.preemptor.dirty = true
 	k.claims = without(k.claims, cl)
-	k.holding.expect(&k.size, -1)
+	k.appPart.expect(&k.size, -1)
 	cl.node.expect(&k.size, -1)
 }
 
 func (c *Container) unclaim() {
 	c.claim = nil
-	c.holding.expect(&c.Size, +1)
+	c.appPart.expect(&c.Size, +1)
 	c.Node.expect(&c.Size, +1)
 	c.App.noticed = without(c.App.noticed, c)
 }
 
-// spare takes a container that ends or changes out of its claim, if it is in one.
-func (c *Container) spare() {
+// leaveClaim takes a container that ends or changes out of its claim, if it is in one.
+func (c *Container) leaveClaim() {
 	cl := c.claim
 	if cl == nil {
 		return
@@ -90,7 +90,7 @@ func (a *App) Noticed() []*Container { return slices.Clone(a.noticed) }
 // withdrawOn withdraws the claims that have to do with a node.
 func (pr *preemptor) withdrawOn(n *Node) {
 	for _, c := range n.containers {
-		c.spare()
+		c.leaveClaim()
 	}
 	for _, deadline := range slices.Clone(pr.claims.heap) {
 		if deadline.item.node == n {
@@ -104,32 +104,32 @@ func (pr *preemptor) withdrawOn(n *Node) {
 func (cl *claim) enforce() (work int) {
 	victims := slices.Clone(cl.victims)
 	cl.withdraw()
-	t := newTrial(cl.ask, cl.within)
-	t.final, t.masters = true, true
-	if !t.entitled() || !t.suits(cl.node) {
+	vs := newVictimSearch(cl.ask, cl.within)
+	vs.final, vs.masters = true, true
+	if !vs.entitled() || !vs.suits(cl.node) {
 		return 1
 	}
-	if needed, ok := t.choose(cl.node, victims); ok {
+	if needed, ok := vs.choose(cl.node, victims); ok {
 		s := cl.ask.app.s
 		for _, c := range needed {
 			s.decisions.Preempted = append(s.decisions.Preempted, cl.record(c))
 			s.Release(c)
 		}
-		cl.ask.seize(cl.node)
+		cl.ask.grantAhead(cl.node)
 	}
 	return 1 + len(victims)
 }
 
-// seize grants on a node that has room, at the cost of any reservation in the way.
-func (k *ask) seize(n *Node) {
+// grantAhead grants on a node that has room, at the cost of any reservation in the way.
+func (k *ask) grantAhead(n *Node) {
 	if n.reservation != nil {
 		n.reservation.drop()
 	} else if len(k.reservations) > 0 {
 		k.reservations[0].drop()
 	}
 	k.grant(n, false)
-	for sh := k.holding.share; sh.parent != nil; sh = sh.parent {
-		if sh.exceeds(&k.size) != 0 && sh.ReservedContainers > 0 {
+	for qp := k.appPart.leaf; qp.parent != nil; qp = qp.parent {
+		if qp.exceeds(&k.size) != 0 && qp.ReservedContainers > 0 {
 			n.partition.dropStrayReservations()
 			return
 		}

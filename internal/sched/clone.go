@@ -12,7 +12,7 @@ import (
 func (s *Scheduler) Clone() *Scheduler {
 	t := New(s.policy, s.opts, s.start)
 	t.now, t.pausedUntil = s.now, s.pausedUntil
-	t.gates.reviewedAt, t.preemptor.roundAt = s.gates.reviewedAt, s.preemptor.roundAt
+	t.activations.reviewedAt, t.preemptor.roundAt = s.activations.reviewedAt, s.preemptor.roundAt
 	for _, p := range s.partitions {
 		t.partition(p.name).exclusive = p.exclusive
 	}
@@ -53,9 +53,9 @@ func (s *Scheduler) cloneApp(from *App, twins map[*ask]*ask) {
 		a.setActive(true)
 		a.toldMaximum = from.toldMaximum
 	case from.running && from.runnable:
-		a.enterGate()
+		a.enterPending()
 	case from.running:
-		s.backlog = append(s.backlog, a)
+		s.nonRunnable = append(s.nonRunnable, a)
 	}
 	growing := map[*Container]*Container{}
 	for _, c := range from.Containers() {
@@ -86,7 +86,7 @@ func (a *App) cloneAsk(from *ask, grows *Container) *ask {
 		k.reshape(a.s.partition(from.partition.name), &from.size)
 		k.setCount(from.count)
 		k.since = from.since
-		k.regroup()
+		k.requeue()
 	}
 	return k
 }

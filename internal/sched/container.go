@@ -7,8 +7,8 @@ import (
 
 // Container is a granted container. Callers may write only Owner.
 type Container struct {
-	// holding is nil once the container is released.
-	holding      *holding
+	// appPart is nil once the container is released.
+	appPart      *appPartition
 	older, newer *Container // in its application
 	growth       *ask
 	claim        *claim
@@ -17,7 +17,7 @@ type Container struct {
 	Node      *Node
 	at        int32 // its index in Node.containers
 	borrowed  bool
-	wished    wished
+	used      usedPreferences
 	Master    bool
 	Size      resource.Vector
 	ID        yarnid.Container
@@ -34,18 +34,18 @@ func (c *Container) start() {
 		c.older.newer = c
 	}
 	c.at, n.containers = int32(len(n.containers)), append(n.containers, c)
-	c.holding = a.in(n.partition)
+	c.appPart = a.in(n.partition)
 	c.charge(+1)
 	c.occupy(+1)
 }
 
 // Release frees a container. Releasing it again does nothing.
 func (s *Scheduler) Release(c *Container) {
-	if c.holding == nil {
+	if c.appPart == nil {
 		return
 	}
 	c.stopGrowing()
-	c.spare()
+	c.leaveClaim()
 	a, n := c.App, c.Node
 	if c.older != nil {
 		c.older.newer = c.newer
@@ -60,18 +60,18 @@ func (s *Scheduler) Release(c *Container) {
 	n.containers = emptiedFrom(n.containers, len(n.containers)-1)
 	c.charge(-1)
 	c.occupy(-1)
-	c.holding, c.older, c.newer = nil, nil, nil
+	c.appPart, c.older, c.newer = nil, nil, nil
 	n.offer()
 }
 
 // charge counts the container in or out of its application, user and queues.
 func (c *Container) charge(sign int) {
 	if c.Master {
-		for sh := c.holding.share; sh != nil; sh = sh.parent {
-			c.App.s.change(&c.Size, sign).addTo(&sh.masters)
+		for qp := c.appPart.leaf; qp != nil; qp = qp.parent {
+			c.App.s.change(&c.Size, sign).addTo(&qp.masters)
 		}
 	}
-	c.holding.allocate(&c.Size, sign)
+	c.appPart.allocate(&c.Size, sign)
 }
 
 // occupy counts the container in or out of its node.
@@ -106,7 +106,7 @@ func (s *Scheduler) Adopt(c Container) *Container {
 // true; a larger one waits like an ask, and ends in Decisions.Grown.
 func (s *Scheduler) Resize(c *Container, size resource.Vector) (done bool, err error) {
 	a := c.App
-	if c.holding == nil || !a.active {
+	if c.appPart == nil || !a.active {
 		return false, refuse(ErrInvalidAsk, "%s is not running", c.ID)
 	}
 	most := s.allowedTo(a)
@@ -122,7 +122,7 @@ func (s *Scheduler) Resize(c *Container, size resource.Vector) (done bool, err e
 	case !c.Size.Fits(size):
 		return false, refuse(ErrInvalidAsk, "%s cannot grow in one resource and shrink in another, from %s to %s",
 			c.ID, s.types().Format(c.Size), s.types().Format(size))
-	case !c.Node.partition.calc.fits(&size, &c.Node.Total):
+	case !c.Node.partition.calc.Fits(&size, &c.Node.Total):
 		return false, refuse(ErrInvalidAsk, "%s cannot grow to %s, which is more than its node has", c.ID, s.types().Format(size))
 	case c.borrowed:
 		return false, refuse(ErrInvalidAsk, "%s runs on a lent node, and cannot grow", c.ID)
@@ -133,7 +133,7 @@ func (s *Scheduler) Resize(c *Container, size resource.Vector) (done bool, err e
 	k.grows, c.growth = c, k
 	k.reshape(c.Node.partition, &more)
 	k.setCount(1)
-	k.regroup()
+	k.requeue()
 	return false, nil
 }
 
@@ -149,7 +149,7 @@ func (c *Container) stopGrowing() {
 
 func (c *Container) resize(size *vector) {
 	c.stopGrowing()
-	c.spare()
+	c.leaveClaim()
 	c.charge(-1)
 	c.occupy(-1)
 	c.Size = *size

@@ -24,8 +24,8 @@ func (s *Scheduler) Explain(a *App) (waits []Wait) {
 	case !a.running:
 		return nil
 	case !a.active:
-		x := a.newStory(a.diagnose(), a.queue.in(a.masterPartition), &a.masterSize, 1)
-		return []Wait{x.tell()}
+		x := a.newExplanation(a.diagnose(), a.queue.in(a.masterPartition), &a.masterSize, 1)
+		return []Wait{x.finish()}
 	}
 	for _, k := range a.allAsks() {
 		if k.count == 0 {
@@ -36,53 +36,53 @@ func (s *Scheduler) Explain(a *App) (waits []Wait) {
 		if i >= 0 {
 			waits[i].Containers += k.count
 		} else if len(waits) < maxWaits {
-			x := a.newStory(reason, at, &k.size, k.count)
+			x := a.newExplanation(reason, at, &k.size, k.count)
 			x.ask = k
-			waits = append(waits, x.tell())
+			waits = append(waits, x.finish())
 		}
 	}
 	return waits
 }
 
-// story turns a reason into numbers and a sentence.
-type story struct {
+// explanation turns a reason into numbers and a sentence.
+type explanation struct {
 	Wait
 	app *App
 	ask *ask // nil while the application is not active
-	// share is the one whose limit binds.
-	share *share
-	p     *partition
-	calc  *calculator
+	// queuePart is the one whose limit binds.
+	queuePart *queuePartition
+	p         *partition
+	calc      *Calculator
 }
 
-func (a *App) newStory(reason Reason, at *share, size *vector, count int) *story {
+func (a *App) newExplanation(reason Reason, at *queuePartition, size *vector, count int) *explanation {
 	since := a.s.now
 	if a.reason == reason {
 		since = a.since
 	}
-	return &story{
+	return &explanation{
 		Wait: Wait{Reason: reason, Since: a.s.timeOf(since), Queue: at.queue.Path, Partition: at.partition.name, Containers: count, Size: *size},
-		app:  a, share: at, p: at.partition, calc: &at.partition.calc,
+		app:  a, queuePart: at, p: at.partition, calc: &at.partition.calc,
 	}
 }
 
-var tellers = [NumReasons]func(*story) string{
-	Paused: (*story).paused, ParallelApps: (*story).parallelApps, NoNodes: (*story).noNodes,
-	TooLarge: (*story).tooLarge, AMLimit: (*story).amLimit, UserAMLimit: (*story).userAMLimit,
-	Reserved: (*story).reserved, NoRoom: (*story).noRoom, QueueMaximum: (*story).queueMaximum,
-	UserLimit: (*story).userLimit, Locality: (*story).locality, Blacklist: (*story).blacklist,
-	Behind: (*story).behind, Turn: (*story).turn,
+var sentences = [NumReasons]func(*explanation) string{
+	Paused: (*explanation).paused, ParallelApps: (*explanation).parallelApps, NoNodes: (*explanation).noNodes,
+	TooLarge: (*explanation).tooLarge, AMLimit: (*explanation).amLimit, UserAMLimit: (*explanation).userAMLimit,
+	Reserved: (*explanation).reserved, NoRoom: (*explanation).noRoom, QueueMaximum: (*explanation).queueMaximum,
+	UserLimit: (*explanation).userLimit, Locality: (*explanation).locality, Blacklist: (*explanation).blacklist,
+	Behind: (*explanation).behind, Turn: (*explanation).turn,
 }
 
-func (x *story) tell() Wait {
-	x.Message = "Waiting: " + tellers[x.Reason](x)
+func (x *explanation) finish() Wait {
+	x.Message = "Waiting: " + sentences[x.Reason](x)
 	return x.Wait
 }
 
-func (x *story) amount(v vector, r int) string { return x.app.s.types()[r].Format(v[r]) }
+func (x *explanation) amount(v vector, r int) string { return x.app.s.types()[r].Format(v[r]) }
 
 // subject names what waits.
-func (x *story) subject() string {
+func (x *explanation) subject() string {
 	size := x.app.s.types().Format(x.Size)
 	switch {
 	case x.ask == nil || x.ask.master:
@@ -94,7 +94,7 @@ func (x *story) subject() string {
 }
 
 // where names a queue, and its partition unless that is the default one.
-func (x *story) where() string {
+func (x *explanation) where() string {
 	if x.Partition == "" {
 		return x.Queue
 	}
@@ -109,20 +109,20 @@ func (p *partition) String() string {
 }
 
 // raise records the key that sets the limit, and returns the advice to raise it.
-func (x *story) raise(source policy.Source, value any) string {
+func (x *explanation) raise(source policy.Source, value any) string {
 	x.Source, x.Value = source, fmt.Sprint(value)
 	return fmt.Sprintf("To allow more, raise %s (now %s).", source.ShortKey(), x.Value)
 }
 
-func (x *story) paused() string {
+func (x *explanation) paused() string {
 	s := x.app.s
 	return fmt.Sprintf("the manager has restarted, and gives nodes %s more to report what they run.",
 		time.Duration(s.pausedUntil-s.now).Round(100*time.Millisecond))
 }
 
-func (x *story) turn() string { return "no limit stops it now; it is about to be scheduled." }
+func (x *explanation) turn() string { return "no limit stops it now; it is about to be scheduled." }
 
-func (x *story) parallelApps() string {
+func (x *explanation) parallelApps() string {
 	a := x.app
 	q, limit, _ := a.parallelLimit()
 	who, running := "user "+a.User, a.s.runnable[a.User]
@@ -140,58 +140,58 @@ func plural(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-func (x *story) noNodes() string {
+func (x *explanation) noNodes() string {
 	if n := len(x.p.nodes); n > 0 {
 		return fmt.Sprintf("%s has %s, and none is usable. Fix one, or add another.", x.p, plural(n, "node"))
 	}
 	return fmt.Sprintf("%s has no nodes in service. Add one, fix one that heddle nodes shows as unhealthy or lost, or ask for another partition.", x.p)
 }
 
-func (x *story) tooLarge() string {
+func (x *explanation) tooLarge() string {
 	x.Limit = x.p.nodeSizes.largest()
 	lack := "none has all of that"
-	if short := x.calc.short(&x.Size, &x.Limit); short != 0 {
-		lack = "the largest has " + x.amount(x.Limit, short.first())
+	if short := x.calc.Short(&x.Size, &x.Limit); short != 0 {
+		lack = "the largest has " + x.amount(x.Limit, short.First())
 	}
 	return fmt.Sprintf("no node of %s could hold %s even when empty: %s. %s",
 		x.p, x.subject(), lack, x.elsewhereOr("Ask for less, or add a larger node."))
 }
 
 // elsewhereOr advises another partition, if the queue may run the container in one.
-func (x *story) elsewhereOr(advice string) string {
+func (x *explanation) elsewhereOr(advice string) string {
 	q := x.app.queue
 	for _, p := range x.app.s.partitions {
-		if q.CanAccess(p.name) && p.couldHold(&x.Size) && p.calc.fits(&x.Size, &p.capacities[q.index].Maximum) {
+		if q.CanAccess(p.name) && p.couldHold(&x.Size) && p.calc.Fits(&x.Size, &p.capacities[q.index].Maximum) {
 			return fmt.Sprintf("Ask for %s, which has such nodes.", p)
 		}
 	}
 	return advice
 }
 
-func (x *story) reserved() string {
+func (x *explanation) reserved() string {
 	n := x.ask.reservations[0].node
 	x.Used, x.Limit = n.Usage().Allocated, n.Total
-	r := x.calc.short(&x.Size, &n.free).firstOrMemory()
-	x.hold(crowd{node: n, r: r})
+	r := x.calc.Short(&x.Size, &n.free).FirstOrMemory()
+	x.listHolders(holderScope{node: n, r: r})
 	return fmt.Sprintf("node %s is reserved for %s, and has %s free so far.%s It starts when containers end there, or another node has room.%s",
 		n.ID, x.subject(), x.amount(n.free.Beyond(vector{}), r), x.mostHeld(r), x.preemption())
 }
 
-func (x *story) noRoom() string {
+func (x *explanation) noRoom() string {
 	if x.ask.grows != nil {
 		n := x.ask.grows.Node
 		x.Used, x.Limit = n.Usage().Allocated, n.Total
-		r := x.calc.short(&x.Size, &n.free).firstOrMemory()
-		x.hold(crowd{node: n, r: r})
+		r := x.calc.Short(&x.Size, &n.free).FirstOrMemory()
+		x.listHolders(holderScope{node: n, r: r})
 		return fmt.Sprintf("node %s has no room for %s, or is held for others.%s It grows when containers end there.", n.ID, x.subject(), x.mostHeld(r))
 	}
-	most := x.p.spaceFor(&x.Size).most()
+	most := x.p.indexFor(&x.Size).most()
 	x.Used, x.Limit = x.p.root.Allocated, x.p.total
-	short := x.calc.short(&x.Size, &most)
-	r := short.firstOrMemory()
-	x.hold(crowd{share: x.p.root, r: r})
+	short := x.calc.Short(&x.Size, &most)
+	r := short.FirstOrMemory()
+	x.listHolders(holderScope{queuePart: x.p.root, r: r})
 	if len(x.Holders) == 1 && x.Holders[0].Name == x.Queue {
-		x.hold(crowd{share: x.share, r: r})
+		x.listHolders(holderScope{queuePart: x.queuePart, r: r})
 	}
 	detail := "none has all of that free"
 	if short != 0 {
@@ -205,18 +205,18 @@ func (x *story) noRoom() string {
 }
 
 // preemption says, for an ask that its leaf's guarantee covers, whether room will be made.
-func (x *story) preemption() string {
+func (x *explanation) preemption() string {
 	k, s := x.ask, x.app.s
 	if len(k.claims) > 0 {
 		wait := time.Duration(max(k.claims[0].deadline.rank[0]-s.now, 0))
 		return fmt.Sprintf(" Containers will be preempted for it in %s.", wait.Round(time.Second))
 	}
-	leaf, enabled := k.holding.share, s.policy.Preemption.Enabled
-	beyond := func(sh *share) bool {
-		promise := sh.promise()
-		return sh.queue.Leaf && sh != leaf && !x.calc.fits(&sh.Allocated, &promise)
+	leaf, enabled := k.appPart.leaf, s.policy.Preemption.Enabled
+	beyond := func(qp *queuePartition) bool {
+		promise := qp.protected()
+		return qp.queue.Leaf && qp != leaf && !x.calc.Fits(&qp.Allocated, &promise)
 	}
-	if enabled.Value || !newTrial(k, false).entitled() || !slices.ContainsFunc(x.p.shares, beyond) {
+	if enabled.Value || !newVictimSearch(k, false).entitled() || !slices.ContainsFunc(x.p.queues, beyond) {
 		return ""
 	}
 	if x.Source.Key == "" {
@@ -225,7 +225,7 @@ func (x *story) preemption() string {
 	return fmt.Sprintf(" %s is below its guarantee; to take that back from other queues, set %s to true.", leaf.queue.Path, enabled.Source.ShortKey())
 }
 
-func (x *story) locality() string {
+func (x *explanation) locality() string {
 	k := x.ask
 	places := k.places()
 	slices.Sort(places)
@@ -253,7 +253,7 @@ func some(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-func (x *story) blacklist() string {
+func (x *explanation) blacklist() string {
 	return fmt.Sprintf("the only nodes with room for %s are on the application's blacklist (%s). It starts when another has room, or one comes off the list.",
 		x.subject(), some(slices.Sorted(maps.Keys(x.app.blacklist.names))))
 }

@@ -100,7 +100,7 @@ func (s *Scheduler) queueInfos(withUsers bool) []QueueInfo {
 			shares = make([]ShareInfo, 0, 256+len(s.partitions))
 		}
 		for _, p := range s.partitions {
-			if sh := q.find(p); q.CanAccess(p.name) || sh != nil && sh.AllocatedContainers+sh.PendingContainers > 0 {
+			if qp := q.find(p); q.CanAccess(p.name) || qp != nil && qp.AllocatedContainers+qp.PendingContainers > 0 {
 				shares = append(shares, q.in(p).info(withUsers))
 			}
 		}
@@ -123,19 +123,19 @@ func (q *QueueInfo) addAMLimits(child *QueueInfo) {
 	}
 }
 
-func (sh *share) info(withUsers bool) ShareInfo {
-	p := sh.partition
-	capacity := &p.capacities[sh.queue.index]
+func (qp *queuePartition) info(withUsers bool) ShareInfo {
+	p := qp.partition
+	capacity := &p.capacities[qp.queue.index]
 	info := ShareInfo{
-		Partition: p.name, Guaranteed: sh.guaranteed, Maximum: sh.maximum, Usage: sh.Usage, AMUsed: sh.amUsed,
+		Partition: p.name, Guaranteed: qp.guaranteed, Maximum: qp.maximum, Usage: qp.Usage, AMUsed: qp.amUsed,
 		CapacityPercent: 100 * capacity.Capacity, MaxCapacityPercent: 100 * capacity.MaxCapacity,
 		AbsoluteCapacityPercent: 100 * capacity.AbsCapacity, AbsoluteMaxCapacityPercent: 100 * capacity.AbsMaxCapacity,
 	}
-	info.UsedPercent, info.AbsoluteUsedPercent = sh.percents(&sh.used)
-	if sh.queue.Leaf {
-		amLimit := sh.amLimit()
-		if info.AMLimit = p.calc.shown(amLimit); withUsers {
-			sh.addUsers(&info, &amLimit)
+	info.UsedPercent, info.AbsoluteUsedPercent = qp.percents(&qp.used)
+	if qp.queue.Leaf {
+		amLimit := qp.amLimit()
+		if info.AMLimit = p.calc.Shown(amLimit); withUsers {
+			qp.addUsers(&info, &amLimit)
 		}
 	}
 	return info
@@ -144,57 +144,57 @@ func (sh *share) info(withUsers bool) ShareInfo {
 // percents gives part of what the share uses as percentages of its guarantee,
 // or its maximum if it has none, and of the partition. All parts are measured
 // in the share's dominant type, so that they add up.
-func (sh *share) percents(part *vector) (ofQueue, ofPartition float64) {
-	calc := &sh.partition.calc
-	if calc.present == 0 {
+func (qp *queuePartition) percents(part *vector) (ofQueue, ofPartition float64) {
+	calc := &qp.partition.calc
+	if calc.Present == 0 {
 		return 0, 0
 	}
-	whole := &sh.basis
-	switch withheld := &sh.partition.capacities[sh.queue.index].Withheld; {
-	case sh.hasGuarantee():
+	whole := &qp.basis
+	switch withheld := &qp.partition.capacities[qp.queue.index].Withheld; {
+	case qp.hasGuarantee():
 	case !withheld.IsZero():
 		whole = withheld
-	case sh.maximum.IsZero():
-		whole = &calc.total // it can only borrow
+	case qp.maximum.IsZero():
+		whole = &calc.Total // it can only borrow
 	default:
-		whole = &sh.maximum
+		whole = &qp.maximum
 	}
-	r := calc.largest(&sh.used, calc.present)
-	share := over(part[r], calc.total[r])
-	return share.by(calc.dominant(whole)).percent(), share.percent()
+	r := calc.Largest(&qp.used, calc.Present)
+	share := Over(part[r], calc.Total[r])
+	return share.By(calc.Dominant(whole)).Percent(), share.Percent()
 }
 
-func (sh *share) addUsers(info *ShareInfo, amLimit *vector) {
-	calc, most := &sh.partition.calc, sh.userCap(own)
+func (qp *queuePartition) addUsers(info *ShareInfo, amLimit *vector) {
+	calc, most := &qp.partition.calc, qp.userCap(own)
 	var activeUsed vector
 	var activeWeight int64
-	if l := sh.lines[own]; l != nil {
-		activeUsed, activeWeight = l.activeUsed, l.activeWeight
+	if wq := qp.waitQueues[own]; wq != nil {
+		activeUsed, activeWeight = wq.activeUsed, wq.activeWeight
 	}
-	terms := sh.userTerms(&activeUsed, activeWeight)
+	terms := qp.userTerms(&activeUsed, activeWeight)
 	if activeWeight == 0 {
 		// The limit of the first user to ask grows with what they get, as far as it can.
-		terms.even = most.Min(sh.maximum)
+		terms.even = most.Min(qp.maximum)
 	}
 	base := terms.base(calc, &most)
 	limits := func(weight int64, contenders int) UserLimits {
-		return UserLimits{calc.shown(calc.weighted(&base, weight)), calc.shown(sh.userAMLimit(amLimit, weight, contenders))}
+		return UserLimits{calc.Shown(calc.weighted(&base, weight)), calc.Shown(qp.userAMLimit(amLimit, weight, contenders))}
 	}
-	info.NewUser = limits(unitWeight, sh.contenders+1)
-	if len(sh.members) == 0 {
+	info.NewUser = limits(unitWeight, qp.contenders+1)
+	if len(qp.users) == 0 {
 		return
 	}
-	members, usual := slices.Clone(sh.members), limits(unitWeight, sh.contenders)
-	slices.SortFunc(members, func(a, b *member) int { return cmp.Compare(a.user.name, b.user.name) })
+	members, usual := slices.Clone(qp.users), limits(unitWeight, qp.contenders)
+	slices.SortFunc(members, func(a, b *userPartition) int { return cmp.Compare(a.user.name, b.user.name) })
 	info.Users = make([]UserInfo, len(members))
-	for i, m := range members {
-		u := m.user
+	for i, up := range members {
+		u := up.user
 		info.Users[i] = UserInfo{
-			Name: u.name, Weight: float64(u.weight) / unitWeight, Active: m.seats[own].asks > 0, Apps: u.apps, ActiveApps: u.active,
-			Allocated: m.used.Sub(m.reserved), Reserved: m.reserved, AMUsed: m.amUsed, UserLimits: usual,
+			Name: u.name, Weight: float64(u.weight) / unitWeight, Active: up.waiting[own].asks > 0, Apps: u.apps, ActiveApps: u.active,
+			Allocated: up.used.Sub(up.reserved), Reserved: up.reserved, AMUsed: up.amUsed, UserLimits: usual,
 		}
 		if u.weight != unitWeight {
-			info.Users[i].UserLimits = limits(u.weight, sh.contenders)
+			info.Users[i].UserLimits = limits(u.weight, qp.contenders)
 		}
 	}
 }
@@ -202,11 +202,11 @@ func (sh *share) addUsers(info *ShareInfo, amLimit *vector) {
 // AppShares returns the application's figures in each partition that it has used or asked in.
 func (s *Scheduler) AppShares(a *App) []AppShare {
 	s.refreshAll()
-	shares := make([]AppShare, len(a.holdings))
-	for i, h := range a.holdings {
-		used := h.Used()
-		shares[i] = AppShare{Partition: h.share.partition.name, Usage: h.Usage}
-		shares[i].QueuePercent, shares[i].ClusterPercent = h.share.percents(&used)
+	shares := make([]AppShare, len(a.partitions))
+	for i, ap := range a.partitions {
+		used := ap.Used()
+		shares[i] = AppShare{Partition: ap.leaf.partition.name, Usage: ap.Usage}
+		shares[i].QueuePercent, shares[i].ClusterPercent = ap.leaf.percents(&used)
 	}
 	slices.SortFunc(shares, func(a, b AppShare) int { return cmp.Compare(a.Partition, b.Partition) })
 	return shares
@@ -218,20 +218,20 @@ func (s *Scheduler) Headroom(a *App) (sum resource.Vector) {
 		return sum
 	}
 	a.in(a.masterPartition)
-	for _, h := range a.holdings {
-		if h.asked || h.share.partition == a.masterPartition {
-			sum = sum.Add(h.headroom())
+	for _, ap := range a.partitions {
+		if ap.asked || ap.leaf.partition == a.masterPartition {
+			sum = sum.Add(ap.headroom())
 		}
 	}
 	return sum
 }
 
-func (h *holding) headroom() vector {
-	sh, m, p := h.share, h.member, h.share.partition
+func (ap *appPartition) headroom() vector {
+	qp, up, p := ap.leaf, ap.userPart, ap.leaf.partition
 	if p.stale && p.refreshAllowed() <= p.s.now {
 		p.refresh()
 	}
-	room := m.seat(own).limit().Beyond(m.used).Min(sh.reachable().Beyond(sh.used))
-	p.calc.down(&room)
-	return p.calc.shown(room.Min(p.total.Beyond(p.root.used)))
+	room := up.waitingFor(own).limit().Beyond(up.used).Min(qp.reachable().Beyond(qp.used))
+	p.calc.Down(&room)
+	return p.calc.Shown(room.Min(p.total.Beyond(p.root.used)))
 }

@@ -6,61 +6,61 @@ import (
 	"slices"
 )
 
-// crowd names those who hold a contended type r: the applications on a node,
+// holderScope names those who hold a contended type r: the applications on a node,
 // the leaves below a parent, or the applications of a leaf or of one user there.
-type crowd struct {
-	node  *Node
-	share *share
-	user  *user
+type holderScope struct {
+	node      *Node
+	queuePart *queuePartition
+	user      *user
 	// masters counts only what is charged to the AM limits.
 	masters bool
 	r       int
 }
 
-// hold records the largest holders. A list is kept until anything changes, as
+// listHolders records the largest holders. A list is kept until anything changes, as
 // thousands of applications may wait behind the same crowd.
-func (x *story) hold(c crowd) {
+func (x *explanation) listHolders(scope holderScope) {
 	s := x.app.s
-	holders, known := s.holders[c]
+	holders, known := s.holders[scope]
 	if !known {
-		holders = slices.DeleteFunc(c.all(), func(h Holder) bool { return h.Used[c.r] == 0 })
+		holders = slices.DeleteFunc(scope.all(), func(h Holder) bool { return h.Used[scope.r] == 0 })
 		slices.SortFunc(holders, func(a, b Holder) int {
-			return cmp.Or(cmp.Compare(b.Used[c.r], a.Used[c.r]), cmp.Compare(a.Name, b.Name))
+			return cmp.Or(cmp.Compare(b.Used[scope.r], a.Used[scope.r]), cmp.Compare(a.Name, b.Name))
 		})
 		holders = slices.Clone(holders[:min(len(holders), maxHolders)])
 		if s.holders == nil {
-			s.holders = map[crowd][]Holder{}
+			s.holders = map[holderScope][]Holder{}
 		}
-		s.holders[c] = holders
+		s.holders[scope] = holders
 	}
 	x.Holders = holders
 }
 
 // mostHeld names the largest holder of type r, in a sentence of its own.
-func (x *story) mostHeld(r int) string {
+func (x *explanation) mostHeld(r int) string {
 	if len(x.Holders) == 0 {
 		return ""
 	}
 	return fmt.Sprintf(" The most is held by %s (%s).", x.Holders[0].Name, x.amount(x.Holders[0].Used, r))
 }
 
-func (c crowd) all() (holders []Holder) {
+func (scope holderScope) all() (holders []Holder) {
 	held := map[*App]vector{}
 	switch {
-	case c.node != nil:
-		for _, container := range c.node.containers {
+	case scope.node != nil:
+		for _, container := range scope.node.containers {
 			held[container.App] = held[container.App].Add(container.Size)
 		}
-	case c.share.queue.Leaf:
-		for _, a := range c.share.queue.residents {
-			if used := c.heldBy(a); !used.IsZero() {
+	case scope.queuePart.queue.Leaf:
+		for _, a := range scope.queuePart.queue.leafApps {
+			if used := scope.heldBy(a); !used.IsZero() {
 				held[a] = used
 			}
 		}
 	default:
-		for _, sh := range c.share.partition.shares {
-			if sh.queue.Leaf && sh.below(c.share) {
-				holders = append(holders, Holder{sh.queue.Path, sh.used})
+		for _, qp := range scope.queuePart.partition.queues {
+			if qp.queue.Leaf && qp.below(scope.queuePart) {
+				holders = append(holders, Holder{qp.queue.Path, qp.used})
 			}
 		}
 	}
@@ -70,14 +70,14 @@ func (c crowd) all() (holders []Holder) {
 	return holders
 }
 
-func (c crowd) heldBy(a *App) vector {
-	i := slices.IndexFunc(a.holdings, func(h *holding) bool { return h.share == c.share })
+func (scope holderScope) heldBy(a *App) vector {
+	i := slices.IndexFunc(a.partitions, func(ap *appPartition) bool { return ap.leaf == scope.queuePart })
 	switch {
-	case c.user != nil && a.user != c.user:
-	case c.masters && a.active && a.masterPartition == c.share.partition:
+	case scope.user != nil && a.user != scope.user:
+	case scope.masters && a.active && a.masterPartition == scope.queuePart.partition:
 		return a.masterSize
-	case !c.masters && i >= 0:
-		return a.holdings[i].Used()
+	case !scope.masters && i >= 0:
+		return a.partitions[i].Used()
 	}
 	return vector{}
 }

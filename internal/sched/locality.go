@@ -6,17 +6,17 @@ import (
 	"strings"
 )
 
-// reach is how far from its preferred hosts an ask may be placed.
-type reach uint8
+// locality is how far from its preferred hosts an ask may be placed.
+type locality uint8
 
 const (
-	onHost reach = iota
-	onRack
-	offRack
+	nodeLocal locality = iota
+	rackLocal
+	offSwitch
 )
 
-// wish is a row for a host or a rack.
-type wish struct {
+// preference is a row for a host or a rack.
+type preference struct {
 	count  int
 	strict bool
 }
@@ -25,26 +25,26 @@ func isRack(place string) bool { return strings.HasPrefix(place, "/") }
 
 // admits reports whether the ask would take n at a reach. As in Hadoop, a host
 // counts only while its rack is asked for too.
-func (k *ask) admits(n *Node, r reach) bool {
+func (k *ask) admits(n *Node, r locality) bool {
 	if k.grows != nil {
 		return n == k.grows.Node
 	}
 	if k.app.blacklist.has(n) {
 		return false
 	}
-	if r == offRack {
+	if r == offSwitch {
 		return true
 	}
 	rack := k.racks[n.Rack]
-	return rack.count > 0 && (r == onRack && !rack.strict || k.hosts[n.Host].count > 0)
+	return rack.count > 0 && (r == rackLocal && !rack.strict || k.hosts[n.Host].count > 0)
 }
 
 // widest is the reach that the ask has once its delays are over.
-func (k *ask) widest() reach {
+func (k *ask) widest() locality {
 	if k.strict {
-		return onRack
+		return rackLocal
 	}
-	return offRack
+	return offSwitch
 }
 
 // places names the hosts and racks that the ask would take now, in no order.
@@ -52,12 +52,12 @@ func (k *ask) places() []string {
 	switch {
 	case k.grows != nil:
 		return []string{k.grows.Node.Host}
-	case k.reach == offRack:
+	case k.locality == offSwitch:
 		return []string{anyNode}
 	}
 	places := slices.Collect(maps.Keys(k.hosts))
 	for name, rack := range k.racks {
-		if k.reach == onRack && !rack.strict {
+		if k.locality == rackLocal && !rack.strict {
 			places = append(places, name)
 		}
 	}
@@ -66,51 +66,51 @@ func (k *ask) places() []string {
 
 // place returns the node for the ask: the first with room on its hosts, else
 // on its racks, else anywhere, as far as its reach goes.
-func (k *ask) place(sp *shape) *Node {
+func (k *ask) place(sh *shape) *Node {
 	switch {
-	case sp.noRoom:
+	case sh.noRoom:
 		return nil
 	case k.grows != nil:
-		if n := k.grows.Node; n.isOpen() && sp.pool.calc.fits(&sp.size, &n.free) {
+		if n := k.grows.Node; n.isOpen() && sh.pool.calc.Fits(&sh.size, &n.free) {
 			return n
 		}
 		return nil
 	}
-	for r := onHost; r <= min(k.reach, onRack) && len(k.racks) > 0; r++ {
-		if n := k.placeNear(sp, r); n != nil {
+	for r := nodeLocal; r <= min(k.locality, rackLocal) && len(k.racks) > 0; r++ {
+		if n := k.placeNear(sh, r); n != nil {
 			return n
 		}
 	}
 	switch {
-	case k.reach != offRack:
+	case k.locality != offSwitch:
 		return nil
-	case k.picky:
-		return k.search(sp, offRack)
+	case k.constrained:
+		return k.search(sh, offSwitch)
 	}
-	return sp.place()
+	return sh.place()
 }
 
-func (k *ask) search(sp *shape, r reach) *Node {
-	return sp.space.find(&sp.size, forward, func(n *Node) bool { return k.admits(n, r) })
+func (k *ask) search(sh *shape, r locality) *Node {
+	return sh.index.find(&sh.size, forward, func(n *Node) bool { return k.admits(n, r) })
 }
 
 // fewNodes is how many nodes are quicker to try one by one than to meet in the index.
 const fewNodes = 128
 
-func (k *ask) placeNear(sp *shape, r reach) (first *Node) {
-	wishes, nodes := k.hosts, sp.pool.hosts
-	if r == onRack {
-		wishes, nodes = k.racks, sp.pool.racks
+func (k *ask) placeNear(sh *shape, r locality) (first *Node) {
+	wishes, nodes := k.hosts, sh.pool.hosts
+	if r == rackLocal {
+		wishes, nodes = k.racks, sh.pool.racks
 	}
 	if len(wishes) > fewNodes {
-		return k.search(sp, r)
+		return k.search(sh, r)
 	}
 	for name := range wishes {
 		if len(nodes[name]) > fewNodes {
-			return k.search(sp, r)
+			return k.search(sh, r)
 		}
 		for _, n := range nodes[name] {
-			if n.isOpen() && sp.pool.calc.fits(&sp.size, &n.free) && sp.prefers(n, first) && k.admits(n, r) {
+			if n.isOpen() && sh.pool.calc.Fits(&sh.size, &n.free) && sh.prefers(n, first) && k.admits(n, r) {
 				first = n
 			}
 		}
@@ -119,66 +119,66 @@ func (k *ask) placeNear(sp *shape, r reach) (first *Node) {
 }
 
 // prefers reports whether n comes before other, which may be nil, in the shape's index.
-func (sp *shape) prefers(n, other *Node) bool {
+func (sh *shape) prefers(n, other *Node) bool {
 	switch {
 	case other == nil:
 		return true
-	case sp.space == &sp.pool.gpus:
-		return sp.space.before(n.byGPUs, other.byGPUs)
+	case sh.index == &sh.pool.gpus:
+		return sh.index.before(n.byGPUs, other.byGPUs)
 	}
-	return sp.space.before(n.byFree, other.byFree)
+	return sh.index.before(n.byFree, other.byFree)
 }
 
-// useWishes counts a grant on n against the rows that it satisfies. A local
+// usePreferences counts a grant on n against the rows that it satisfies. A local
 // grant starts the delays again.
-func (k *ask) useWishes(n *Node) wished {
-	if !k.admits(n, onRack) {
-		return wished{}
+func (k *ask) usePreferences(n *Node) usedPreferences {
+	if !k.admits(n, rackLocal) {
+		return usedPreferences{}
 	}
-	local := k.admits(n, onHost)
-	used := wished{host: local, rack: true, strictRack: k.racks[n.Rack].strict}
+	local := k.admits(n, nodeLocal)
+	used := usedPreferences{host: local, rack: true, strictRack: k.racks[n.Rack].strict}
 	if local {
-		k.setWish(n.Host, wish{k.hosts[n.Host].count - 1, k.hosts[n.Host].strict})
+		k.setPreference(n.Host, preference{k.hosts[n.Host].count - 1, k.hosts[n.Host].strict})
 	}
-	k.setWish(n.Rack, wish{k.racks[n.Rack].count - 1, k.racks[n.Rack].strict})
+	k.setPreference(n.Rack, preference{k.racks[n.Rack].count - 1, k.racks[n.Rack].strict})
 	if s := k.app.s; local || s.policy.Locality.RackFullReset {
 		k.since = s.now
 	}
 	return used
 }
 
-// wished says which of its ask's wishes a grant used up.
-type wished struct{ host, rack, strictRack bool }
+// usedPreferences says which of its ask's wishes a grant used up.
+type usedPreferences struct{ host, rack, strictRack bool }
 
 // WishesBack returns the rows that ask again for the host and rack that c used up.
 func (c *Container) WishesBack() []Ask {
-	var hosts, racks map[string]wish
+	var hosts, racks map[string]preference
 	if k := c.App.asks[askKey{c.Priority, c.RequestID}]; k != nil {
 		hosts, racks = k.hosts, k.racks
 	}
 	var rows []Ask
-	if rack := c.Node.Rack; c.wished.rack {
-		rows = append(rows, Ask{Priority: c.Priority, RequestID: c.RequestID, Place: rack, Count: racks[rack].count + 1, Strict: c.wished.strictRack})
+	if rack := c.Node.Rack; c.used.rack {
+		rows = append(rows, Ask{Priority: c.Priority, RequestID: c.RequestID, Place: rack, Count: racks[rack].count + 1, Strict: c.used.strictRack})
 	}
-	if host := c.Node.Host; c.wished.host {
+	if host := c.Node.Host; c.used.host {
 		rows = append(rows, Ask{Priority: c.Priority, RequestID: c.RequestID, Place: host, Count: hosts[host].count + 1})
 	}
 	return rows
 }
 
-func (k *ask) setWish(place string, w wish) {
+func (k *ask) setPreference(place string, pref preference) {
 	wishes := &k.hosts
 	if isRack(place) {
 		wishes = &k.racks
 	}
 	k.app.rows -= len(*wishes)
 	switch {
-	case w.count == 0:
+	case pref.count == 0:
 		delete(*wishes, place)
 	case *wishes == nil:
-		*wishes = map[string]wish{place: w}
+		*wishes = map[string]preference{place: pref}
 	default:
-		(*wishes)[place] = w
+		(*wishes)[place] = pref
 	}
 	k.app.rows += len(*wishes)
 }
@@ -186,7 +186,7 @@ func (k *ask) setWish(place string, w wish) {
 // retime sets the ask's reach, and the timer for its next widening.
 func (k *ask) retime() {
 	s := k.app.s
-	k.reach = k.widest()
+	k.locality = k.widest()
 	s.delays.remove(&k.delay)
 	if len(k.racks) == 0 || k.count == 0 || !k.app.active {
 		return
@@ -200,9 +200,9 @@ func (k *ask) retime() {
 	case s.now >= offRackAt:
 		return
 	case s.now >= rackAt:
-		k.reach, next = onRack, offRackAt
+		k.locality, next = rackLocal, offRackAt
 	default:
-		k.reach = onHost
+		k.locality = nodeLocal
 	}
 	if next != never {
 		s.delays.set(&k.delay, next, k.serial)
@@ -231,7 +231,7 @@ func (k *ask) delays() (rackAt, offRackAt instant) {
 	return rackAt, after(int64(k.count) * named / nodes)
 }
 
-func anyKnown(wishes map[string]wish, nodes map[string][]*Node) bool {
+func anyKnown(wishes map[string]preference, nodes map[string][]*Node) bool {
 	for name := range wishes {
 		if len(nodes[name]) > 0 {
 			return true

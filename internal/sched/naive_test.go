@@ -48,28 +48,28 @@ func newNaive(s *Scheduler, p *partition) *naive {
 	return nv
 }
 
-// naiveMove is the decision that the real scheduler must make next.
-func naiveMove(s *Scheduler) move {
+// naivePlacement is the decision that the real scheduler must make next.
+func naivePlacement(s *Scheduler) placement {
 	var all []*naive
 	for _, p := range s.partitions {
 		all = append(all, newNaive(s, p))
 	}
 	for _, nv := range all {
-		if m := nv.fill(); m.node != nil {
-			return m
+		if pl := nv.fill(); pl.node != nil {
+			return pl
 		}
-		if m := nv.walk(nv.policy.Root, false, map[*policy.Queue][]int{}); m.node != nil {
-			return m
+		if pl := nv.walk(nv.policy.Root, false, map[*policy.Queue][]int{}); pl.node != nil {
+			return pl
 		}
 	}
 	for _, nv := range all {
 		if nv.lends {
-			if m := nv.walk(nv.policy.Root, true, nil); m.node != nil {
-				return m
+			if pl := nv.walk(nv.policy.Root, true, nil); pl.node != nil {
+				return pl
 			}
 		}
 	}
-	return move{}
+	return placement{}
 }
 
 func under(path string, q *policy.Queue) bool { return strings.HasPrefix(path+".", q.Path+".") }
@@ -303,10 +303,10 @@ func (nv *naive) compareQueues(a, b *policy.Queue) int {
 
 // walk returns the first move at or below q. kept holds, for each queue, the
 // types that an earlier ask keeps for itself.
-func (nv *naive) walk(q *policy.Queue, borrowing bool, kept map[*policy.Queue][]int) move {
+func (nv *naive) walk(q *policy.Queue, borrowing bool, kept map[*policy.Queue][]int) placement {
 	for _, child := range slices.SortedFunc(slices.Values(q.Children), nv.compareQueues) {
-		if m := nv.walk(child, borrowing, kept); m.node != nil {
-			return m
+		if pl := nv.walk(child, borrowing, kept); pl.node != nil {
+			return pl
 		}
 	}
 	for _, k := range nv.asksIn(q, borrowing) {
@@ -314,20 +314,20 @@ func (nv *naive) walk(q *policy.Queue, borrowing bool, kept map[*policy.Queue][]
 			nv.overUserLimit(q, k.app.User, borrowing) || !borrowing && !nv.passes(q, k, kept) {
 			continue
 		}
-		m := move{ask: k, node: nv.place(k), kind: pick(borrowing, borrow, grant)}
-		if m.node == nil && !borrowing {
-			m.node, m.kind = nv.spot(k), reserve
+		pl := placement{ask: k, node: nv.place(k), kind: pick(borrowing, borrow, grant)}
+		if pl.node == nil && !borrowing {
+			pl.node, pl.kind = nv.nodeToReserve(k), reserve
 		}
-		for above := q.Parent; m.node != nil && !borrowing && above.Parent != nil; above = above.Parent {
+		for above := q.Parent; pl.node != nil && !borrowing && above.Parent != nil; above = above.Parent {
 			if !nv.passes(above, k, kept) {
-				m.node = nil
+				pl.node = nil
 			}
 		}
-		if m.node != nil {
-			return m
+		if pl.node != nil {
+			return pl
 		}
 	}
-	return move{}
+	return placement{}
 }
 
 func (nv *naive) couldHold(size vector) bool {
@@ -341,7 +341,7 @@ func (nv *naive) passes(q *policy.Queue, k *ask, kept map[*policy.Queue][]int) b
 	used, masters := nv.held(func(a *App) bool { return under(a.Queue, q) })
 	maximum := nv.capacities[q.Index].Maximum
 	short := nv.over(used, k.size, maximum)
-	if k.reach == offRack && k.app.blacklist == nil && k.grows == nil && nv.over(masters, k.size, maximum) == nil {
+	if k.locality == offSwitch && k.app.blacklist == nil && k.grows == nil && nv.over(masters, k.size, maximum) == nil {
 		kept[q] = append(kept[q], short...)
 	}
 	return short == nil
@@ -381,38 +381,38 @@ func (nv *naive) openNodes(size vector) (nodes []*Node, fullestFirst bool) {
 }
 
 // distance is the least reach at which an ask takes a node, or more than any.
-func distance(k *ask, n *Node) reach {
+func distance(k *ask, n *Node) locality {
 	if k.grows != nil {
-		return pick(k.grows.Node == n, onHost, offRack+1)
+		return pick(k.grows.Node == n, nodeLocal, offSwitch+1)
 	}
 	if listed := k.app.blacklist; listed != nil {
 		for name := range listed.names {
 			if name == n.Host || name == n.Rack {
-				return offRack + 1
+				return offSwitch + 1
 			}
 		}
 	}
 	switch rack := k.racks[n.Rack]; {
 	case rack.count > 0 && k.hosts[n.Host].count > 0:
-		return onHost
+		return nodeLocal
 	case rack.count > 0 && !rack.strict:
-		return onRack
+		return rackLocal
 	}
-	return offRack
+	return offSwitch
 }
 
 func (nv *naive) place(k *ask) (best *Node) {
 	nodes, _ := nv.openNodes(k.size)
 	for _, n := range nodes {
 		free, _ := freeOn(n)
-		if d := distance(k, n); d <= k.reach && nv.fits(k.size, free) && (best == nil || d < distance(k, best)) {
+		if d := distance(k, n); d <= k.locality && nv.fits(k.size, free) && (best == nil || d < distance(k, best)) {
 			best = n
 		}
 	}
 	return best
 }
 
-func (nv *naive) spot(k *ask) *Node {
+func (nv *naive) nodeToReserve(k *ask) *Node {
 	inLeaf := 0
 	for _, r := range nv.reserved {
 		inLeaf += pick(r.ask.app.Queue == k.app.Queue, 1, 0)
@@ -426,25 +426,25 @@ func (nv *naive) spot(k *ask) *Node {
 	}
 	for _, n := range nodes {
 		free, masters := freeOn(n)
-		if distance(k, n) <= k.reach && nv.fits(nv.policy.MinAllocation, free) && nv.over(masters, k.size, n.Total) == nil {
+		if distance(k, n) <= k.locality && nv.fits(nv.policy.MinAllocation, free) && nv.over(masters, k.size, n.Total) == nil {
 			return n
 		}
 	}
 	return nil
 }
 
-func (nv *naive) fill() move {
+func (nv *naive) fill() placement {
 	for _, r := range nv.reserved {
 		if free, _ := freeOn(r.node); nv.fits(r.ask.size, free) {
-			return move{ask: r.ask, node: r.node, kind: fill, from: r}
+			return placement{ask: r.ask, node: r.node, kind: fill, from: r}
 		}
 	}
 	for _, r := range nv.reserved {
 		if n := nv.place(r.ask); n != nil && nv.policy.LookAllNodes.Value {
-			return move{ask: r.ask, node: n, kind: fill, from: r}
+			return placement{ask: r.ask, node: n, kind: fill, from: r}
 		}
 	}
-	return move{}
+	return placement{}
 }
 
 func (nv *naive) amLimit(q *policy.Queue) vector {
@@ -464,8 +464,8 @@ func (nv *naive) amLimit(q *policy.Queue) vector {
 	return nv.mulUp(base, decimal(q.In(nv.name).MaxAMPercent.Value))
 }
 
-// gateReason says which AM limit keeps a out, if those in let are active too.
-func (nv *naive) gateReason(a *App, let []*App) Reason {
+// amReason says which AM limit keeps a out, if those in let are active too.
+func (nv *naive) amReason(a *App, let []*App) Reason {
 	q := nv.policy.Queue(a.Queue)
 	var inQueue, ofUser vector
 	asking, gated, running := map[string]bool{}, map[string]bool{}, map[string]bool{}
@@ -512,7 +512,7 @@ func (nv *naive) activations(q *policy.Queue) (let []*App) {
 		return cmp.Or(cmp.Compare(pick(a.Recovered, 0, 1), pick(b.Recovered, 0, 1)), cmp.Compare(b.Priority, a.Priority), a.ID.Compare(b.ID))
 	})
 	for _, a := range gated {
-		if nv.gateReason(a, let) == NotWaiting {
+		if nv.amReason(a, let) == NotWaiting {
 			let = append(let, a)
 		}
 	}

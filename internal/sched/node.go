@@ -80,14 +80,14 @@ func (s *Scheduler) UpdateNode(n *Node, spec NodeSpec) {
 		return
 	}
 	from, to := n.partition, s.partition(spec.Partition)
-	n.part()
+	n.leave()
 	n.free = n.free.Add(spec.Total.Sub(n.Total))
 	n.NodeSpec = spec
 	if from != to {
 		for _, c := range n.containers {
 			c.stopGrowing()
 			c.charge(-1)
-			c.holding, c.borrowed = c.App.in(to), false
+			c.appPart, c.borrowed = c.App.in(to), false
 			c.charge(+1)
 		}
 	}
@@ -103,7 +103,7 @@ func (s *Scheduler) RemoveNode(n *Node) []*Container {
 	for _, c := range lost {
 		s.Release(c)
 	}
-	n.part()
+	n.leave()
 	n.removed = true
 	delete(s.nodes, n.ID)
 	return lost
@@ -127,7 +127,7 @@ func (n *Node) join(p *partition) {
 	n.offer()
 }
 
-func (n *Node) part() {
+func (n *Node) leave() {
 	p := n.partition
 	if n.reservation != nil {
 		n.reservation.drop()

@@ -21,17 +21,17 @@ type option struct {
 }
 
 // search tries nodes from where the last search left off.
-func (pr *preemptor) search(e *errand, t *trial, elsewhere []*Container, budget int) (best option, work int) {
-	nodes := e.nodes()
+func (pr *preemptor) search(task *preemptTask, vs *victimSearch, elsewhere []*Container, budget int) (best option, work int) {
+	nodes := task.nodes()
 	small := len(nodes) <= smallPartition
-	for found := 0; e.tried < len(nodes) && (small || found < nodesCompared && work < budget); e.tried++ {
+	for found := 0; task.tried < len(nodes) && (small || found < nodesCompared && work < budget); task.tried++ {
 		pr.cursor = (pr.cursor + 1) % len(nodes)
 		n := nodes[pr.cursor]
-		if work++; t.masters && n.masters.IsZero() && len(elsewhere) == 0 {
+		if work++; vs.masters && n.masters.IsZero() && len(elsewhere) == 0 {
 			continue // it has been tried as it is
 		}
 		work += len(n.containers)
-		if o := t.optionOn(n, elsewhere); o.node != nil {
+		if o := vs.optionOn(n, elsewhere); o.node != nil {
 			work += len(elsewhere)
 			if found++; best.node == nil || o.compare(best) < 0 {
 				best = o
@@ -42,42 +42,42 @@ func (pr *preemptor) search(e *errand, t *trial, elsewhere []*Container, budget 
 }
 
 // optionOnReserved tries the node that is already emptying for the ask.
-func (t *trial) optionOnReserved(elsewhere []*Container) option {
-	if k := t.ask; len(k.claims) < len(k.reservations) {
-		if o := t.optionOn(k.reservations[len(k.claims)].node, elsewhere); len(o.victims) > 0 {
+func (vs *victimSearch) optionOnReserved(elsewhere []*Container) option {
+	if k := vs.ask; len(k.claims) < len(k.reservations) {
+		if o := vs.optionOn(k.reservations[len(k.claims)].node, elsewhere); len(o.victims) > 0 {
 			return o
 		}
 	}
 	return option{}
 }
 
-// survey looks at what does not depend on the node. If a limit is in the way,
+// victimsForLimits looks at what does not depend on the node. If a limit is in the way,
 // it returns the victims on any node that would make room under it.
-func (t *trial) survey() (elsewhere []*Container, work int) {
-	p := t.leaf.partition
-	for sh := t.leaf.parent; sh.parent != nil && !t.within && !t.crowdedOut; sh = sh.parent {
-		if sh.ReservedContainers > 0 && sh.exceeds(&t.ask.size) != 0 {
+func (vs *victimSearch) victimsForLimits() (elsewhere []*Container, work int) {
+	p := vs.leaf.partition
+	for qp := vs.leaf.parent; qp.parent != nil && !vs.within && !vs.reservedAbove; qp = qp.parent {
+		if qp.ReservedContainers > 0 && qp.exceeds(&vs.ask.size) != 0 {
 			work += len(p.reservations)
-			t.crowdedOut = slices.ContainsFunc(p.reservations, func(r *reservation) bool {
-				return r.ask.holding.share.below(sh) && t.outranks(r)
+			vs.reservedAbove = slices.ContainsFunc(p.reservations, func(r *reservation) bool {
+				return r.ask.appPart.leaf.below(qp) && vs.outranks(r)
 			})
 		}
 	}
-	if t.room = t.ask.size; t.lacking(nil) == 0 || !p.s.mayKill() {
+	if vs.room = vs.ask.size; vs.lacking(nil) == 0 || !p.s.mayKill() {
 		return nil, work
 	}
-	elsewhere, done := t.candidatesElsewhere()
+	elsewhere, done := vs.candidatesElsewhere()
 	return elsewhere, work + done
 }
 
-func (t *trial) optionOn(n *Node, elsewhere []*Container) option {
-	if !t.suits(n) {
+func (vs *victimSearch) optionOn(n *Node, elsewhere []*Container) option {
+	if !vs.suits(n) {
 		return option{}
 	}
 	var candidates []*Container
-	if t.ask.app.s.mayKill() {
+	if vs.ask.app.s.mayKill() {
 		var enough bool
-		if candidates, enough = t.candidatesOn(n); !enough {
+		if candidates, enough = vs.candidatesOn(n); !enough {
 			return option{}
 		}
 	}
@@ -86,8 +86,8 @@ func (t *trial) optionOn(n *Node, elsewhere []*Container) option {
 			candidates = append(candidates, c)
 		}
 	}
-	victims, ok := t.choose(n, candidates)
-	if !ok || len(victims) == 0 && !t.followsOthers(n) && !t.blockedByReservation(n) {
+	victims, ok := vs.choose(n, candidates)
+	if !ok || len(victims) == 0 && !vs.followsOthers(n) && !vs.blockedByReservation(n) {
 		return option{}
 	}
 	return option{n, victims}
@@ -95,22 +95,22 @@ func (t *trial) optionOn(n *Node, elsewhere []*Container) option {
 
 // followsOthers reports whether the ask, which needs no victim of its own,
 // counts on those of standing claims.
-func (t *trial) followsOthers(n *Node) bool {
-	t.final = true
-	t.aim(n)
-	follows := t.lacking(nil) != 0
-	t.final = false
+func (vs *victimSearch) followsOthers(n *Node) bool {
+	vs.final = true
+	vs.setNode(n)
+	follows := vs.lacking(nil) != 0
+	vs.final = false
 	return follows
 }
 
 // blockedByReservation reports whether only a reservation that the ask
 // outranks keeps it from n. Whatever else holds back an ask that has room, such
 // as an earlier ask of its queue, is not for preemption to override.
-func (t *trial) blockedByReservation(n *Node) bool {
+func (vs *victimSearch) blockedByReservation(n *Node) bool {
 	if r := n.reservation; r != nil {
-		return t.outranks(r)
+		return vs.outranks(r)
 	}
-	return t.crowdedOut
+	return vs.reservedAbove
 }
 
 // compare prefers the option that kills no master, then the one that frees

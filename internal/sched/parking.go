@@ -3,7 +3,7 @@ package sched
 // parking holds the picky asks that have no node although others of their
 // shape may. They are listed under the hosts and racks that they name, so that
 // a node wakes only those that could use it.
-type parking map[string]map[spotKey]*spot
+type parking map[string]map[parkedKey]*parkedSet
 
 // Names in a parking that no host or rack has.
 const (
@@ -15,8 +15,8 @@ const (
 // names more is tested against every node that is offered.
 const fewPlaces = 16
 
-// spotKey is what the entries of a spot have in common. One test serves them all.
-type spotKey struct {
+// parkedKey is what the entries of a spot have in common. One test serves them all.
+type parkedKey struct {
 	shape      *shape
 	mayReserve bool
 	blacklist  string
@@ -24,9 +24,9 @@ type spotKey struct {
 	only *ask
 }
 
-type spot struct {
+type parkedSet struct {
 	place     string
-	key       spotKey
+	key       parkedKey
 	blacklist *blacklist
 	entries   map[*entry]struct{}
 }
@@ -34,12 +34,12 @@ type spot struct {
 // park takes the entry out of its line until a node that it could use is
 // offered or, if only the limits on reservations stop it, until one ends.
 func (e *entry) park(untilReservationEnds bool) {
-	k, o := e.ask, e.seat.line.pool
+	k, o := e.ask, e.user.waitQueue.pool
 	listed := k.app.blacklist
 	if k.grows != nil {
 		listed = nil // a container grows where it is
 	}
-	key := spotKey{shape: e.shape(), mayReserve: k.mayReserve() && o.kind == own, blacklist: listed.text()}
+	key := parkedKey{shape: e.shape(), mayReserve: k.mayReserve() && o.kind == own, blacklist: listed.text()}
 	places := k.places()
 	if len(places) > fewPlaces {
 		places, key.only = []string{anyNode}, k
@@ -47,65 +47,65 @@ func (e *entry) park(untilReservationEnds bool) {
 	if untilReservationEnds {
 		places = append(places, anyReservationEnds)
 	}
-	e.spots = make([]*spot, 0, len(places))
+	e.parkedIn = make([]*parkedSet, 0, len(places))
 	for _, place := range places {
 		if o.parked[place] == nil {
-			o.parked[place] = map[spotKey]*spot{}
+			o.parked[place] = map[parkedKey]*parkedSet{}
 		}
-		sp := o.parked[place][key]
-		if sp == nil {
-			sp = &spot{place: place, key: key, blacklist: listed, entries: map[*entry]struct{}{}}
-			o.parked[place][key] = sp
+		set := o.parked[place][key]
+		if set == nil {
+			set = &parkedSet{place: place, key: key, blacklist: listed, entries: map[*entry]struct{}{}}
+			o.parked[place][key] = set
 		}
-		sp.entries[e] = struct{}{}
-		e.spots = append(e.spots, sp)
+		set.entries[e] = struct{}{}
+		e.parkedIn = append(e.parkedIn, set)
 	}
-	e.stand(false)
+	e.setQueued(false)
 }
 
 func (e *entry) unpark() {
-	for _, sp := range e.spots {
-		delete(sp.entries, e)
-		if parked := e.seat.line.pool.parked; len(sp.entries) == 0 {
-			delete(parked[sp.place], sp.key)
-			if len(parked[sp.place]) == 0 {
-				delete(parked, sp.place)
+	for _, set := range e.parkedIn {
+		delete(set.entries, e)
+		if parked := e.user.waitQueue.pool.parked; len(set.entries) == 0 {
+			delete(parked[set.place], set.key)
+			if len(parked[set.place]) == 0 {
+				delete(parked, set.place)
 			}
 		}
 	}
-	e.spots = nil
+	e.parkedIn = nil
 }
 
 // offer wakes the entries that could use n. The order does not show, as they go into heaps.
 func (pk parking) offer(n *Node) {
 	for _, place := range [...]string{anyNode, n.Host, n.Rack} {
-		for _, sp := range pk[place] {
-			if sp.suits(n) {
-				sp.wake()
+		for _, set := range pk[place] {
+			if set.suits(n) {
+				set.wake()
 			}
 		}
 	}
 }
 
-func (sp *spot) suits(n *Node) bool {
-	size := &sp.key.shape.size
-	if !n.partition.calc.fits(size, &n.free) && !(sp.key.mayReserve && n.reservableFor(size)) {
+func (set *parkedSet) suits(n *Node) bool {
+	size := &set.key.shape.size
+	if !n.partition.calc.Fits(size, &n.free) && !(set.key.mayReserve && n.reservableFor(size)) {
 		return false
 	}
-	if k := sp.key.only; k != nil {
-		return k.admits(n, k.reach)
+	if k := set.key.only; k != nil {
+		return k.admits(n, k.locality)
 	}
-	return !sp.blacklist.has(n)
+	return !set.blacklist.has(n)
 }
 
 func (pk parking) wakeAll(place string) {
-	for _, sp := range pk[place] {
-		sp.wake()
+	for _, set := range pk[place] {
+		set.wake()
 	}
 }
 
-func (sp *spot) wake() {
-	for e := range sp.entries {
+func (set *parkedSet) wake() {
+	for e := range set.entries {
 		e.unpark()
 		e.sync()
 	}

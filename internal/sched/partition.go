@@ -30,26 +30,26 @@ type partition struct {
 	hosts, racks map[string][]*Node
 	// free orders the open nodes for most asks, and gpus for those that want GPUs,
 	// which always pack.
-	free, gpus space
+	free, gpus nodeIndex
 
 	// calc, capacities and every share's limits are those of the last refresh.
-	calc        calculator
+	calc        Calculator
 	capacities  []policy.Share
 	stale       bool
 	refreshedAt instant
 	// rationed is true if some auto-created leaf has to go without its guarantee.
 	rationed bool
 
-	root    *share
-	shares  []*share
-	members int
-	pools   [2]pool
+	root      *queuePartition
+	queues    []*queuePartition
+	userCount int
+	pools     [2]pool
 
 	// reservations are oldest first, and reservedShapes are their shapes. ripe
 	// holds those whose nodes have room. While recheck is set, one may be fillable.
 	reservations   []*reservation
 	reservedShapes []*shape
-	ripe           heap[reservation]
+	fillable       heap[reservation]
 	recheck        bool
 }
 
@@ -66,7 +66,7 @@ type pool struct {
 	closed []*shape
 	parked parking
 	// toUnblock holds the lines whose blocked users may be within their limits again.
-	toUnblock []*line
+	toUnblock []*waitQueue
 }
 
 // sizes counts nodes by their totals.
@@ -102,11 +102,11 @@ func (z *sizes) largest() vector {
 
 // couldHold reports whether some usable node would hold size if it were empty.
 func (p *partition) couldHold(size *vector) bool {
-	if most := p.nodeSizes.largest(); !p.calc.fits(size, &most) {
+	if most := p.nodeSizes.largest(); !p.calc.Fits(size, &most) {
 		return false
 	}
 	for total := range p.nodeSizes.count {
-		if p.calc.fits(size, &total) {
+		if p.calc.Fits(size, &total) {
 			return true
 		}
 	}
@@ -164,11 +164,11 @@ func (s *Scheduler) RemovePartition(name string) error {
 		s.partitions = slices.Delete(s.partitions, i, i+1)
 		for _, a := range s.apps {
 			a.sweepAsks()
-			a.holdings = slices.DeleteFunc(a.holdings, func(h *holding) bool { return h.share.partition == p })
-			a.user.members = slices.DeleteFunc(a.user.members, func(m *member) bool { return m.share.partition == p })
+			a.partitions = slices.DeleteFunc(a.partitions, func(ap *appPartition) bool { return ap.leaf.partition == p })
+			a.user.partitions = slices.DeleteFunc(a.user.partitions, func(up *userPartition) bool { return up.leaf.partition == p })
 		}
-		for _, sh := range p.shares {
-			sh.queue.shares = without(sh.queue.shares, sh)
+		for _, qp := range p.queues {
+			qp.queue.partitions = without(qp.queue.partitions, qp)
 		}
 	})
 	return nil
@@ -185,12 +185,12 @@ func (p *partition) reset() {
 		for _, n := range p.nodes {
 			n.close()
 		}
-		p.free, p.gpus = space{dims: s.dims, sign: int64(sign(s.opts.Pack))}, space{dims: s.dims, lead: s.gpu, sign: +1}
+		p.free, p.gpus = nodeIndex{dims: s.dims, sign: int64(sign(s.opts.Pack))}, nodeIndex{dims: s.dims, lead: s.gpu, sign: +1}
 		for _, n := range p.nodes {
 			n.open()
 		}
 	}
-	p.calc = newCalculator(s.dims, p.total, s.policy.MinAllocation)
+	p.calc = NewCalculator(s.dims, p.total, s.policy.MinAllocation)
 	p.outdate()
 	p.refreshedAt = -never
 }
@@ -198,7 +198,7 @@ func (p *partition) reset() {
 // outdate records that the total or the queues have changed.
 func (p *partition) outdate() {
 	p.stale, p.s.changes.Limits = true, true
-	p.s.stir()
+	p.s.markDirty()
 }
 
 // A refresh walks every queue and user. Where they are many, refreshes are
@@ -211,14 +211,14 @@ const (
 // refreshDue returns when to refresh. With nothing asked for, that can wait for a reader.
 func (p *partition) refreshDue() instant {
 	borrowed := !p.exclusive && p.s.partitions[0].root.PendingContainers > 0
-	if !p.stale || p.root.PendingContainers == 0 && !borrowed && p.root.gatedApps == 0 {
+	if !p.stale || p.root.PendingContainers == 0 && !borrowed && p.root.pendingCount == 0 {
 		return never
 	}
 	return p.refreshAllowed()
 }
 
 func (p *partition) refreshAllowed() instant {
-	if work := len(p.s.queues) + p.members; work > cheapRefresh {
+	if work := len(p.s.queues) + p.userCount; work > cheapRefresh {
 		return p.refreshedAt + int64(work)*int64(refreshSpacing)
 	}
 	return p.s.now
@@ -238,23 +238,23 @@ func (p *partition) refresh() {
 	s := p.s
 	s.orderQueues()
 	p.stale, p.refreshedAt = false, s.now
-	p.calc = newCalculator(s.dims, p.total, s.policy.MinAllocation)
+	p.calc = NewCalculator(s.dims, p.total, s.policy.MinAllocation)
 	p.capacities = s.policy.Shares(p.name, p.total, s.busySince)
 	p.rationed = slices.ContainsFunc(p.capacities, func(c policy.Share) bool { return !c.Withheld.IsZero() })
-	for _, sh := range p.shares {
-		sh.setLimits()
-		sh.resetLines()
+	for _, qp := range p.queues {
+		qp.setLimits()
+		qp.resetWaitQueues()
 	}
 	for kind := range p.pools {
 		p.pools[kind].resetShapes()
 	}
 	p.dropStrayReservations()
-	for _, sh := range p.shares {
-		sh.wakeLines()
-		sh.reviewGate()
+	for _, qp := range p.queues {
+		qp.wakeWaitQueues()
+		qp.reviewPending()
 	}
-	p.pools[own].wakeForSpots()
+	p.pools[own].wakeForReservable()
 	p.recheck, p.pools[own].busy = true, true
 	s.changes.Limits = true
-	s.stir()
+	s.markDirty()
 }

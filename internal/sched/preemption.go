@@ -20,21 +20,21 @@ const (
 // its guarantee past the reservations of those that are beyond theirs.
 type preemptor struct {
 	claims timers[claim]
-	// stirred is set if anything has changed since the last round began.
-	stirred bool
+	// dirty is set if anything has changed since the last round began.
+	dirty   bool
 	roundAt instant
 
 	// What follows is the round in progress.
-	todo     []*errand
-	resumeAt instant
-	taken    map[*partition]vector
-	hopeless map[hope]bool
-	cursor   int
+	tasks     []*preemptTask
+	resumeAt  instant
+	taken     map[*partition]vector
+	noVictims map[victimSearchKey]bool
+	cursor    int
 }
 
-// errand is one leaf's turn in a round.
-type errand struct {
-	leaf   *share
+// preemptTask is one leaf's turn in a round.
+type preemptTask struct {
+	leaf   *queuePartition
 	within bool
 	asks   []*ask
 	// used holds the nodes that the leaf uses, if the errand is within it.
@@ -48,11 +48,11 @@ type errand struct {
 	masters bool
 }
 
-// hope is what decides, for an ask that takes any node, whether victims can be found.
-type hope struct {
+// victimSearchKey is what decides, for an ask that takes any node, whether victims can be found.
+type victimSearchKey struct {
 	size     vector
-	parent   *share
-	member   *member
+	parent   *queuePartition
+	user     *userPartition
 	priority int32
 }
 
@@ -63,9 +63,9 @@ func (s *Scheduler) mayKill() bool {
 func (pr *preemptor) next(s *Scheduler) instant {
 	t := pr.claims.next()
 	switch {
-	case len(pr.todo) > 0:
+	case len(pr.tasks) > 0:
 		t = s.now
-	case pr.stirred && slices.ContainsFunc(s.partitions, (*partition).contested):
+	case pr.dirty && slices.ContainsFunc(s.partitions, (*partition).contested):
 		t = min(t, pr.roundAt+int64(s.policy.Preemption.Interval))
 	}
 	return max(t, pr.resumeAt)
@@ -79,7 +79,7 @@ func (pr *preemptor) withdrawAll() {
 	for len(pr.claims.heap) > 0 {
 		pr.claims.heap[0].item.withdraw()
 	}
-	pr.todo = nil
+	pr.tasks = nil
 }
 
 // preempt does the preemption that is due, and reports whether there was any.
@@ -93,13 +93,13 @@ func (s *Scheduler) preempt() bool {
 	for work < preemptionWork && pr.claims.next() <= s.now {
 		work += 8 * pr.claims.heap[0].item.enforce()
 	}
-	if len(pr.todo) == 0 && pr.stirred && s.now >= pr.roundAt+int64(s.policy.Preemption.Interval) {
+	if len(pr.tasks) == 0 && pr.dirty && s.now >= pr.roundAt+int64(s.policy.Preemption.Interval) {
 		pr.beginRound(s)
 	}
-	for work < preemptionWork && len(pr.todo) > 0 {
-		done, finished := pr.pursue(pr.todo[0], preemptionWork-work)
+	for work < preemptionWork && len(pr.tasks) > 0 {
+		done, finished := pr.runTask(pr.tasks[0], preemptionWork-work)
 		if work += done; finished {
-			pr.todo = pr.todo[1:]
+			pr.tasks = pr.tasks[1:]
 		}
 	}
 	if work >= preemptionWork {
@@ -111,75 +111,75 @@ func (s *Scheduler) preempt() bool {
 // beginRound lists the leaves that are below their guarantees, neediest first,
 // and then those whose applications may take from each other.
 func (pr *preemptor) beginRound(s *Scheduler) {
-	pr.stirred, pr.roundAt = false, s.now
-	pr.taken, pr.hopeless = map[*partition]vector{}, map[hope]bool{}
+	pr.dirty, pr.roundAt = false, s.now
+	pr.taken, pr.noVictims = map[*partition]vector{}, map[victimSearchKey]bool{}
 	for _, p := range s.partitions {
 		if !p.contested() {
 			continue
 		}
-		var needy, crowded []*errand
+		var needy, crowded []*preemptTask
 		surplus := false
-		for _, sh := range p.shares {
-			if !sh.queue.Leaf {
+		for _, qp := range p.queues {
+			if !qp.queue.Leaf {
 				continue
 			}
-			promise := sh.promise()
-			surplus = surplus || !p.exclusive || p.calc.short(&sh.used, &promise) != 0
-			if sh.PendingContainers > 0 && sh.Allocated[resource.Memory] < promise[resource.Memory] {
-				needy = append(needy, &errand{leaf: sh})
+			promise := qp.protected()
+			surplus = surplus || !p.exclusive || p.calc.Short(&qp.used, &promise) != 0
+			if qp.PendingContainers > 0 && qp.Allocated[resource.Memory] < promise[resource.Memory] {
+				needy = append(needy, &preemptTask{leaf: qp})
 			}
-			if sh.PendingContainers > 0 && sh.crowded() {
-				crowded = append(crowded, &errand{leaf: sh, within: true})
+			if qp.PendingContainers > 0 && qp.mayPreemptWithin() {
+				crowded = append(crowded, &preemptTask{leaf: qp, within: true})
 			}
 		}
-		slices.SortFunc(needy, compareErrands)
-		slices.SortFunc(crowded, compareErrands)
+		slices.SortFunc(needy, compareTasks)
+		slices.SortFunc(crowded, compareTasks)
 		if surplus {
-			pr.todo = append(pr.todo, needy...)
+			pr.tasks = append(pr.tasks, needy...)
 		}
-		pr.todo = append(pr.todo, crowded...)
+		pr.tasks = append(pr.tasks, crowded...)
 	}
 }
 
-func (sh *share) crowded() bool {
-	s := sh.partition.s
-	return s.mayKill() && !sh.queue.IntraQueuePreemptionDisabled.Value && sh.queue.active > 1 &&
-		sh.partition.calc.divide(&sh.used, &sh.basis).percent() >= 100*s.policy.Preemption.IntraQueue.MinThreshold
+func (qp *queuePartition) mayPreemptWithin() bool {
+	s := qp.partition.s
+	return s.mayKill() && !qp.queue.IntraQueuePreemptionDisabled.Value && qp.queue.active > 1 &&
+		qp.partition.calc.Divide(&qp.used, &qp.basis).Percent() >= 100*s.policy.Preemption.IntraQueue.MinThreshold
 }
 
-func compareErrands(a, b *errand) int {
+func compareTasks(a, b *preemptTask) int {
 	x, y := a.leaf, b.leaf
 	calc := &x.partition.calc
-	return cmp.Or(calc.divide(&x.Allocated, &x.basis).compare(calc.divide(&y.Allocated, &y.basis)), cmp.Compare(x.queue.Path, y.queue.Path))
+	return cmp.Or(calc.Divide(&x.Allocated, &x.basis).Compare(calc.Divide(&y.Allocated, &y.basis)), cmp.Compare(x.queue.Path, y.queue.Path))
 }
 
 // begin lists the leaf's asks in the order in which they are served, and sets
 // how much it may claim in this round.
-func (e *errand) begin() {
-	sh := e.leaf
-	for _, a := range sh.queue.residents {
+func (task *preemptTask) begin() {
+	qp := task.leaf
+	for _, a := range qp.queue.leafApps {
 		for _, open := range a.open {
-			if k := open.item; a.active && k.partition == sh.partition && k.grows == nil {
-				e.asks = append(e.asks, k)
+			if k := open.item; a.active && k.partition == qp.partition && k.grows == nil {
+				task.asks = append(task.asks, k)
 			}
 		}
 	}
-	slices.SortFunc(e.asks, func(a, b *ask) int { return cmp.Or(compareApps(a.app, b.app), a.rank.compare(&b.rank)) })
-	calc, settings := &sh.partition.calc, &sh.partition.s.policy.Preemption
-	if e.within {
-		e.quota, e.used = calc.scaled(&sh.basis, settings.IntraQueue.MaxLimit, ceil), sh.nodesInUse()
+	slices.SortFunc(task.asks, func(a, b *ask) int { return cmp.Or(compareApps(a.app, b.app), a.rank.compare(&b.rank)) })
+	calc, settings := &qp.partition.calc, &qp.partition.s.policy.Preemption
+	if task.within {
+		task.quota, task.used = calc.Scaled(&qp.basis, settings.IntraQueue.MaxLimit, Ceil), qp.nodesInUse()
 	} else {
-		owed := sh.promise().Min(sh.Allocated.Add(sh.Pending)).Beyond(sh.Allocated.Add(sh.outlook.standing))
-		e.quota = calc.scaled(&owed, settings.NaturalTermination, ceil)
+		owed := qp.protected().Min(qp.Allocated.Add(qp.Pending)).Beyond(qp.Allocated.Add(qp.outlook.standing))
+		task.quota = calc.Scaled(&owed, settings.NaturalTermination, Ceil)
 	}
-	e.begun = true
+	task.begun = true
 }
 
-func (sh *share) nodesInUse() (nodes []*Node) {
+func (qp *queuePartition) nodesInUse() (nodes []*Node) {
 	seen := map[*Node]bool{}
-	for _, a := range sh.queue.residents {
+	for _, a := range qp.queue.leafApps {
 		for c := a.newest; c != nil; c = c.older {
-			if c.holding.share == sh && !seen[c.Node] {
+			if c.appPart.leaf == qp && !seen[c.Node] {
 				seen[c.Node], nodes = true, append(nodes, c.Node)
 			}
 		}
@@ -187,82 +187,82 @@ func (sh *share) nodesInUse() (nodes []*Node) {
 	return nodes
 }
 
-// pursue carries an errand on, for about so much work. A limit on a round lets
+// runTask carries an errand on, for about so much work. A limit on a round lets
 // through the claim that passes it, or a large container could never be taken.
-func (pr *preemptor) pursue(e *errand, budget int) (work int, finished bool) {
-	p := e.leaf.partition
-	if !e.begun {
-		e.begin()
-		work = 1 + 4*len(e.asks) + one(e.within)*e.leaf.AllocatedContainers
+func (pr *preemptor) runTask(task *preemptTask, budget int) (work int, finished bool) {
+	p := task.leaf.partition
+	if !task.begun {
+		task.begin()
+		work = 1 + 4*len(task.asks) + one(task.within)*task.leaf.AllocatedContainers
 	}
-	perRound := p.calc.scaled(&p.total, p.s.policy.Preemption.PerRound, ceil)
+	perRound := p.calc.Scaled(&p.total, p.s.policy.Preemption.PerRound, Ceil)
 	for work < budget {
 		taken := pr.taken[p]
-		if len(e.asks) == 0 || p.s.mayKill() && (p.calc.compare(&taken, &perRound) >= 0 || p.calc.compare(&e.claimed, &e.quota) >= 0) {
+		if len(task.asks) == 0 || p.s.mayKill() && (p.calc.Compare(&taken, &perRound) >= 0 || p.calc.Compare(&task.claimed, &task.quota) >= 0) {
 			return work, true
 		}
-		done, more := pr.claimFor(e, e.asks[0], budget-work)
+		done, more := pr.claimFor(task, task.asks[0], budget-work)
 		if work += 1 + done; !more {
-			e.asks, e.tried, e.masters = e.asks[1:], 0, false
+			task.asks, task.tried, task.masters = task.asks[1:], 0, false
 		}
 	}
 	return work, false
 }
 
 // claimFor looks for one claim for k, and reports whether to look for another.
-func (pr *preemptor) claimFor(e *errand, k *ask, budget int) (work int, more bool) {
-	if k.count <= len(k.claims) || len(k.entries) == 0 || k.holding.share != e.leaf || k.entries[0].shape().tooLarge {
+func (pr *preemptor) claimFor(task *preemptTask, k *ask, budget int) (work int, more bool) {
+	if k.count <= len(k.claims) || len(k.entries) == 0 || k.appPart.leaf != task.leaf || k.entries[0].shape().tooLarge {
 		return 0, false
 	}
-	key := hope{size: k.size, parent: e.leaf.parent}
-	if e.within {
-		key.member, key.priority = k.holding.member, k.app.Priority
-		work = len(e.leaf.members) + len(e.leaf.queue.residents)
+	key := victimSearchKey{size: k.size, parent: task.leaf.parent}
+	if task.within {
+		key.user, key.priority = k.appPart.userPart, k.app.Priority
+		work = len(task.leaf.users) + len(task.leaf.queue.leafApps)
 	}
-	if pr.hopeless[key] && len(k.claims) >= len(k.reservations) {
+	if pr.noVictims[key] && len(k.claims) >= len(k.reservations) {
 		return 0, false
 	}
-	t := newTrial(k, e.within)
-	if t.masters = e.masters; !t.entitled() {
+	vs := newVictimSearch(k, task.within)
+	if vs.masters = task.masters; !vs.entitled() {
 		return work, false
 	}
-	elsewhere, done := t.survey()
-	best := t.optionOnReserved(elsewhere)
-	if work += done; best.node == nil && !pr.hopeless[key] {
-		best, done = pr.search(e, t, elsewhere, budget)
+	elsewhere, done := vs.victimsForLimits()
+	best := vs.optionOnReserved(elsewhere)
+	if work += done; best.node == nil && !pr.noVictims[key] {
+		best, done = pr.search(task, vs, elsewhere, budget)
 		work += done
 	}
 	switch {
 	case best.node != nil:
-		pr.act(e, k, best)
-		e.tried = 0
-	case e.tried < len(e.nodes()) && !pr.hopeless[key]:
-	case !e.masters && !e.within && k.app.s.mayKill():
-		e.tried, e.masters = 0, true
+		pr.act(task, k, best)
+		task.tried = 0
+	case task.tried < len(task.nodes()) && !pr.noVictims[key]:
+	case !task.masters && !task.within && k.app.s.mayKill():
+		task.tried, task.masters = 0, true
 	default:
-		pr.hopeless[key] = pr.hopeless[key] || k.widest() == offRack && k.app.blacklist == nil
+		pr.noVictims[key] = pr.noVictims[key] || k.widest() == offSwitch && k.app.blacklist == nil
 		return work, false
 	}
 	return work, true
 }
 
 // nodes are those to search: within a leaf, only where it runs something.
-func (e *errand) nodes() []*Node {
-	if e.within {
-		return e.used
+func (task *preemptTask) nodes() []*Node {
+	if task.within {
+		return task.used
 	}
-	return e.leaf.partition.nodes
+	return task.leaf.partition.nodes
 }
 
-func (pr *preemptor) act(e *errand, k *ask, o option) {
-	pr.stirred = true
-	if len(o.victims) == 0 && !newTrial(k, e.within).followsOthers(o.node) {
-		k.seize(o.node)
+func (pr *preemptor) act(task *preemptTask, k *ask, o option) {
+	pr.dirty = true
+	if len(o.victims) == 0 && !newVictimSearch(k, task.within).followsOthers(o.node) {
+		k.grantAhead(o.node)
 		return
 	}
-	e.claimed.Grow(&k.size)
+	task.claimed.Grow(&k.size)
 	for _, c := range o.victims {
 		pr.taken[k.partition] = pr.taken[k.partition].Add(c.Size)
 	}
-	k.app.s.stake(k, o.node, o.victims, e.within)
+	k.app.s.makeClaim(k, o.node, o.victims, task.within)
 }

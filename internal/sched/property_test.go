@@ -40,7 +40,7 @@ func TestProperties(t *testing.T) {
 	if *seeds < 40 {
 		return
 	}
-	for _, what := range slices.Concat(reasonNames[ParallelApps:Turn], moveNames, []string{"across", "within"}) {
+	for _, what := range slices.Concat(reasonNames[ParallelApps:Turn], placementNames, []string{"across", "within"}) {
 		if seen[what] == 0 {
 			t.Errorf("no world came to %q, so it went untested", what)
 		}
@@ -48,18 +48,18 @@ func TestProperties(t *testing.T) {
 	t.Log(seen)
 }
 
-var moveNames = []string{grant: "grant", borrow: "borrow", reserve: "reserve", fill: "fill"}
+var placementNames = []string{grant: "grant", borrow: "borrow", reserve: "reserve", fill: "fill"}
 
 type run struct {
 	*world
 	seen map[string]int
 }
 
-func (m move) String() string {
-	if m.node == nil {
+func (pl placement) String() string {
+	if pl.node == nil {
 		return "nothing"
 	}
-	return fmt.Sprintf("%s %v on %s for %s in %s, priority %d", moveNames[m.kind], m.ask.size[:3], m.node.ID, m.ask.app.ID, m.ask.app.Queue, m.ask.key.priority)
+	return fmt.Sprintf("%s %v on %s for %s in %s, priority %d", placementNames[pl.kind], pl.ask.size[:3], pl.node.ID, pl.ask.app.ID, pl.ask.app.Queue, pl.ask.key.priority)
 }
 
 // schedule is Scheduler.Schedule, with a check between any two of its steps.
@@ -82,11 +82,11 @@ func (r run) schedule() {
 func (r run) activate() {
 	s := r.s
 	// Between reviews of all gates, only those whose applications changed must be up to date.
-	all := !s.gates.stirred || s.now >= s.gates.reviewedAt+int64(s.opts.Heartbeat)
+	all := !s.activations.dirty || s.now >= s.activations.reviewedAt+int64(s.opts.Heartbeat)
 	var want []*App
 	for _, p := range s.partitions {
 		for _, q := range s.policy.Queues {
-			if sh := s.queues[q.Path].find(p); sh != nil && q.Leaf && s.hasNodes() && (all || sh.gate.due) {
+			if qp := s.queues[q.Path].find(p); qp != nil && q.Leaf && s.hasNodes() && (all || qp.pending.due) {
 				want = append(want, newNaive(s, p).activations(q)...)
 			}
 		}
@@ -117,7 +117,7 @@ func idsOf(apps []*App) (ids []string) {
 
 func (r run) grantAll() {
 	for {
-		want, got := naiveMove(r.s), r.s.nextMove()
+		want, got := naivePlacement(r.s), r.s.nextPlacement()
 		if got.node != want.node || got.node != nil && got != want {
 			r.fatalf("decided: %v\n  naive: %v", got, want)
 		}
@@ -125,8 +125,8 @@ func (r run) grantAll() {
 			return
 		}
 		r.logf("-> %v", got)
-		r.seen[moveNames[got.kind]]++
-		got.make()
+		r.seen[placementNames[got.kind]]++
+		got.apply()
 		r.checkBounds(got.ask, got.node, got.kind == grant || got.kind == reserve)
 	}
 }
@@ -160,7 +160,7 @@ func (r run) checkPreempted() {
 		if i < 0 {
 			r.fatalf("%s was killed, and %s got nothing", p.Victim.ID, p.For.ID)
 		}
-		if c := d.Granted[i]; c.holding != nil {
+		if c := d.Granted[i]; c.appPart != nil {
 			r.checkBounds(&ask{app: c.App, size: c.Size}, c.Node, !c.borrowed && c.Node.partition.exclusive && len(d.Preempted) == 1)
 		}
 	}
@@ -203,7 +203,7 @@ func (nv *naive) isTrue(s *Scheduler, a *App, k *ask, reason Reason, q *policy.Q
 		size = k.size
 	}
 	overMaximum := func(size vector) bool { return nv.over(nv.usedIn(q), size, nv.capacities[q.Index].Maximum) != nil }
-	anywhere := &ask{app: &App{}, size: size, reach: offRack}
+	anywhere := &ask{app: &App{}, size: size, locality: offSwitch}
 	switch reason {
 	case ParallelApps:
 		return nv.parallelLimitReached(a)
@@ -212,7 +212,7 @@ func (nv *naive) isTrue(s *Scheduler, a *App, k *ask, reason Reason, q *policy.Q
 	case TooLarge:
 		return !nv.couldHold(size)
 	case AMLimit, UserAMLimit:
-		return nv.gateReason(a, nil) == reason
+		return nv.amReason(a, nil) == reason
 	case Reserved:
 		return len(k.reservations) > 0
 	case NoRoom:
@@ -222,15 +222,15 @@ func (nv *naive) isTrue(s *Scheduler, a *App, k *ask, reason Reason, q *policy.Q
 	case UserLimit:
 		return nv.overUserLimit(q, a.User, false)
 	case Locality:
-		return nv.place(k) == nil && k.reach != offRack && nv.place(anywhere) != nil
+		return nv.place(k) == nil && k.locality != offSwitch && nv.place(anywhere) != nil
 	case Blacklist:
-		return nv.place(&ask{app: a, size: size, reach: offRack}) == nil && nv.place(anywhere) != nil
+		return nv.place(&ask{app: a, size: size, locality: offSwitch}) == nil && nv.place(anywhere) != nil
 	case Behind:
-		first := s.queues[q.Path].find(k.partition).lines[own].holder
+		first := s.queues[q.Path].find(k.partition).waitQueues[own].keptFor
 		return first.count > 0 && under(first.app.Queue, q) && overMaximum(first.size)
 	}
 	// Only an application at the gate may wait for its turn, until the next review.
-	return reason == Turn && k == nil && s.gates.next(s) != never
+	return reason == Turn && k == nil && s.activations.next(s) != never
 }
 
 func (nv *naive) parallelLimitReached(a *App) bool {
@@ -296,7 +296,7 @@ func (nv *naive) victimFor(q *policy.Queue, k *ask) *Container {
 	for _, n := range nv.nodes {
 		free, _ := freeOn(n)
 		short := nv.over(vector{}, k.size, free)
-		if n.reservation != nil || distance(k, n) > k.reach || len(short) != 1 {
+		if n.reservation != nil || distance(k, n) > k.locality || len(short) != 1 {
 			continue
 		}
 		for _, c := range n.containers {
@@ -351,9 +351,9 @@ func (r run) empty() {
 		r.fatalf("%v", err)
 	}
 	s := r.s
-	left := len(s.backlog) + len(s.runnable) + len(s.delays.heap) + len(s.preemptor.claims.heap) + len(s.watch.reviews.heap)
+	left := len(s.nonRunnable) + len(s.runnable) + len(s.delays.heap) + len(s.preemptor.claims.heap) + len(s.watch.reviews.heap)
 	for _, p := range s.partitions {
-		left += p.members + len(p.reservations)
+		left += p.userCount + len(p.reservations)
 		for _, o := range p.pools {
 			left += len(o.shapes) + len(o.wanted) + len(o.closed) + len(o.parked)
 		}

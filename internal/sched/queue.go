@@ -12,14 +12,14 @@ import (
 // queue is one queue of the policy, and what is counted across partitions.
 type queue struct {
 	*policy.Settings
-	s        *Scheduler
-	parent   *queue
-	children int
-	index    int // in policy.Queues, while Scheduler.queueOrder is set
-	shares   []*share
-	users    map[string]*user
-	// residents are a leaf's applications, and busySince the serial at which it last had none.
-	residents []*App
+	s          *Scheduler
+	parent     *queue
+	children   int
+	index      int // in policy.Queues, while Scheduler.queueOrder is set
+	partitions []*queuePartition
+	users      map[string]*user
+	// leafApps are a leaf's applications, and busySince the serial at which it last had none.
+	leafApps  []*App
 	busySince int64
 
 	// The counts cover the applications at or below the queue.
@@ -44,7 +44,7 @@ func (s *Scheduler) SetPolicy(p *policy.Policy) error {
 		return err
 	}
 	s.install(next)
-	s.admitBacklog()
+	s.admitNonRunnable()
 	return nil
 }
 
@@ -64,8 +64,8 @@ func (s *Scheduler) busySince(from *policy.Queue) int64 {
 	return math.MaxInt64
 }
 
-// turnOver follows a leaf's first application coming, or its last one going.
-func (q *queue) turnOver() {
+// busyChanged follows a leaf's first application coming, or its last one going.
+func (q *queue) busyChanged() {
 	q.busySince = q.s.nextSerial()
 	q.reviewExpiry()
 	for _, p := range q.s.partitions {
@@ -92,7 +92,7 @@ func (s *Scheduler) install(p *policy.Policy) {
 			}
 		}
 		for _, next := range p.Queues {
-			q := s.graft(next)
+			q := s.ensureQueue(next)
 			q.Settings = next.Settings
 			q.reviewExpiry()
 			for _, u := range q.users {
@@ -100,21 +100,21 @@ func (s *Scheduler) install(p *policy.Policy) {
 			}
 		}
 		for _, part := range s.partitions {
-			part.shares = slices.DeleteFunc(part.shares, s.orphaned)
+			part.queues = slices.DeleteFunc(part.queues, s.orphaned)
 			part.reset()
 		}
 	})
 }
 
-// graft returns the queue for one of the policy's, and creates it if need be.
-func (s *Scheduler) graft(from *policy.Queue) *queue {
+// ensureQueue returns the queue for one of the policy's, and creates it if need be.
+func (s *Scheduler) ensureQueue(from *policy.Queue) *queue {
 	q := s.queues[from.Path]
 	if q == nil {
 		q = &queue{Settings: from.Settings, s: s}
 		q.expiry.item = q
 		s.queues[q.Path] = q
 		if from.Parent != nil {
-			q.parent = s.graft(from.Parent)
+			q.parent = s.ensureQueue(from.Parent)
 			q.parent.children++
 			q.parent.reviewExpiry()
 		}
@@ -129,7 +129,7 @@ func (s *Scheduler) removeQueue(q *queue) {
 	q.parent.children--
 }
 
-func (s *Scheduler) orphaned(sh *share) bool { return s.queues[sh.queue.Path] != sh.queue }
+func (s *Scheduler) orphaned(qp *queuePartition) bool { return s.queues[qp.queue.Path] != qp.queue }
 
 // orderQueues lines the queues up with the policy's.
 func (s *Scheduler) orderQueues() {
@@ -172,7 +172,7 @@ func (s *Scheduler) expireQueues() {
 		s.decisions.Expired = append(s.decisions.Expired, q.Path)
 	}
 	for _, p := range s.partitions {
-		p.shares = slices.DeleteFunc(p.shares, s.orphaned)
+		p.queues = slices.DeleteFunc(p.queues, s.orphaned)
 	}
 	s.setTree(s.policy.WithoutAuto(s.decisions.Expired...))
 }
@@ -199,5 +199,5 @@ func (s *Scheduler) adoptLeaf(p *policy.Policy, leaf *policy.Queue) *queue {
 	if p != s.policy {
 		s.setTree(p)
 	}
-	return s.graft(leaf)
+	return s.ensureQueue(leaf)
 }

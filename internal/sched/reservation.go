@@ -9,60 +9,60 @@ type reservation struct {
 	node   *Node
 	shape  *shape
 	serial int64
-	// ripe is its place in partition.ripe.
-	ripe slot[reservation]
+	// fillable is its place in partition.ripe.
+	fillable slot[reservation]
 }
 
 // mayReserve keeps reservations to half of a partition's nodes.
 func (o *pool) mayReserve() bool {
-	return o.kind == own && len(o.reservations) < max(1, o.usable/2) && o.free.mayFit(&o.calc.step)
+	return o.kind == own && len(o.reservations) < max(1, o.usable/2) && o.free.mayFit(&o.calc.Step)
 }
 
 // mayReserve keeps a leaf's reservations, and so an application's, to a quarter of the nodes.
-func (l *line) mayReserve() bool {
-	return l.pool.kind == own && l.share.ReservedContainers < max(1, l.pool.usable/4)
+func (wq *waitQueue) mayReserve() bool {
+	return wq.pool.kind == own && wq.queuePart.ReservedContainers < max(1, wq.pool.usable/4)
 }
 
 // reservableFor reports whether an open node is worth holding for size: it has
 // something free to keep, and would have room without any master ending.
 func (n *Node) reservableFor(size *vector) bool {
 	calc := &n.partition.calc
-	return calc.fits(&calc.step, &n.free) && calc.exceeds(&n.masters, size, &n.Total) == 0
+	return calc.Fits(&calc.Step, &n.free) && calc.Exceeds(&n.masters, size, &n.Total) == 0
 }
 
-// spot returns the node to reserve for an ask that takes any, or nil. The shape has no room.
-func (sp *shape) spot() *Node {
-	if sp.noSpot {
+// nodeToReserve returns the node to reserve for an ask that takes any, or nil. The shape has no room.
+func (sh *shape) nodeToReserve() *Node {
+	if sh.noneReservable {
 		return nil
 	}
-	n := sp.emptiest(func(n *Node) bool { return n.reservableFor(&sp.size) })
-	sp.noSpot = n == nil
+	n := sh.emptiest(func(n *Node) bool { return n.reservableFor(&sh.size) })
+	sh.noneReservable = n == nil
 	return n
 }
 
-// spot returns the node to reserve for a picky ask, or nil. An ask reserves
+// nodeToReserve returns the node to reserve for a picky ask, or nil. An ask reserves
 // only once it has waited out its locality delays.
-func (k *ask) spot(sp *shape) *Node {
-	if !k.mayReserve() || sp.pool.kind != own {
+func (k *ask) nodeToReserve(sh *shape) *Node {
+	if !k.mayReserve() || sh.pool.kind != own {
 		return nil
 	}
-	return sp.emptiest(func(n *Node) bool { return n.reservableFor(&sp.size) && k.admits(n, k.reach) })
+	return sh.emptiest(func(n *Node) bool { return n.reservableFor(&sh.size) && k.admits(n, k.locality) })
 }
 
 func (k *ask) mayReserve() bool { return k.grows == nil && !k.delay.queued() }
 
-func (sp *shape) emptiest(accept func(*Node) bool) *Node {
+func (sh *shape) emptiest(accept func(*Node) bool) *Node {
 	direction := forward
-	if sp.space.sign > 0 {
+	if sh.index.sign > 0 {
 		direction = backward
 	}
-	return sp.space.find(&sp.pool.calc.step, direction, accept)
+	return sh.index.find(&sh.pool.calc.Step, direction, accept)
 }
 
 func (k *ask) reserve(n *Node) {
 	p := n.partition
 	r := &reservation{ask: k, node: n, shape: k.entries[0].shape(), serial: p.s.nextSerial()}
-	r.ripe.item = r
+	r.fillable.item = r
 	if len(r.shape.reservations) == 0 {
 		p.reservedShapes = append(p.reservedShapes, r.shape)
 	}
@@ -71,7 +71,7 @@ func (k *ask) reserve(n *Node) {
 	n.reservation = r
 	n.touch()
 	k.reservations, p.reservations = append(k.reservations, r), append(p.reservations, r)
-	k.holding.reserve(&k.size, +1)
+	k.appPart.reserve(&k.size, +1)
 	k.syncEntries()
 	p.offerToReservations(n)
 }
@@ -84,13 +84,13 @@ func (r *reservation) drop() {
 	if r.shape.reservations = r.leave(r.shape.reservations); len(r.shape.reservations) == 0 {
 		p.reservedShapes = without(p.reservedShapes, r.shape)
 	}
-	p.ripe.remove(&r.ripe)
-	k.holding.reserve(&k.size, -1)
+	p.fillable.remove(&r.fillable)
+	k.appPart.reserve(&k.size, -1)
 	k.syncEntries()
 	n.open()
 	n.touch()
 	n.offer()
-	p.pools[own].wakeForSpots()
+	p.pools[own].wakeForReservable()
 }
 
 // leave takes r out of a list that is oldest first.
@@ -105,8 +105,8 @@ func (r *reservation) leave(list []*reservation) []*reservation {
 // offerToReservations notes that n may let a reservation be filled.
 func (p *partition) offerToReservations(n *Node) {
 	r := n.reservation
-	if r != nil && p.calc.fits(&r.shape.size, &n.free) {
-		p.ripe.put(&r.ripe, &rank{r.serial})
+	if r != nil && p.calc.Fits(&r.shape.size, &n.free) {
+		p.fillable.put(&r.fillable, &rank{r.serial})
 	} else if r != nil || !p.s.policy.LookAllNodes.Value {
 		return
 	}
@@ -115,24 +115,24 @@ func (p *partition) offerToReservations(n *Node) {
 
 // nextFill returns the fill of the oldest reservation that has room on its own
 // node or, if there is none and asks may look at all nodes, on another.
-func (p *partition) nextFill() (first move) {
-	for len(p.ripe) > 0 {
-		r := p.ripe[0].item
-		if p.calc.fits(&r.shape.size, &r.node.free) {
-			return move{ask: r.ask, node: r.node, kind: fill, from: r}
+func (p *partition) nextFill() (first placement) {
+	for len(p.fillable) > 0 {
+		r := p.fillable[0].item
+		if p.calc.Fits(&r.shape.size, &r.node.free) {
+			return placement{ask: r.ask, node: r.node, kind: fill, from: r}
 		}
-		p.ripe.remove(&r.ripe)
+		p.fillable.remove(&r.fillable)
 	}
 	if !p.s.policy.LookAllNodes.Value {
 		return first
 	}
-	for _, sp := range p.reservedShapes {
-		for _, r := range sp.reservations {
-			if sp.noRoom || first.from != nil && first.from.serial < r.serial {
+	for _, sh := range p.reservedShapes {
+		for _, r := range sh.reservations {
+			if sh.noRoom || first.from != nil && first.from.serial < r.serial {
 				break
 			}
-			if n := r.ask.place(sp); n != nil {
-				first = move{ask: r.ask, node: n, kind: fill, from: r}
+			if n := r.ask.place(sh); n != nil {
+				first = placement{ask: r.ask, node: n, kind: fill, from: r}
 			}
 		}
 	}
@@ -149,8 +149,8 @@ func (p *partition) dropStrayReservations() {
 }
 
 func (r *reservation) overMaximum() bool {
-	for sh := r.ask.holding.share; sh.parent != nil; sh = sh.parent {
-		if sh.partition.calc.short(&sh.used, &sh.maximum)&r.shape.types != 0 {
+	for qp := r.ask.appPart.leaf; qp.parent != nil; qp = qp.parent {
+		if qp.partition.calc.Short(&qp.used, &qp.maximum)&r.shape.types != 0 {
 			return true
 		}
 	}

@@ -49,16 +49,16 @@ type Scheduler struct {
 	apps map[yarnid.App]*App
 	// runnable counts each user's applications that are past max-parallel-apps,
 	// and backlog holds the others, oldest first.
-	runnable map[string]int
-	backlog  []*App
+	runnable    map[string]int
+	nonRunnable []*App
 
-	gates     gates
-	delays    timers[ask]
-	preemptor preemptor
-	watch     watch
-	holders   map[crowd][]Holder // as explanations have found them since the last stir
-	changes   Changes
-	decisions Decisions
+	activations activationReviews
+	delays      timers[ask]
+	preemptor   preemptor
+	watch       watch
+	holders     map[holderScope][]Holder // as explanations have found them since the last stir
+	changes     Changes
+	decisions   Decisions
 }
 
 // New returns a scheduler with the default partition, and no nodes.
@@ -99,7 +99,7 @@ func (s *Scheduler) Advance(now time.Time) {
 // PauseUntil holds back activations, grants and preemption, while nodes report back.
 func (s *Scheduler) PauseUntil(t time.Time) {
 	s.pausedUntil = instant(t.Sub(s.start))
-	s.gates.paused = true
+	s.activations.paused = true
 }
 
 func (s *Scheduler) paused() bool { return s.now < s.pausedUntil }
@@ -128,18 +128,18 @@ func (s *Scheduler) catchUp() {
 		}
 	}
 	for k := s.delays.due(s.now); k != nil; k = s.delays.due(s.now) {
-		k.regroup()
+		k.requeue()
 	}
 }
 
 // grantAll reports whether it came to the end of what can be decided.
 func (s *Scheduler) grantAll() bool {
 	for range stepsPerCall {
-		m := s.nextMove()
-		if m.node == nil {
+		pl := s.nextPlacement()
+		if pl.node == nil {
 			return true
 		}
-		m.make()
+		pl.apply()
 	}
 	return false
 }
@@ -147,7 +147,7 @@ func (s *Scheduler) grantAll() bool {
 // NextWake returns when Schedule has work even if no event comes. It returns
 // false if nothing will ever change without one.
 func (s *Scheduler) NextWake() (time.Time, bool) {
-	t := min(s.expiries.next(), s.delays.next(), s.gates.next(s), s.preemptor.next(s))
+	t := min(s.expiries.next(), s.delays.next(), s.activations.next(s), s.preemptor.next(s))
 	for _, p := range s.partitions {
 		if p.pools[own].busy || p.pools[lent].busy {
 			t = s.now
@@ -184,9 +184,9 @@ func (s *Scheduler) TakeChanges() Changes {
 	return taken
 }
 
-// stir records that some total has changed, so that timed reviews have cause to run.
-func (s *Scheduler) stir() {
-	s.changes.Queues, s.gates.stirred, s.preemptor.stirred = true, true, true
+// markDirty records that some total has changed, so that timed reviews have cause to run.
+func (s *Scheduler) markDirty() {
+	s.changes.Queues, s.activations.dirty, s.preemptor.dirty = true, true, true
 	if s.holders != nil {
 		s.holders = nil
 	}
@@ -195,7 +195,7 @@ func (s *Scheduler) stir() {
 // touch records that what an application holds or wants has changed.
 func (a *App) touch() {
 	s := a.s
-	s.stir()
+	s.markDirty()
 	a.markChanged()
 	if !a.fresh {
 		a.fresh = true

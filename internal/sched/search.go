@@ -1,140 +1,140 @@
 package sched
 
-// move is one decision. Without a node it is none.
-type move struct {
+// placement is one decision. Without a node it is none.
+type placement struct {
 	ask  *ask
 	node *Node
-	kind moveKind
+	kind placementKind
 	// from is the reservation that a fill uses up.
 	from *reservation
 }
 
-type moveKind uint8
+type placementKind uint8
 
 const (
-	grant   moveKind = iota
-	borrow           // a grant on a lent node
-	reserve          // hold the node until it has room
-	fill             // a grant for a reservation, on its node or another
+	grant   placementKind = iota
+	borrow                // a grant on a lent node
+	reserve               // hold the node until it has room
+	fill                  // a grant for a reservation, on its node or another
 )
 
-// nextMove finds the next decision. Reservations come first, then each
+// nextPlacement finds the next decision. Reservations come first, then each
 // partition's own asks, then the borrowers.
-func (s *Scheduler) nextMove() move {
+func (s *Scheduler) nextPlacement() placement {
 	for kind := range 2 {
 		for _, p := range s.partitions {
 			o := &p.pools[kind]
 			if !o.busy {
 				continue
 			}
-			if m := o.nextMove(); m.node != nil {
-				return m
+			if pl := o.nextPlacement(); pl.node != nil {
+				return pl
 			}
 			o.busy = false
 		}
 	}
-	return move{}
+	return placement{}
 }
 
-func (o *pool) nextMove() move {
+func (o *pool) nextPlacement() placement {
 	if o.kind == own && o.recheck {
-		if m := o.nextFill(); m.node != nil {
-			return m
+		if pl := o.nextFill(); pl.node != nil {
+			return pl
 		}
 		o.recheck = false
 	}
-	for _, l := range o.toUnblock {
-		l.unblock()
+	for _, wq := range o.toUnblock {
+		wq.unblock()
 	}
 	o.toUnblock = emptied(o.toUnblock)
 	if !o.mayDecide() {
-		return move{}
+		return placement{}
 	}
-	return o.root.lines[o.kind].searchChildren()
+	return o.root.waitQueues[o.kind].searchChildren()
 }
 
-func (m move) make() {
-	switch m.kind {
+func (pl placement) apply() {
+	switch pl.kind {
 	case reserve:
-		m.ask.reserve(m.node)
+		pl.ask.reserve(pl.node)
 	case fill:
-		m.from.drop()
-		m.ask.grant(m.node, false)
+		pl.from.drop()
+		pl.ask.grant(pl.node, false)
 	default:
-		m.ask.grant(m.node, m.kind == borrow)
+		pl.ask.grant(pl.node, pl.kind == borrow)
 	}
 }
 
 // searchChildren returns the first move below a parent.
-func (l *line) searchChildren() move {
-	l.barred = 0
-	for i := 0; i < len(l.ready); {
-		child := l.ready[i]
-		var m move
+func (wq *waitQueue) searchChildren() placement {
+	wq.kept = 0
+	for i := 0; i < len(wq.ready); {
+		child := wq.ready[i]
+		var pl placement
 		if child.leaf {
-			m = child.searchLeaf()
+			pl = child.searchLeaf()
 		} else {
-			m = child.searchChildren()
+			pl = child.searchChildren()
 		}
-		if m.node != nil || l.whollyBarred() || !l.pool.mayDecide() {
-			return m
+		if pl.node != nil || wq.allKept() || !wq.pool.mayDecide() {
+			return pl
 		}
 		if child.awake {
 			i++
 		}
 	}
-	return move{}
+	return placement{}
 }
 
-func (l *line) whollyBarred() bool {
-	for l != nil && l.barred != allTypes {
-		l = l.parent
+func (wq *waitQueue) allKept() bool {
+	for wq != nil && wq.kept != AllTypes {
+		wq = wq.parent
 	}
-	return l != nil
+	return wq != nil
 }
 
 // searchLeaf returns the first move in a leaf. If there is none, and only the
 // leaf's own events or a node can change that, the line goes to sleep.
-func (l *line) searchLeaf() move {
-	l.barred = 0
-	for _, g := range l.groups {
-		g.passed = g.stillWaits()
+func (wq *waitQueue) searchLeaf() placement {
+	wq.kept = 0
+	for _, sb := range wq.buckets {
+		sb.passed = sb.stillWaits()
 	}
 	heldAbove := false
-	for l.barred != allTypes {
-		g := l.firstGroup()
-		if g == nil {
+	for wq.kept != AllTypes {
+		sb := wq.firstBucket()
+		if sb == nil {
 			break
 		}
-		switch m := l.try(g); {
-		case m.node == nil:
-		case l.clearAbove(g, m.ask):
-			return m
+		switch pl := wq.try(sb); {
+		case pl.node == nil:
+		case wq.passesMaximumsAbove(sb, pl.ask):
+			return pl
 		default:
-			g.passed, heldAbove = true, true
+			sb.passed, heldAbove = true, true
 		}
 	}
 	if !heldAbove {
-		l.sleep()
+		wq.sleep()
 	}
-	return move{}
+	return placement{}
 }
 
 // stillWaits reports whether a group that was found to have no node has had no
 // news since, and has no cause to keep room either.
-func (g *group) stillWaits() bool {
-	l := g.line
-	return g.awaitsRoom && (g.awaitsSpot || !l.mayReserve()) && l.share.exceeds(&g.shape.size) == 0
+func (sb *shapeBucket) stillWaits() bool {
+	wq := sb.waitQueue
+	return sb.awaitsRoom && (sb.awaitsReservable || !wq.mayReserve()) && wq.queuePart.exceeds(&sb.shape.size) == 0
 }
 
-// firstGroup returns the group with the first ask that is yet to be dealt with.
-func (l *line) firstGroup() (first *group) {
-	for _, g := range l.groups {
-		if g.passed || len(g.lanes) == 0 || g.shape.tooLarge {
+// firstBucket returns the group with the first ask that is yet to be dealt with.
+func (wq *waitQueue) firstBucket() (first *shapeBucket) {
+	for _, sb := range wq.buckets {
+		if sb.passed || len(sb.users) == 0 || sb.shape.tooLarge {
 			continue
 		}
-		if first == nil || g.lanes[0].rank.before(&first.lanes[0].rank) {
-			first = g
+		if first == nil || sb.users[0].rank.before(&first.users[0].rank) {
+			first = sb
 		}
 	}
 	return first
@@ -142,54 +142,54 @@ func (l *line) firstGroup() (first *group) {
 
 // try returns the move for a group's first ask, as far as the leaf and the
 // nodes decide it. Otherwise it takes the ask, its user or its group out of the search.
-func (l *line) try(g *group) move {
-	e := g.head()
-	if !e.seat.within() {
-		l.block(e.seat)
-		return move{}
+func (wq *waitQueue) try(sb *shapeBucket) placement {
+	e := sb.head()
+	if !e.user.withinLimit() {
+		wq.block(e.user)
+		return placement{}
 	}
-	if !l.clear(g, e.ask) {
-		g.passed = true
-		return move{}
+	if !wq.passesMaximum(sb, e.ask) {
+		sb.passed = true
+		return placement{}
 	}
-	m := e.findNode()
-	if m.node == nil && e.queued() {
-		g.passed = true
-		g.await()
+	pl := e.findNode()
+	if pl.node == nil && e.queued() {
+		sb.passed = true
+		sb.await()
 	}
-	return m
+	return pl
 }
 
-// clear reports whether the line's maximum lets k through. If not, k keeps the
+// passesMaximum reports whether the line's maximum lets k through. If not, k keeps the
 // room that is left from the asks after it, or a stream of small containers
 // would starve it. It does not if only the end of a master could let it in, as
 // that master may be waiting for those very asks.
-func (l *line) clear(g *group, k *ask) bool {
-	sh, sp := l.share, g.shape
-	if l.pool.kind == lent {
+func (wq *waitQueue) passesMaximum(sb *shapeBucket, k *ask) bool {
+	qp, sh := wq.queuePart, sb.shape
+	if wq.pool.kind == lent {
 		return true
 	}
-	if l.barred&sp.types != 0 {
+	if wq.kept&sh.types != 0 {
 		return false
 	}
-	short := sh.exceeds(&sp.size)
+	short := qp.exceeds(&sh.size)
 	if short == 0 {
 		return true
 	}
-	if !g.picky && l.pool.calc.exceeds(&sh.masters, &sp.size, &sh.maximum) == 0 {
-		if short&basicTypes != 0 {
-			short = allTypes
+	if !sb.constrained && wq.pool.calc.Exceeds(&qp.masters, &sh.size, &qp.maximum) == 0 {
+		if short&BasicTypes != 0 {
+			short = AllTypes
 		}
-		l.barred, l.holder = l.barred|short, k
+		wq.kept, wq.keptFor = wq.kept|short, k
 	}
 	return false
 }
 
-// clearAbove is clear for a leaf's ancestors. The root has no limit but its
+// passesMaximumsAbove is clear for a leaf's ancestors. The root has no limit but its
 // nodes, so that a full cluster can still reserve.
-func (l *line) clearAbove(g *group, k *ask) bool {
-	for above := l.parent; above.parent != nil; above = above.parent {
-		if !above.clear(g, k) {
+func (wq *waitQueue) passesMaximumsAbove(sb *shapeBucket, k *ask) bool {
+	for above := wq.parent; above.parent != nil; above = above.parent {
+		if !above.passesMaximum(sb, k) {
 			return false
 		}
 	}
@@ -198,28 +198,28 @@ func (l *line) clearAbove(g *group, k *ask) bool {
 
 // findNode returns a grant, or failing that a reservation. If only this ask's
 // own wishes rule the nodes out, it is parked.
-func (e *entry) findNode() move {
-	k, sp, l := e.ask, e.shape(), e.seat.line
-	if n := k.place(sp); n != nil {
-		if l.pool.kind == lent {
-			return move{ask: k, node: n, kind: borrow}
+func (e *entry) findNode() placement {
+	k, sh, wq := e.ask, e.shape(), e.user.waitQueue
+	if n := k.place(sh); n != nil {
+		if wq.pool.kind == lent {
+			return placement{ask: k, node: n, kind: borrow}
 		}
-		return move{ask: k, node: n, kind: grant}
+		return placement{ask: k, node: n, kind: grant}
 	}
-	mayReserve := l.mayReserve() && l.pool.mayReserve()
-	if !k.picky {
+	mayReserve := wq.mayReserve() && wq.pool.mayReserve()
+	if !k.constrained {
 		if !mayReserve {
-			return move{}
+			return placement{}
 		}
-		return move{ask: k, node: sp.spot(), kind: reserve}
+		return placement{ask: k, node: sh.nodeToReserve(), kind: reserve}
 	}
-	if sp.place() == nil && (!mayReserve || sp.spot() == nil) {
-		return move{}
+	if sh.place() == nil && (!mayReserve || sh.nodeToReserve() == nil) {
+		return placement{}
 	}
-	n := k.spot(sp)
+	n := k.nodeToReserve(sh)
 	if n != nil && mayReserve {
-		return move{ask: k, node: n, kind: reserve}
+		return placement{ask: k, node: n, kind: reserve}
 	}
 	e.park(n != nil)
-	return move{}
+	return placement{}
 }

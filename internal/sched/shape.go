@@ -7,36 +7,36 @@ import "slices"
 type shape struct {
 	// noRoom is set once no open node is found to have size free, and noSpot
 	// once none is found that could be reserved for it.
-	noRoom, noSpot bool
+	noRoom, noneReservable bool
 	// tooLarge is true if no node could hold it even when empty.
 	tooLarge bool
-	types    typeSet // memory, vcores, and any other that it wants
+	types    TypeSet // memory, vcores, and any other that it wants
 	size     vector
 	pool     *pool
-	space    *space
+	index    *nodeIndex
 
 	// wanted counts its groups in lines that are awake, and at is then its
 	// index in pool.wanted.
 	wanted, at int
 	closed     bool // it is in pool.closed
 	// The lines of these groups sleep until it has room, or can be reserved.
-	forRoom, forSpot []*group
+	forRoom, forReservable []*shapeBucket
 	// reservations are oldest first.
 	reservations []*reservation
 	refs         int
 }
 
 func (o *pool) shape(size *vector) *shape {
-	sp := o.shapes[*size]
-	if sp == nil {
-		sp = &shape{size: *size, pool: o, space: o.spaceFor(size), types: basicTypes | o.calc.short(size, &vector{})}
-		sp.tooLarge = !o.couldHold(size)
-		o.shapes[*size] = sp
+	sh := o.shapes[*size]
+	if sh == nil {
+		sh = &shape{size: *size, pool: o, index: o.indexFor(size), types: BasicTypes | o.calc.Short(size, &vector{})}
+		sh.tooLarge = !o.couldHold(size)
+		o.shapes[*size] = sh
 	}
-	return sp
+	return sh
 }
 
-func (p *partition) spaceFor(size *vector) *space {
+func (p *partition) indexFor(size *vector) *nodeIndex {
 	if gpu := p.s.gpu; gpu != 0 && size[gpu] > 0 {
 		return &p.gpus
 	}
@@ -44,57 +44,57 @@ func (p *partition) spaceFor(size *vector) *space {
 }
 
 // release drops a group's reference.
-func (sp *shape) release(g *group) {
-	if g.awaitsRoom {
-		sp.forRoom = without(sp.forRoom, g)
+func (sh *shape) release(sb *shapeBucket) {
+	if sb.awaitsRoom {
+		sh.forRoom = without(sh.forRoom, sb)
 	}
-	if g.awaitsSpot {
-		sp.forSpot = without(sp.forSpot, g)
+	if sb.awaitsReservable {
+		sh.forReservable = without(sh.forReservable, sb)
 	}
-	if sp.refs--; sp.refs == 0 {
-		delete(sp.pool.shapes, sp.size)
-		if sp.closed {
-			sp.pool.closed = without(sp.pool.closed, sp)
+	if sh.refs--; sh.refs == 0 {
+		delete(sh.pool.shapes, sh.size)
+		if sh.closed {
+			sh.pool.closed = without(sh.pool.closed, sh)
 		}
 	}
 }
 
-func (sp *shape) countWanted(n int) {
-	o := sp.pool
-	switch sp.wanted += n; {
-	case sp.wanted == 0:
+func (sh *shape) countWanted(n int) {
+	o := sh.pool
+	switch sh.wanted += n; {
+	case sh.wanted == 0:
 		last := o.wanted[len(o.wanted)-1]
-		o.wanted[sp.at], last.at = last, sp.at
+		o.wanted[sh.at], last.at = last, sh.at
 		o.wanted = emptiedFrom(o.wanted, len(o.wanted)-1)
-	case sp.wanted == 1 && n > 0:
-		sp.at, o.wanted = len(o.wanted), append(o.wanted, sp)
+	case sh.wanted == 1 && n > 0:
+		sh.at, o.wanted = len(o.wanted), append(o.wanted, sh)
 	}
 }
 
 // resetShapes follows resetLines.
 func (o *pool) resetShapes() {
 	o.wanted = emptied(o.wanted)
-	for _, sp := range o.shapes {
-		sp.wanted, sp.tooLarge = 0, !o.couldHold(&sp.size)
+	for _, sh := range o.shapes {
+		sh.wanted, sh.tooLarge = 0, !o.couldHold(&sh.size)
 	}
 }
 
 // place returns the node for an ask that takes any, or nil.
-func (sp *shape) place() *Node {
-	if sp.noRoom {
+func (sh *shape) place() *Node {
+	if sh.noRoom {
 		return nil
 	}
-	n := sp.space.find(&sp.size, forward, nil)
+	n := sh.index.find(&sh.size, forward, nil)
 	if n == nil {
-		sp.markNoRoom()
+		sh.markNoRoom()
 	}
 	return n
 }
 
-func (sp *shape) markNoRoom() {
-	sp.noRoom = true
-	if !sp.closed {
-		sp.closed, sp.pool.closed = true, append(sp.pool.closed, sp)
+func (sh *shape) markNoRoom() {
+	sh.noRoom = true
+	if !sh.closed {
+		sh.closed, sh.pool.closed = true, append(sh.pool.closed, sh)
 	}
 }
 
@@ -102,11 +102,11 @@ func (sp *shape) markNoRoom() {
 // that is wanted has a node. On a full cluster it spares the walk over the queues.
 func (o *pool) mayDecide() bool {
 	mayReserve := o.mayReserve()
-	for _, sp := range o.wanted {
-		if !sp.noRoom && !sp.space.mayFit(&sp.size) {
-			sp.markNoRoom()
+	for _, sh := range o.wanted {
+		if !sh.noRoom && !sh.index.mayFit(&sh.size) {
+			sh.markNoRoom()
 		}
-		if !sp.noRoom || mayReserve && !sp.noSpot && !sp.tooLarge {
+		if !sh.noRoom || mayReserve && !sh.noneReservable && !sh.tooLarge {
 			return true
 		}
 	}
@@ -120,59 +120,59 @@ func (o *pool) offer(n *Node) {
 	}
 	mayReserve := len(o.closed) > 0 && o.mayReserve()
 	reopened := false
-	for _, sp := range o.closed {
-		if sp.noSpot && n.reservableFor(&sp.size) {
-			sp.noSpot = false
+	for _, sh := range o.closed {
+		if sh.noneReservable && n.reservableFor(&sh.size) {
+			sh.noneReservable = false
 		}
-		if o.calc.fits(&sp.size, &n.free) {
-			sp.noRoom, sp.noSpot, sp.closed, reopened = false, false, false, true
-			sp.wakeForRoom()
+		if o.calc.Fits(&sh.size, &n.free) {
+			sh.noRoom, sh.noneReservable, sh.closed, reopened = false, false, false, true
+			sh.wakeForRoom()
 		}
-		if mayReserve && !sp.noSpot {
-			sp.wakeForSpot()
+		if mayReserve && !sh.noneReservable {
+			sh.wakeForReservable()
 		}
 	}
 	if reopened {
-		o.closed = slices.DeleteFunc(o.closed, func(sp *shape) bool { return !sp.closed })
+		o.closed = slices.DeleteFunc(o.closed, func(sh *shape) bool { return !sh.closed })
 	}
 	if len(o.parked) > 0 {
 		o.parked.offer(n)
 	}
 }
 
-// wakeForSpots wakes what waits until a reservation may be made.
-func (o *pool) wakeForSpots() {
-	for _, sp := range o.closed {
-		if !sp.noSpot {
-			sp.wakeForSpot()
+// wakeForReservable wakes what waits until a reservation may be made.
+func (o *pool) wakeForReservable() {
+	for _, sh := range o.closed {
+		if !sh.noneReservable {
+			sh.wakeForReservable()
 		}
 	}
 	o.parked.wakeAll(anyReservationEnds)
 }
 
-func (sp *shape) wakeForRoom() {
-	for _, g := range sp.forRoom {
-		g.awaitsRoom = false
-		g.line.wake()
+func (sh *shape) wakeForRoom() {
+	for _, sb := range sh.forRoom {
+		sb.awaitsRoom = false
+		sb.waitQueue.wake()
 	}
-	sp.forRoom = emptied(sp.forRoom)
+	sh.forRoom = emptied(sh.forRoom)
 }
 
-func (sp *shape) wakeForSpot() {
-	for _, g := range sp.forSpot {
-		g.awaitsSpot = false
-		g.line.wake()
+func (sh *shape) wakeForReservable() {
+	for _, sb := range sh.forReservable {
+		sb.awaitsReservable = false
+		sb.waitQueue.wake()
 	}
-	sp.forSpot = emptied(sp.forSpot)
+	sh.forReservable = emptied(sh.forReservable)
 }
 
 // await has the group's line woken when its shape, which has no room, gets a node.
-func (g *group) await() {
-	sp := g.shape
-	if !g.awaitsRoom {
-		g.awaitsRoom, sp.forRoom = true, append(sp.forRoom, g)
+func (sb *shapeBucket) await() {
+	sh := sb.shape
+	if !sb.awaitsRoom {
+		sb.awaitsRoom, sh.forRoom = true, append(sh.forRoom, sb)
 	}
-	if !g.awaitsSpot && g.line.mayReserve() {
-		g.awaitsSpot, sp.forSpot = true, append(sp.forSpot, g)
+	if !sb.awaitsReservable && sb.waitQueue.mayReserve() {
+		sb.awaitsReservable, sh.forReservable = true, append(sh.forReservable, sb)
 	}
 }

@@ -81,7 +81,7 @@ func (s *Scheduler) SetAsks(a *App, rows []Ask) error {
 	}
 	for _, k := range changed {
 		k.changed = false
-		k.regroup()
+		k.requeue()
 	}
 	if len(a.asks) > a.sweepAt {
 		a.sweepAsks()
@@ -153,7 +153,7 @@ func (k *ask) apply(row *Ask, most *vector) {
 		if len(k.hosts)+len(k.racks) == 0 {
 			k.since = s.now
 		}
-		k.setWish(row.Place, wish{row.Count, row.Strict})
+		k.setPreference(row.Place, preference{row.Count, row.Strict})
 		return
 	}
 	if row.Count > 0 {
@@ -237,7 +237,7 @@ func (k *ask) rows() []Ask {
 	demand.Place, demand.Count, demand.Strict = Anywhere, k.count, k.strict
 	demand.Partition, demand.Labelled = k.partition.name, true
 	rows := []Ask{demand}
-	for _, wishes := range []map[string]wish{k.racks, k.hosts} {
+	for _, wishes := range []map[string]preference{k.racks, k.hosts} {
 		for _, row.Place = range slices.Sorted(maps.Keys(wishes)) {
 			row.Count, row.Strict = wishes[row.Place].count, wishes[row.Place].strict
 			rows = append(rows, row)

@@ -14,32 +14,32 @@ type user struct {
 	serial       int64
 	weight       int64
 	apps, active int
-	members      []*member
+	partitions   []*userPartition
 }
 
-// member is one user in one leaf and partition.
-type member struct {
+// userPartition is one user in one leaf and partition.
+type userPartition struct {
 	user     *user
-	share    *share
+	leaf     *queuePartition
 	dominant int // the type of which it holds the largest share
 	used     vector
-	seats    [2]seat
+	waiting  [2]waitingUser
 	at       int // its index in share.members
 
 	reserved, amUsed vector
 	outlook          outlook
-	gatedApps        int
+	pendingCount     int
 	contends         bool
 }
 
-// seat is one user in one line.
-type seat struct {
-	member *member
-	line   *line
+// waitingUser is one user in one line.
+type waitingUser struct {
+	userPart  *userPartition
+	waitQueue *waitQueue
 	// asks counts the outstanding asks of active applications. While there are
 	// any, the user is active.
-	asks  int
-	lanes []*lane
+	asks    int
+	buckets []*userBucket
 	// blocked is set once the user is found over their limit. Their lanes are
 	// then out of the line, until line.unblock finds them within it.
 	blocked bool
@@ -60,82 +60,82 @@ func (q *queue) user(name string) *user {
 // leave forgets a user who has no applications left in the leaf.
 func (u *user) leave() {
 	delete(u.queue.users, u.name)
-	for _, m := range u.members {
-		members := m.share.members
+	for _, up := range u.partitions {
+		members := up.leaf.users
 		last := members[len(members)-1]
-		members[m.at], last.at = last, m.at
-		m.share.members = emptiedFrom(members, len(members)-1)
-		m.share.partition.members--
+		members[up.at], last.at = last, up.at
+		up.leaf.users = emptiedFrom(members, len(members)-1)
+		up.leaf.partition.userCount--
 	}
 }
 
-func (u *user) in(p *partition) *member {
-	for _, m := range u.members {
-		if m.share.partition == p {
-			return m
+func (u *user) in(p *partition) *userPartition {
+	for _, up := range u.partitions {
+		if up.leaf.partition == p {
+			return up
 		}
 	}
-	sh := u.queue.in(p)
-	m := &member{user: u, share: sh, at: len(sh.members)}
-	u.members, sh.members = append(u.members, m), append(sh.members, m)
-	p.members++
-	return m
+	qp := u.queue.in(p)
+	up := &userPartition{user: u, leaf: qp, at: len(qp.users)}
+	u.partitions, qp.users = append(u.partitions, up), append(qp.users, up)
+	p.userCount++
+	return up
 }
 
-func (m *member) seat(kind int) *seat {
-	st := &m.seats[kind]
-	if st.line == nil {
-		st.member, st.line = m, m.share.line(kind)
+func (up *userPartition) waitingFor(kind int) *waitingUser {
+	wu := &up.waiting[kind]
+	if wu.waitQueue == nil {
+		wu.userPart, wu.waitQueue = up, up.leaf.waitQueue(kind)
 	}
-	return st
+	return wu
 }
 
-func (m *member) use(delta change) {
-	for kind := range m.seats {
-		if st := &m.seats[kind]; st.blocked {
-			st.line.delist(st)
+func (up *userPartition) use(delta change) {
+	for kind := range up.waiting {
+		if wu := &up.waiting[kind]; wu.blocked {
+			wu.waitQueue.unlistBlocked(wu)
 		}
 	}
-	m.share.dominantSum[m.dominant] -= m.used[m.dominant]
-	delta.addTo(&m.used)
-	m.addDominant()
-	for kind := range m.seats {
-		st := &m.seats[kind]
-		if st.asks > 0 {
-			delta.addTo(&st.line.activeUsed)
+	up.leaf.dominantSum[up.dominant] -= up.used[up.dominant]
+	delta.addTo(&up.used)
+	up.addDominant()
+	for kind := range up.waiting {
+		wu := &up.waiting[kind]
+		if wu.asks > 0 {
+			delta.addTo(&wu.waitQueue.activeUsed)
 		}
-		if st.blocked {
-			st.line.enlist(st)
+		if wu.blocked {
+			wu.waitQueue.listBlocked(wu)
 		}
 	}
 }
 
-func (m *member) addDominant() {
-	if calc := &m.share.partition.calc; calc.present != 0 {
-		m.dominant = calc.largest(&m.used, calc.present)
+func (up *userPartition) addDominant() {
+	if calc := &up.leaf.partition.calc; calc.Present != 0 {
+		up.dominant = calc.Largest(&up.used, calc.Present)
 	}
-	m.share.dominantSum[m.dominant] += m.used[m.dominant]
+	up.leaf.dominantSum[up.dominant] += up.used[up.dominant]
 }
 
 // countAsks adds n to the seat's outstanding asks.
-func (st *seat) countAsks(n int) {
-	l, m := st.line, st.member
-	was := st.asks > 0
-	st.asks += n
-	switch is := st.asks > 0; {
+func (wu *waitingUser) countAsks(n int) {
+	wq, up := wu.waitQueue, wu.userPart
+	was := wu.asks > 0
+	wu.asks += n
+	switch is := wu.asks > 0; {
 	case is == was:
 		return
 	case is:
-		l.activeUsed.Grow(&m.used)
-		l.activeWeight += m.user.weight
+		wq.activeUsed.Grow(&up.used)
+		wq.activeWeight += up.user.weight
 	default:
-		l.activeUsed.Shrink(&m.used)
-		l.activeWeight -= m.user.weight
-		if st.blocked {
-			l.delist(st)
-			st.blocked = false
+		wq.activeUsed.Shrink(&up.used)
+		wq.activeWeight -= up.user.weight
+		if wu.blocked {
+			wq.unlistBlocked(wu)
+			wu.blocked = false
 		}
 	}
-	m.reviewContention()
-	l.wake()
+	up.reviewContention()
+	wq.wake()
 }

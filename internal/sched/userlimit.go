@@ -8,18 +8,18 @@ import (
 )
 
 // userCap is the most that the limit of a user of weight 1 can be.
-func (sh *share) userCap(kind int) vector {
-	calc := &sh.partition.calc
-	factor := sh.limits.UserLimitFactor.Value
+func (qp *queuePartition) userCap(kind int) vector {
+	calc := &qp.partition.calc
+	factor := qp.limits.UserLimitFactor.Value
 	switch {
 	case kind == lent:
-		return calc.total
-	case factor == policy.NoUserLimitFactor || !sh.hasGuarantee():
-		most := sh.maximum
-		calc.down(&most)
+		return calc.Total
+	case factor == policy.NoUserLimitFactor || !qp.hasGuarantee():
+		most := qp.maximum
+		calc.Down(&most)
 		return most
 	}
-	return calc.scaled(&sh.basis, factor, floor)
+	return calc.Scaled(&qp.basis, factor, Floor)
 }
 
 // userTerms are the two terms of the user limit that vary with use.
@@ -29,13 +29,13 @@ type userTerms struct {
 }
 
 // userTerms works them out for active users who hold activeUsed and weigh activeWeight.
-func (sh *share) userTerms(activeUsed *vector, activeWeight int64) (t userTerms) {
-	calc := &sh.partition.calc
-	current := sh.current()
-	t.least = calc.scaled(&current, sh.limits.MinUserLimitPercent.Value/100, ceil)
+func (qp *queuePartition) userTerms(activeUsed *vector, activeWeight int64) (t userTerms) {
+	calc := &qp.partition.calc
+	current := qp.current()
+	t.least = calc.Scaled(&current, qp.limits.MinUserLimitPercent.Value/100, Ceil)
 	if activeWeight > 0 {
-		for r := range calc.dims {
-			t.even[r] = ceil(float64(activeUsed[r]+calc.step[r]) * unitWeight / float64(activeWeight))
+		for r := range calc.Dims {
+			t.even[r] = Ceil(float64(activeUsed[r]+calc.Step[r]) * unitWeight / float64(activeWeight))
 		}
 	}
 	return t
@@ -43,150 +43,150 @@ func (sh *share) userTerms(activeUsed *vector, activeWeight int64) (t userTerms)
 
 // current is the capacity that the leaf's users divide: its guarantee, or once
 // they have consumed that, what they consume and one more minimum allocation.
-func (sh *share) current() vector {
-	calc := &sh.partition.calc
+func (qp *queuePartition) current() vector {
+	calc := &qp.partition.calc
 	var ratio float64
-	for types := calc.present; types != 0; types &= types - 1 {
-		r := types.first()
-		ratio += float64(sh.dominantSum[r]) / float64(calc.total[r])
+	for types := calc.Present; types != 0; types &= types - 1 {
+		r := types.First()
+		ratio += float64(qp.dominantSum[r]) / float64(calc.Total[r])
 	}
-	consumed := calc.portion(&calc.total, ratio)
-	if calc.compare(&consumed, &sh.basis) < 0 {
-		return sh.basis
+	consumed := calc.Portion(&calc.Total, ratio)
+	if calc.Compare(&consumed, &qp.basis) < 0 {
+		return qp.basis
 	}
-	consumed.Grow(&calc.step)
+	consumed.Grow(&calc.Step)
 	return consumed
 }
 
 // base is the limit of a user of weight 1.
-func (t *userTerms) base(calc *calculator, most *vector) vector {
-	base := *calc.min(calc.max(&t.even, &t.least), most)
-	calc.up(&base)
+func (t *userTerms) base(calc *Calculator, most *vector) vector {
+	base := *calc.Min(calc.Max(&t.even, &t.least), most)
+	calc.Up(&base)
 	return base
 }
 
 // weighted is the limit of a user of some weight.
-func (c *calculator) weighted(base *vector, weight int64) vector {
-	limit := c.scaled(base, float64(weight)/unitWeight, floor)
-	c.down(&limit)
+func (c *Calculator) weighted(base *vector, weight int64) vector {
+	limit := c.Scaled(base, float64(weight)/unitWeight, Floor)
+	c.Down(&limit)
 	return limit
 }
 
 // userBase returns the limit of a user of weight 1. It is worked out when it is
 // asked for, and kept until the line is next woken.
-func (l *line) userBase() *vector {
-	if !l.baseKnown {
-		terms := l.share.userTerms(&l.activeUsed, l.activeWeight)
-		l.base, l.baseKnown = terms.base(&l.pool.calc, &l.userCap), true
+func (wq *waitQueue) userBase() *vector {
+	if !wq.baseKnown {
+		terms := wq.queuePart.userTerms(&wq.activeUsed, wq.activeWeight)
+		wq.base, wq.baseKnown = terms.base(&wq.pool.calc, &wq.userCap), true
 	}
-	return &l.base
+	return &wq.base
 }
 
-func (st *seat) limit() vector {
-	return st.line.pool.calc.weighted(st.line.userBase(), st.member.user.weight)
+func (wu *waitingUser) limit() vector {
+	return wu.waitQueue.pool.calc.weighted(wu.waitQueue.userBase(), wu.userPart.user.weight)
 }
 
-// within reports whether the user may have another container. As in Hadoop the
+// withinLimit reports whether the user may have another container. As in Hadoop the
 // test comes before the container, so a user can pass their limit by one.
-func (st *seat) within() bool {
-	l, m := st.line, st.member
-	calc := &l.pool.calc
-	if m.user.weight != unitWeight {
-		limit := st.limit()
-		return calc.compare(&m.used, &limit) <= 0
+func (wu *waitingUser) withinLimit() bool {
+	wq, up := wu.waitQueue, wu.userPart
+	calc := &wq.pool.calc
+	if up.user.weight != unitWeight {
+		limit := wu.limit()
+		return calc.Compare(&up.used, &limit) <= 0
 	}
-	return calc.fits(&m.used, &l.safe) || calc.compare(&m.used, l.userBase()) <= 0
+	return calc.Fits(&up.used, &wq.safe) || calc.Compare(&up.used, wq.userBase()) <= 0
 }
 
 // safeUse is an amount that is under the limit of a user of weight 1 whatever
 // the others hold, which spares most decisions the formula.
-func (l *line) safeUse() (safe vector) {
-	calc := &l.pool.calc
+func (wq *waitQueue) safeUse() (safe vector) {
+	calc := &wq.pool.calc
 	percent := min(
-		calc.dominant(&l.share.basis).percent()*l.share.limits.MinUserLimitPercent.Value/100,
-		calc.dominant(&l.userCap).percent())
-	for r := range calc.dims {
-		safe[r] = max(floor(float64(calc.total[r])*percent/100)-1, 0)
+		calc.Dominant(&wq.queuePart.basis).Percent()*wq.queuePart.limits.MinUserLimitPercent.Value/100,
+		calc.Dominant(&wq.userCap).Percent())
+	for r := range calc.Dims {
+		safe[r] = max(Floor(float64(calc.Total[r])*percent/100)-1, 0)
 	}
 	return safe
 }
 
 // block takes a user who is over their limit out of the line.
-func (l *line) block(st *seat) {
-	st.blocked = true
-	l.enlist(st)
-	for _, ln := range st.lanes {
-		ln.sync()
+func (wq *waitQueue) block(wu *waitingUser) {
+	wu.blocked = true
+	wq.listBlocked(wu)
+	for _, ub := range wu.buckets {
+		ub.sync()
 	}
 }
 
 // unblock brings back the users who are within their limits again. Those of
 // weight 1 share one limit, so only the one who holds least needs testing.
-func (l *line) unblock() {
-	l.toUnblock = false
-	for len(l.blocked) > 0 && l.blocked[len(l.blocked)-1].freed() {
-		l.restore(l.blocked[len(l.blocked)-1])
+func (wq *waitQueue) unblock() {
+	wq.toUnblock = false
+	for len(wq.blocked) > 0 && wq.blocked[len(wq.blocked)-1].withinAgain() {
+		wq.restore(wq.blocked[len(wq.blocked)-1])
 	}
-	for i := len(l.blockedWeighted) - 1; i >= 0; i-- {
-		if st := l.blockedWeighted[i]; st.freed() {
-			l.restore(st)
+	for i := len(wq.blockedWeighted) - 1; i >= 0; i-- {
+		if wu := wq.blockedWeighted[i]; wu.withinAgain() {
+			wq.restore(wu)
 		}
 	}
 }
 
-// freed is within for a blocked user. They are tested at every event in their
+// withinAgain is within for a blocked user. They are tested at every event in their
 // leaf, so a rough ceiling on the limit spares most of those the formula.
-func (st *seat) freed() bool {
-	l, calc := st.line, &st.line.pool.calc
+func (wu *waitingUser) withinAgain() bool {
+	wq, calc := wu.waitQueue, &wu.waitQueue.pool.calc
 	var used, active, consumed, basis, step float64 // as shares of the partition
-	for types := calc.present; types != 0; types &= types - 1 {
-		r := types.first()
-		unit := 1 / float64(calc.total[r])
-		used = max(used, float64(st.member.used[r])*unit)
-		active = max(active, float64(l.activeUsed[r])*unit)
-		consumed += float64(l.share.dominantSum[r]) * unit
-		basis = max(basis, float64(l.share.basis[r])*unit)
-		step = max(step, float64(max(calc.step[r], 1))*unit)
+	for types := calc.Present; types != 0; types &= types - 1 {
+		r := types.First()
+		unit := 1 / float64(calc.Total[r])
+		used = max(used, float64(wu.userPart.used[r])*unit)
+		active = max(active, float64(wq.activeUsed[r])*unit)
+		consumed += float64(wq.queuePart.dominantSum[r]) * unit
+		basis = max(basis, float64(wq.queuePart.basis[r])*unit)
+		step = max(step, float64(max(calc.Step[r], 1))*unit)
 	}
 	rounding := 3 * step // more than the formula's roundings can add to a term
-	even := (active + step) * unitWeight / float64(max(l.activeWeight, 1))
-	least := max(basis, consumed+rounding) * l.share.limits.MinUserLimitPercent.Value / 100
-	ceiling := (max(even, least) + rounding) * float64(st.member.user.weight) / unitWeight
-	return used <= ceiling && st.within()
+	even := (active + step) * unitWeight / float64(max(wq.activeWeight, 1))
+	least := max(basis, consumed+rounding) * wq.queuePart.limits.MinUserLimitPercent.Value / 100
+	ceiling := (max(even, least) + rounding) * float64(wu.userPart.user.weight) / unitWeight
+	return used <= ceiling && wu.withinLimit()
 }
 
-func (l *line) restore(st *seat) {
-	l.delist(st)
-	st.blocked = false
-	for _, ln := range st.lanes {
-		ln.sync()
+func (wq *waitQueue) restore(wu *waitingUser) {
+	wq.unlistBlocked(wu)
+	wu.blocked = false
+	for _, ub := range wu.buckets {
+		ub.sync()
 	}
 }
 
-// enlist and delist keep the lists of blocked users.
-func (l *line) enlist(st *seat) {
-	if st.member.user.weight != unitWeight {
-		l.blockedWeighted = append(l.blockedWeighted, st)
+// listBlocked and delist keep the lists of blocked users.
+func (wq *waitQueue) listBlocked(wu *waitingUser) {
+	if wu.userPart.user.weight != unitWeight {
+		wq.blockedWeighted = append(wq.blockedWeighted, wu)
 		return
 	}
-	l.blocked = slices.Insert(l.blocked, l.searchBlocked(st), st)
+	wq.blocked = slices.Insert(wq.blocked, wq.searchBlocked(wu), wu)
 }
 
-func (l *line) delist(st *seat) {
-	if st.member.user.weight != unitWeight {
-		l.blockedWeighted = without(l.blockedWeighted, st)
+func (wq *waitQueue) unlistBlocked(wu *waitingUser) {
+	if wu.userPart.user.weight != unitWeight {
+		wq.blockedWeighted = without(wq.blockedWeighted, wu)
 		return
 	}
-	i := l.searchBlocked(st)
-	l.blocked = slices.Delete(l.blocked, i, i+1)
+	i := wq.searchBlocked(wu)
+	wq.blocked = slices.Delete(wq.blocked, i, i+1)
 }
 
-func (l *line) searchBlocked(st *seat) int {
-	i, _ := slices.BinarySearchFunc(l.blocked, st, func(a, b *seat) int {
-		if order := l.pool.calc.compare(&b.member.used, &a.member.used); order != 0 {
+func (wq *waitQueue) searchBlocked(wu *waitingUser) int {
+	i, _ := slices.BinarySearchFunc(wq.blocked, wu, func(a, b *waitingUser) int {
+		if order := wq.pool.calc.Compare(&b.userPart.used, &a.userPart.used); order != 0 {
 			return order
 		}
-		return cmp.Compare(a.member.user.serial, b.member.user.serial)
+		return cmp.Compare(a.userPart.user.serial, b.userPart.user.serial)
 	})
 	return i
 }

@@ -123,51 +123,51 @@ func (a *App) diagnose() Reason {
 }
 
 // diagnose says why an ask of an active application waits, and in which share the limit lies.
-func (k *ask) diagnose() (Reason, *share) {
-	e, p, leaf := k.entries[0], k.partition, k.holding.share
-	sp := e.shape()
+func (k *ask) diagnose() (Reason, *queuePartition) {
+	e, p, leaf := k.entries[0], k.partition, k.appPart.leaf
+	sh := e.shape()
 	switch {
 	case k.app.s.paused():
 		return Paused, leaf
 	case p.usable == 0:
 		return NoNodes, leaf
-	case sp.tooLarge:
+	case sh.tooLarge:
 		return TooLarge, leaf
-	case !p.calc.fits(&k.size, &leaf.maximum):
+	case !p.calc.Fits(&k.size, &leaf.maximum):
 		return QueueMaximum, leaf
 	}
-	hasRoom := !sp.noRoom && sp.space.find(&k.size, forward, nil) != nil
+	hasRoom := !sh.noRoom && sh.index.find(&k.size, forward, nil) != nil
 	switch {
 	case len(k.reservations) == k.count, len(k.reservations) > 0 && !hasRoom:
 		return Reserved, leaf
 	case !hasRoom:
 		return NoRoom, leaf
 	}
-	for sh := leaf; sh.parent != nil; sh = sh.parent {
-		if sh.exceeds(&k.size) != 0 {
-			return QueueMaximum, sh
+	for qp := leaf; qp.parent != nil; qp = qp.parent {
+		if qp.exceeds(&k.size) != 0 {
+			return QueueMaximum, qp
 		}
 	}
 	switch {
-	case !e.seat.within():
+	case !e.user.withinLimit():
 		return UserLimit, leaf
-	case e.spots != nil || k.picky && k.place(sp) == nil:
-		return k.whyPicky(sp), leaf
+	case e.parkedIn != nil || k.constrained && k.place(sh) == nil:
+		return k.whyConstrained(sh), leaf
 	}
-	for l := e.seat.line; l.parent != nil; l = l.parent {
-		if l.barred&sp.types != 0 && l.holder.count > 0 && l.share.exceeds(&l.holder.size) != 0 {
-			return Behind, l.share
+	for wq := e.user.waitQueue; wq.parent != nil; wq = wq.parent {
+		if wq.kept&sh.types != 0 && wq.keptFor.count > 0 && wq.queuePart.exceeds(&wq.keptFor.size) != 0 {
+			return Behind, wq.queuePart
 		}
 	}
 	return Turn, leaf
 }
 
-func (k *ask) whyPicky(sp *shape) Reason {
+func (k *ask) whyConstrained(sh *shape) Reason {
 	listed := k.app.blacklist
 	switch {
 	case k.grows != nil:
 		return NoRoom
-	case listed != nil && (k.reach == offRack || sp.space.find(&k.size, forward, func(n *Node) bool { return !listed.has(n) }) == nil):
+	case listed != nil && (k.locality == offSwitch || sh.index.find(&k.size, forward, func(n *Node) bool { return !listed.has(n) }) == nil):
 		return Blacklist
 	}
 	return Locality

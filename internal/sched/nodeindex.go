@@ -2,7 +2,7 @@ package sched
 
 import "heddle/internal/resource"
 
-// space indexes the free space of a partition's open nodes: those that are
+// nodeIndex indexes the free space of a partition's open nodes: those that are
 // usable and not reserved. It is a treap in the order in which nodes are
 // chosen, and each vertex knows the most of each type that is free below it.
 // The first node that fits is found in O(log n) when two types count, since
@@ -10,7 +10,7 @@ import "heddle/internal/resource"
 //
 // Nodes go by the type lead, if there is one, then by free memory, then by free
 // vcores if they count, and then by age.
-type space struct {
+type nodeIndex struct {
 	root *vertex
 	dims int
 	lead int
@@ -27,7 +27,7 @@ type vertex struct {
 	age     uint32
 	weight  uint32 // a vertex is heavier than those below it
 	amounts [resource.MaxTypes]struct{ free, most int64 }
-	in      *space
+	in      *nodeIndex
 	node    *Node
 	_       [16]byte
 }
@@ -45,35 +45,35 @@ const (
 	backward = 1
 )
 
-func (sp *space) before(v, w *vertex) bool {
-	gap := v.amounts[sp.lead].free - w.amounts[sp.lead].free
+func (ix *nodeIndex) before(v, w *vertex) bool {
+	gap := v.amounts[ix.lead].free - w.amounts[ix.lead].free
 	if gap == 0 {
 		gap = v.amounts[resource.Memory].free - w.amounts[resource.Memory].free
 	}
 	if gap == 0 {
 		gap = v.amounts[resource.VCores].free - w.amounts[resource.VCores].free
 	}
-	return gap*sp.sign < 0 || gap == 0 && v.age < w.age
+	return gap*ix.sign < 0 || gap == 0 && v.age < w.age
 }
 
 // insert enters v with what its node has free. Types that do not count stay 0.
-func (sp *space) insert(v *vertex) {
+func (ix *nodeIndex) insert(v *vertex) {
 	v.amounts[resource.VCores].free = 0
-	amounts := v.amounts[:sp.dims]
+	amounts := v.amounts[:ix.dims]
 	for r := range amounts {
 		amounts[r].free, amounts[r].most = v.node.free[r], v.node.free[r]
 	}
-	link, parent := &sp.root, (*vertex)(nil)
+	link, parent := &ix.root, (*vertex)(nil)
 	for *link != nil {
 		parent = *link
 		for r := range amounts {
 			parent.amounts[r].most = max(parent.amounts[r].most, amounts[r].free)
 		}
-		link = &parent.child[1-one(sp.before(v, parent))]
+		link = &parent.child[1-one(ix.before(v, parent))]
 	}
-	*link, v.parent, v.child, v.in = v, parent, [2]*vertex{}, sp
+	*link, v.parent, v.child, v.in = v, parent, [2]*vertex{}, ix
 	for v.parent != nil && v.weight > v.parent.weight {
-		sp.lift(v)
+		ix.lift(v)
 	}
 }
 
@@ -82,37 +82,37 @@ func (v *vertex) leave() {
 	if v == nil || v.in == nil {
 		return
 	}
-	sp := v.in
+	ix := v.in
 	for v.child[0] != nil && v.child[1] != nil {
-		sp.lift(v.child[one(v.child[0].weight < v.child[1].weight)])
+		ix.lift(v.child[one(v.child[0].weight < v.child[1].weight)])
 	}
-	sp.replace(v, v.child[one(v.child[0] == nil)])
-	for above := v.parent; above != nil && sp.sum(above); {
+	ix.replace(v, v.child[one(v.child[0] == nil)])
+	for above := v.parent; above != nil && ix.sum(above); {
 		above = above.parent
 	}
 	v.in = nil
 }
 
 // lift rotates v above its parent.
-func (sp *space) lift(v *vertex) {
+func (ix *nodeIndex) lift(v *vertex) {
 	parent := v.parent
 	side := one(parent.child[1] == v)
-	sp.replace(parent, v)
+	ix.replace(parent, v)
 	inner := v.child[1-side]
 	if inner != nil {
 		inner.parent = parent
 	}
 	parent.child[side], v.child[1-side], parent.parent = inner, parent, v
-	for r := range v.amounts[:sp.dims] {
+	for r := range v.amounts[:ix.dims] {
 		v.amounts[r].most = parent.amounts[r].most
 	}
-	sp.sum(parent)
+	ix.sum(parent)
 }
 
 // replace hangs heir where old hung.
-func (sp *space) replace(old, heir *vertex) {
+func (ix *nodeIndex) replace(old, heir *vertex) {
 	if parent := old.parent; parent == nil {
-		sp.root = heir
+		ix.root = heir
 	} else {
 		parent.child[one(parent.child[1] == old)] = heir
 	}
@@ -122,9 +122,9 @@ func (sp *space) replace(old, heir *vertex) {
 }
 
 // sum recomputes v's maxima, and reports whether they changed.
-func (sp *space) sum(v *vertex) (changed bool) {
+func (ix *nodeIndex) sum(v *vertex) (changed bool) {
 	left, right := v.child[0], v.child[1]
-	for r := range v.amounts[:sp.dims] {
+	for r := range v.amounts[:ix.dims] {
 		most := v.amounts[r].free
 		if left != nil {
 			most = max(most, left.amounts[r].most)
@@ -139,21 +139,21 @@ func (sp *space) sum(v *vertex) (changed bool) {
 }
 
 // most is the most of each type that any one node has free.
-func (sp *space) most() (most vector) {
-	for r := 0; sp.root != nil && r < sp.dims; r++ {
-		most[r] = max(sp.root.amounts[r].most, 0)
+func (ix *nodeIndex) most() (most vector) {
+	for r := 0; ix.root != nil && r < ix.dims; r++ {
+		most[r] = max(ix.root.amounts[r].most, 0)
 	}
 	return most
 }
 
 // mayFit is a quick test that is never wrong when it says no.
-func (sp *space) mayFit(need *vector) bool { return sp.mayFitBelow(sp.root, need) }
+func (ix *nodeIndex) mayFit(need *vector) bool { return ix.mayFitBelow(ix.root, need) }
 
-func (sp *space) mayFitBelow(v *vertex, need *vector) bool {
+func (ix *nodeIndex) mayFitBelow(v *vertex, need *vector) bool {
 	if v == nil {
 		return false
 	}
-	for r, amount := range need[:sp.dims] {
+	for r, amount := range need[:ix.dims] {
 		if amount > v.amounts[r].most {
 			return false
 		}
@@ -161,8 +161,8 @@ func (sp *space) mayFitBelow(v *vertex, need *vector) bool {
 	return true
 }
 
-func (sp *space) fits(v *vertex, need *vector) bool {
-	for r, amount := range need[:sp.dims] {
+func (ix *nodeIndex) fits(v *vertex, need *vector) bool {
+	for r, amount := range need[:ix.dims] {
 		if amount > v.amounts[r].free {
 			return false
 		}
@@ -171,16 +171,16 @@ func (sp *space) fits(v *vertex, need *vector) bool {
 }
 
 // find returns the first node that has need free and that accept, unless it is nil, takes.
-func (sp *space) find(need *vector, direction int, accept func(*Node) bool) *Node {
-	return sp.findBelow(sp.root, need, direction, accept)
+func (ix *nodeIndex) find(need *vector, direction int, accept func(*Node) bool) *Node {
+	return ix.findBelow(ix.root, need, direction, accept)
 }
 
-func (sp *space) findBelow(v *vertex, need *vector, direction int, accept func(*Node) bool) *Node {
-	for ; sp.mayFitBelow(v, need); v = v.child[1-direction] {
-		if n := sp.findBelow(v.child[direction], need, direction, accept); n != nil {
+func (ix *nodeIndex) findBelow(v *vertex, need *vector, direction int, accept func(*Node) bool) *Node {
+	for ; ix.mayFitBelow(v, need); v = v.child[1-direction] {
+		if n := ix.findBelow(v.child[direction], need, direction, accept); n != nil {
 			return n
 		}
-		if sp.fits(v, need) && (accept == nil || accept(v.node)) {
+		if ix.fits(v, need) && (accept == nil || accept(v.node)) {
 			return v.node
 		}
 	}

@@ -1,0 +1,182 @@
+package sched
+
+import "slices"
+
+// An entry reaches its line through three heaps: it stands in its
+// application's bid, the bid in its user's lane, and the lane in the group of
+// its shape. Each level takes the rank of its first item, and lives for as
+// long as something refers to it.
+
+// shapeBucket holds a leaf's asks of one shape.
+type shapeBucket struct {
+	users     heap[userBucket]
+	shape     *shape
+	waitQueue *waitQueue
+	// constrained asks cannot use every node, so they keep no room for themselves.
+	constrained bool
+	// passed is set while a search has already dealt with the group.
+	passed bool
+	// counted is true while it counts in shape.wanted.
+	counted bool
+	// These are set while it is in its shape's lists of sleepers.
+	awaitsRoom, awaitsReservable bool
+	refs                         int
+}
+
+// userBucket holds one user's asks in a group.
+type userBucket struct {
+	slot[userBucket]
+	apps        heap[appBucket]
+	shapeBucket *shapeBucket
+	user        *waitingUser
+	refs        int
+}
+
+// appBucket holds one application's asks in a lane.
+type appBucket struct {
+	slot[appBucket]
+	entries    heap[entry]
+	userBucket *userBucket
+	app        *App
+	refs       int
+}
+
+// entry is one ask in one pool.
+type entry struct {
+	slot[entry]
+	ask       *ask
+	appBucket *appBucket
+	user      *waitingUser
+	// outstanding is true while it counts in seat.asks.
+	outstanding bool
+	// parkedIn is where it is parked, if it is.
+	parkedIn []*parkedSet
+}
+
+func (sb *shapeBucket) head() *entry { return sb.users[0].item.apps[0].item.entries[0].item }
+
+func (e *entry) shape() *shape { return e.appBucket.userBucket.shapeBucket.shape }
+
+func (wq *waitQueue) bucket(size *vector, picky bool) *shapeBucket {
+	for _, sb := range wq.buckets {
+		if sb.constrained == picky && sb.shape.size == *size {
+			return sb
+		}
+	}
+	sb := &shapeBucket{shape: wq.pool.shape(size), waitQueue: wq, constrained: picky}
+	sb.shape.refs++
+	wq.buckets = append(wq.buckets, sb)
+	return sb
+}
+
+func (wu *waitingUser) bucket(size *vector, picky bool) *userBucket {
+	sb := wu.waitQueue.bucket(size, picky)
+	if i := slices.IndexFunc(wu.buckets, func(ub *userBucket) bool { return ub.shapeBucket == sb }); i >= 0 {
+		return wu.buckets[i]
+	}
+	ub := &userBucket{shapeBucket: sb, user: wu}
+	ub.item = ub
+	sb.refs++
+	wu.buckets = append(wu.buckets, ub)
+	return ub
+}
+
+func (a *App) bucket(ub *userBucket) *appBucket {
+	if i := slices.IndexFunc(a.buckets, func(ab *appBucket) bool { return ab.userBucket == ub }); i >= 0 {
+		return a.buckets[i]
+	}
+	ab := &appBucket{userBucket: ub, app: a}
+	ab.item = ab
+	ub.refs++
+	a.buckets = append(a.buckets, ab)
+	return ab
+}
+
+func newEntry(k *ask, wu *waitingUser) *entry {
+	e := &entry{ask: k, user: wu, appBucket: k.app.bucket(wu.bucket(&k.size, k.constrained))}
+	e.item = e
+	e.appBucket.refs++
+	return e
+}
+
+// sync puts the entry in its line or takes it out, to suit its ask.
+func (e *entry) sync() {
+	k := e.ask
+	if is := k.count > 0; is != e.outstanding {
+		e.outstanding = is
+		e.user.countAsks(sign(is))
+	}
+	// What is reserved in its own partition may still be borrowed elsewhere.
+	unserved := k.count > len(k.reservations) || k.count > 0 && e.user.waitQueue.pool.kind == lent
+	if !unserved {
+		e.unpark()
+	}
+	e.setQueued(unserved && e.parkedIn == nil)
+}
+
+func (e *entry) setQueued(in bool) {
+	if in == e.queued() {
+		return
+	}
+	if in {
+		e.appBucket.entries.put(&e.slot, &e.ask.rank)
+	} else {
+		e.appBucket.entries.remove(&e.slot)
+	}
+	wq := e.user.waitQueue
+	wq.asks += sign(in)
+	e.appBucket.sync()
+	wq.wake()
+}
+
+func (ab *appBucket) sync() {
+	if len(ab.entries) == 0 {
+		ab.userBucket.apps.remove(&ab.slot)
+	} else {
+		r := ab.entries[0].rank
+		copy(r[:], ab.app.order[:])
+		ab.userBucket.apps.put(&ab.slot, &r)
+	}
+	ab.userBucket.sync()
+}
+
+func (ub *userBucket) sync() {
+	bids := ub.apps
+	if ub.user.blocked {
+		bids = nil
+	}
+	if follow(&ub.shapeBucket.users, &ub.slot, bids) {
+		ub.shapeBucket.recount()
+	}
+}
+
+// discard takes the entry out for good, and with it whatever only it referred to.
+func (e *entry) discard() {
+	e.unpark()
+	e.setQueued(false)
+	if e.outstanding {
+		e.user.countAsks(-1)
+	}
+	ab, ub, sb := e.appBucket, e.appBucket.userBucket, e.appBucket.userBucket.shapeBucket
+	if ab.refs--; ab.refs > 0 {
+		return
+	}
+	ab.app.buckets = without(ab.app.buckets, ab)
+	if ub.refs--; ub.refs > 0 {
+		return
+	}
+	ub.user.buckets = without(ub.user.buckets, ub)
+	if sb.refs--; sb.refs > 0 {
+		return
+	}
+	sb.waitQueue.buckets = without(sb.waitQueue.buckets, sb)
+	sb.shape.release(sb)
+}
+
+// recount keeps the pool's list of wanted shapes.
+func (sb *shapeBucket) recount() {
+	if is := sb.waitQueue.awake && len(sb.users) > 0; is != sb.counted {
+		sb.counted = is
+		sb.shape.countWanted(sign(is))
+	}
+}
