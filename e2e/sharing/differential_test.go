@@ -261,7 +261,7 @@ func (s *side) countedNewcomer(ours, theirs state) bool {
 	report, err := newest.Report()
 	must(s.t, err)
 	return ours.active[user] == 0 && theirs.active[user] == 1 &&
-		strings.Contains(report.GetDiagnostics(), "the masters of user "+newest.User)
+		strings.Contains(report.GetDiagnostics(), "the ApplicationMasters of user "+newest.User)
 }
 
 func (st state) near(other state, container resource.Vector) error {

@@ -80,7 +80,7 @@ func (m *Manager) admit(a *app, recovered bool) error {
 		spec.Partition = *s.Partition
 	}
 	if !s.Unmanaged {
-		spec.Master = schedAsks(s.MasterAsks)
+		spec.Master = Rows(s.MasterAsks)
 	}
 	scheduled, err := m.sched.AddApp(spec)
 	if err != nil {

@@ -33,7 +33,6 @@ type attempt struct {
 	last       *Allocation
 	nodeKey    int32
 	nodeCursor int
-	demands    map[askKey]*demand
 	// These wait for the master's next call.
 	granted, kept, increased []*container
 	// growing holds the present size of containers that wait for a larger one.

@@ -19,7 +19,6 @@ type container struct {
 	app        *app
 	node       *node
 	state      view.ContainerState // empty once it has ended
-	demand     *demand             // nil for a master, and after a restart
 	created    time.Time
 	version    int32
 	localizing bool
@@ -72,7 +71,9 @@ func (m *Manager) granted(sc *sched.Container) {
 		return
 	}
 	t.granted = append(t.granted, c)
-	m.serveDemand(t, c)
+	if asked, _ := sc.AskedAt(); sc.First {
+		m.grantLatency.Observe(m.now.Sub(asked))
+	}
 }
 
 // acquire hands a container to whoever will launch it.

@@ -57,7 +57,7 @@ func inEffectAnyway(err error) error {
 
 // amend changes an application that has not ended, and answers once that is stored.
 func (m *Manager) amend(caller Caller, id yarnid.App, reply Reply, change func(*app, Access) error) {
-	m.throughGate(func() {
+	m.afterExclusive(func() {
 		a, err := m.findOwn(caller, id)
 		switch {
 		case err != nil:

@@ -16,12 +16,12 @@ type journal struct {
 	retry   timer
 
 	// While an exclusive change is being stored, changes that its validation
-	// did not see wait at the gate.
-	gateShut bool
-	gate     []func()
+	// did not see are deferred.
+	exclusive bool
+	deferred  []func()
 }
 
-// entry is either a proposal, which takes effect only if it is stored, or a
+// entry is either a request, which takes effect only if it is stored, or a
 // fact, which has happened and is retried until it is.
 type entry struct {
 	records func() []record.Record
@@ -37,8 +37,8 @@ const (
 	batchBytes   = 4 << 20
 )
 
-// propose stores records once, and tells done how that went.
-func (m *Manager) propose(records []record.Record, done func(error)) {
+// storeFirst stores records once, and tells done how that went.
+func (m *Manager) storeFirst(records []record.Record, done func(error)) {
 	m.journal.queued = append(m.journal.queued, entry{records: func() []record.Record { return records }, done: done})
 	m.journal.resting = false
 }
@@ -108,26 +108,26 @@ func (m *Manager) storeError() error {
 	return refuse(ErrStore, "the manager cannot write to its store: %w", m.journal.failure)
 }
 
-// throughGate runs a change now, or after the exclusive changes ahead of it.
-func (m *Manager) throughGate(change func()) {
-	if m.journal.gateShut {
-		m.journal.gate = append(m.journal.gate, change)
+// afterExclusive runs a change now, or after the exclusive changes ahead of it.
+func (m *Manager) afterExclusive(change func()) {
+	if m.journal.exclusive {
+		m.journal.deferred = append(m.journal.deferred, change)
 		return
 	}
 	change()
 }
 
-// proposeAlone is propose for a change that has come through the gate and must
+// storeExclusive is storeFirst for a change that has come through afterExclusive and must
 // still be valid once it is stored.
-func (m *Manager) proposeAlone(records []record.Record, done func(error)) {
+func (m *Manager) storeExclusive(records []record.Record, done func(error)) {
 	j := &m.journal
-	j.gateShut = true
-	m.propose(records, func(err error) {
+	j.exclusive = true
+	m.storeFirst(records, func(err error) {
 		done(err)
-		j.gateShut = false
-		for len(j.gate) > 0 && !j.gateShut {
-			change := j.gate[0]
-			j.gate[0], j.gate = nil, j.gate[1:]
+		j.exclusive = false
+		for len(j.deferred) > 0 && !j.exclusive {
+			change := j.deferred[0]
+			j.deferred[0], j.deferred = nil, j.deferred[1:]
 			change()
 		}
 	})

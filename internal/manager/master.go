@@ -137,22 +137,17 @@ func (m *Manager) takeAsks(t *attempt, r *Allocate) error {
 	if t.State != view.AttemptRunning {
 		return nil
 	}
-	rows := schedAsks(r.Asks)
 	if len(r.BlacklistAdd)+len(r.BlacklistRemove) > 0 {
-		if err := m.sched.CheckAsks(a.scheduled, rows); err != nil {
+		if err := m.sched.CheckAsks(a.scheduled, r.Asks); err != nil {
 			return askRefusal(err)
 		}
 		if err := m.sched.Blacklist(a.scheduled, r.BlacklistAdd, r.BlacklistRemove); err != nil {
 			return refuse(ErrInvalidBlacklist, "%w", err)
 		}
 	}
-	if len(rows) == 0 {
-		return nil
-	}
-	if err := m.sched.SetAsks(a.scheduled, rows); err != nil {
+	if err := m.sched.SetAsks(a.scheduled, r.Asks); err != nil {
 		return askRefusal(err)
 	}
-	m.noteDemand(t, rows)
 	return nil
 }
 
@@ -240,6 +235,6 @@ func (m *Manager) FinishMaster(f Finish, reply Reply) {
 		return
 	}
 	// The master still has to clean up, but needs nothing more.
-	m.withdrawAsks(t)
+	m.sched.WithdrawAsks(a.scheduled)
 	m.saveEnd(a, func() {})
 }

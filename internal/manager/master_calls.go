@@ -6,6 +6,7 @@ import (
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
+	"heddle/internal/sched"
 )
 
 // Hadoop's exit statuses for containers that did not end by themselves.
@@ -80,7 +81,7 @@ type Allocate struct {
 	// TrackingURL replaces the registered one, unless it is empty.
 	TrackingURL string
 
-	Asks                          []Ask
+	Asks                          []sched.Ask
 	Release                       []yarnid.Container
 	BlacklistAdd, BlacklistRemove []string
 	Resizes                       []Resize

@@ -131,13 +131,13 @@ func (m *Manager) changeLabels(caller Caller, reply Reply, edit func(labels) err
 		reply(err)
 		return
 	}
-	m.throughGate(func() {
+	m.afterExclusive(func() {
 		next := labels{Exclusive: maps.Clone(m.labels.Exclusive), Nodes: maps.Clone(m.labels.Nodes)}
 		if err := edit(next); err != nil {
 			reply(err)
 			return
 		}
-		m.proposeAlone([]record.Record{record.Encode(record.KindLabels, record.OnlyKey, next)}, func(err error) {
+		m.storeExclusive([]record.Record{record.Encode(record.KindLabels, record.OnlyKey, next)}, func(err error) {
 			if err == nil {
 				m.applyLabels(next)
 			}

@@ -11,24 +11,24 @@ import (
 	"heddle/internal/sched"
 )
 
-// PlanPolicy copies the scheduler, and returns the function that tries a
-// proposal on the copy. That may run on any goroutine.
+// PlanPolicy takes a snapshot of the scheduler, and returns the function that tries a
+// proposal on it. That may run on any goroutine.
 func (m *Manager) PlanPolicy(p *Proposal) (func() (*view.Plan, error), error) {
 	if err := m.CheckPolicy(p); err != nil {
 		return nil, err
 	}
-	trial := &trial{m.sched.Clone(), m.viewer, m.now}
-	return func() (*view.Plan, error) { return trial.run(p) }, nil
+	snapshot, viewer, now := m.sched.Snapshot(), m.viewer, m.now
+	return func() (*view.Plan, error) { return (&preview{snapshot.Preview(), viewer, now}).run(p) }, nil
 }
 
-// trial is a scheduler on which nothing is carried out.
-type trial struct {
+// preview is a scheduler on which nothing is carried out.
+type preview struct {
 	*sched.Scheduler
 	viewer
 	now time.Time
 }
 
-func (t *trial) run(p *Proposal) (*view.Plan, error) {
+func (t *preview) run(p *Proposal) (*view.Plan, error) {
 	t.settle() // what is due anyway is not the change's doing
 	before := t.shares()
 	if err := t.SetPolicy(p.Policy); err != nil {
@@ -41,7 +41,7 @@ func (t *trial) run(p *Proposal) (*view.Plan, error) {
 }
 
 // settle schedules until nothing more happens at this moment, and returns who got something.
-func (t *trial) settle() []view.Start {
+func (t *preview) settle() []view.Start {
 	starts := map[*sched.App]*view.Start{}
 	startOf := func(a *sched.App) *view.Start {
 		if starts[a] == nil {
@@ -71,7 +71,7 @@ func (t *trial) settle() []view.Start {
 
 type shareKey struct{ path, partition string }
 
-func (t *trial) shares() map[shareKey]*sched.ShareInfo {
+func (t *preview) shares() map[shareKey]*sched.ShareInfo {
 	shares := map[shareKey]*sched.ShareInfo{}
 	for _, q := range t.Queues() {
 		for i := range q.Partitions {
@@ -83,7 +83,7 @@ func (t *trial) shares() map[shareKey]*sched.ShareInfo {
 }
 
 // addTemplates adds, as PARENT.*, what one more auto-created leaf would get.
-func (t *trial) addTemplates(shares map[shareKey]*sched.ShareInfo) {
+func (t *preview) addTemplates(shares map[shareKey]*sched.ShareInfo) {
 	totals := map[string]resource.Vector{}
 	for _, p := range t.Partitions() {
 		totals[p.Name] = p.Total
@@ -96,7 +96,7 @@ func (t *trial) addTemplates(shares map[shareKey]*sched.ShareInfo) {
 	}
 }
 
-func (t *trial) compare(before, after map[shareKey]*sched.ShareInfo) []view.QueueChange {
+func (t *preview) compare(before, after map[shareKey]*sched.ShareInfo) []view.QueueChange {
 	all := maps.Clone(before)
 	maps.Copy(all, after)
 	var changes []view.QueueChange
@@ -120,14 +120,14 @@ func (t *trial) compare(before, after map[shareKey]*sched.ShareInfo) []view.Queu
 	return changes
 }
 
-func (t *trial) limits(s *sched.ShareInfo) *view.QueueLimits {
+func (t *preview) limits(s *sched.ShareInfo) *view.QueueLimits {
 	if s == nil {
 		return nil
 	}
 	return &view.QueueLimits{Guaranteed: t.resources(s.Guaranteed), Maximum: t.resources(s.Maximum), AMLimit: t.resources(s.AMLimit)}
 }
 
-func (t *trial) exceeds(used, maximum resource.Vector) bool {
+func (t *preview) exceeds(used, maximum resource.Vector) bool {
 	if t.Policy().Dominant.Value {
 		return !used.Fits(maximum)
 	}

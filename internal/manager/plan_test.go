@@ -48,7 +48,7 @@ func busyWorld(t *testing.T, rng *rand.Rand) *world {
 		w.settle(nil)
 		if _, err := w.RegisterMaster(Registration{Attempt: id.Attempt(1)}); err == nil {
 			ask := Ask{Priority: 1, Location: AnyLocation, Count: rng.Int32N(8), Size: resource.Of(2048, 1), Partition: new([]string{"", "gpu"}[rng.IntN(2)])}
-			_, err = w.Allocate(&Allocate{Attempt: id.Attempt(1), Asks: []Ask{ask}})
+			_, err = w.Allocate(&Allocate{Attempt: id.Attempt(1), Asks: Rows([]Ask{ask})})
 			mustSucceed(t)(err)
 		}
 		w.settle(nil)

@@ -22,7 +22,7 @@ func (m *Manager) CheckPolicy(p *Proposal) error {
 
 // ApplyPolicy stores a proposal and then puts it in force, or does neither.
 func (m *Manager) ApplyPolicy(caller Caller, p *Proposal, reply Reply) {
-	m.throughGate(func() {
+	m.afterExclusive(func() {
 		if err := m.CheckPolicy(p); err != nil {
 			reply(err)
 			return
@@ -36,7 +36,7 @@ func (m *Manager) ApplyPolicy(caller Caller, p *Proposal, reply Reply) {
 			return
 		}
 		next, records := m.nextHistory(p, caller.User)
-		m.proposeAlone(records, func(err error) {
+		m.storeExclusive(records, func(err error) {
 			if err == nil {
 				m.history = next
 				m.setPolicy(p.Policy)
@@ -63,7 +63,7 @@ func (m *Manager) nextHistory(p *Proposal, author string) (history.Log, []record
 
 func (m *Manager) setPolicy(p *policy.Policy) {
 	if err := m.sched.SetPolicy(p); err != nil {
-		panic(fmt.Sprintf("the scheduler refuses a policy that it had accepted, though the gate was shut: %v", err))
+		panic(fmt.Sprintf("the scheduler refuses a policy that it had accepted, though no other change was let in: %v", err))
 	}
 	m.forgetQueues()
 	m.views.queues = nil

@@ -12,6 +12,7 @@ import (
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
 	"heddle/internal/resource"
+	"heddle/internal/sched"
 )
 
 var setupCommands = commands{
@@ -234,11 +235,11 @@ func (s *scenario) allocate(w words) {
 	r := &Allocate{Attempt: attemptNamed(w[0]), ResponseID: s.responseID(w), BlacklistAdd: w.list("blacklist"), NodeKey: int32(numbers(w.get("key", "0"))[0])}
 	for i, word := range w.list("ask") {
 		count, size, _ := strings.Cut(word, "x")
-		r.Asks = append(r.Asks, Ask{Priority: int32(i + 1), Location: AnyLocation, Count: int32(numbers(count)[0]), Size: sizeNamed(size), Partition: w.optional("partition")})
+		r.Asks = append(r.Asks, Rows([]Ask{{Priority: int32(i + 1), Location: AnyLocation, Count: int32(numbers(count)[0]), Size: sizeNamed(size), Partition: w.optional("partition")}})...)
 	}
 	for _, rack := range w.list("only-on") {
 		r.Asks[0].Strict = true
-		r.Asks = append(r.Asks, Ask{Priority: 1, Location: rack, Count: r.Asks[0].Count, Size: r.Asks[0].Size})
+		r.Asks = append(r.Asks, sched.Ask{Priority: 1, Place: rack, Count: r.Asks[0].Count, Size: r.Asks[0].Size})
 	}
 	for _, name := range w.list("release") {
 		r.Release = append(r.Release, containerNamed(name))

@@ -35,7 +35,7 @@ func (m *Manager) Submit(caller Caller, s Submission, reply Reply) {
 		reply(err)
 		return
 	}
-	m.throughGate(func() { m.submit(caller, s, reply) })
+	m.afterExclusive(func() { m.submit(caller, s, reply) })
 }
 
 func (m *Manager) submit(caller Caller, s Submission, reply Reply) {
@@ -97,7 +97,7 @@ func (m *Manager) storeSubmission(a *app, reply Reply) {
 	if a.open() {
 		records = append(records, record.Raw(record.KindLaunch, key, launch))
 	}
-	m.propose(records, func(err error) {
+	m.storeFirst(records, func(err error) {
 		a.stored = err == nil
 		switch {
 		case err != nil:

@@ -61,8 +61,8 @@ func (t *trace) close(a *app, now time.Time) {
 
 func (c *container) traced(ended int64) tracedContainer {
 	t := tracedContainer{c.app.traced, c.Size, c.node.partition, c.Priority, c.created.UnixMilli(), c.created.UnixMilli(), ended}
-	if c.demand != nil {
-		t.asked = c.demand.since.UnixMilli()
+	if asked, known := c.AskedAt(); known && !c.Master {
+		t.asked = asked.UnixMilli()
 	}
 	return t
 }

@@ -8,6 +8,7 @@ import (
 
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/resource"
+	"heddle/internal/sched"
 )
 
 func TestTraceSaysWhenEachContainerWasAskedGrantedAndEnded(t *testing.T) {
@@ -21,7 +22,7 @@ func TestTraceSaysWhenEachContainerWasAskedGrantedAndEnded(t *testing.T) {
 	_, err := w.RegisterMaster(Registration{Attempt: id.Attempt(1)})
 	mustSucceed(t)(err)
 	for i, call := range []Allocate{
-		{Asks: []Ask{{Priority: 1, Location: AnyLocation, Count: 2, Size: resource.Of(2048, 1)}}},
+		{Asks: []sched.Ask{{Priority: 1, Place: AnyLocation, Count: 2, Size: resource.Of(2048, 1)}}},
 		{Release: []yarnid.Container{id.Attempt(1).Container(0, 2)}},
 	} {
 		w.pass(time.Second, w.turn)

@@ -1,67 +1,58 @@
 package policy
 
-import (
-	"math"
+import "heddle/internal/resource"
 
-	"heddle/internal/resource"
-)
+// The AM limit and the cap on a user's limit. The scheduler enforces them, and
+// Forecast reports them for an idle cluster.
 
-// amLimit returns what the masters of a leaf may hold together while the
-// cluster is otherwise idle. In the default partition it shrinks, as far as the
-// same fraction of the guarantee, while other queues use what the leaf could reach.
-func (g *Globals) amLimit(row *Forecast) (limit resource.Vector) {
-	base, reach := row.Guaranteed, row.Maximum
-	covers := row.Partition == ""
-	for r := range g.counted() {
-		reach[r] -= reach[r] % g.step(r)
-		covers = covers && reach[r] >= base[r]
+// Calculator returns the resource calculator of a partition with this total.
+func (g *Globals) Calculator(total resource.Vector) resource.Calculator {
+	return resource.NewCalculator(g.counted(), total, g.MinAllocation)
+}
+
+// AMBase is what maximum-am-resource-percent is taken of. In the default
+// partition that is what the leaf could reach, if it is more than its guarantee.
+func AMBase(calc *resource.Calculator, partition string, guaranteed, reachable *resource.Vector) *resource.Vector {
+	if partition == "" && calc.Fits(guaranteed, reachable) {
+		return reachable
 	}
-	if covers {
-		base = reach
+	return guaranteed
+}
+
+// AMLimit is what the ApplicationMasters of a leaf may hold together.
+func (l *Limits) AMLimit(calc *resource.Calculator, base *resource.Vector) resource.Vector {
+	return calc.Portion(base, l.MaxAMPercent.Value)
+}
+
+// UserCap is the most that the limit of a user of weight 1 can be. It is the
+// leaf's maximum unless byFactor.
+func (l *Limits) UserCap(calc *resource.Calculator, guaranteed, maximum *resource.Vector) (most resource.Vector, byFactor bool) {
+	factor := l.UserLimitFactor.Value
+	if factor == NoUserLimitFactor || calc.Fits(guaranteed, &resource.Vector{}) {
+		most = *maximum
+		calc.Down(&most)
+		return most, false
 	}
-	for r := range g.Types {
-		part := float64(base[r]) * row.Limits.MaxAMPercent.Value
-		if !g.Dominant.Value {
-			part = floor(part + 0.5)
+	return calc.Scaled(calc.Max(guaranteed, &calc.Step), factor, resource.Floor), true
+}
+
+// setCeilings sets a leaf's AM limit, and how much one user of weight 1 can hold
+// alone. The limit is on the user's dominant share, so any resource can rise to
+// the limit's largest share of the partition.
+func (row *Forecast) setCeilings(calc *resource.Calculator) {
+	reachable := row.Maximum
+	calc.Down(&reachable)
+	base := AMBase(calc, row.Partition, &row.Guaranteed, &reachable)
+	row.AMLimit = row.Limits.AMLimit(calc, base)
+	for r := calc.Dims; r < resource.MaxTypes; r++ {
+		row.AMLimit[r] = resource.Floor(float64(base[r])*row.Limits.MaxAMPercent.Value + 0.5) // reported, though it does not count
+	}
+	row.UserCeiling = row.Maximum
+	if most, byFactor := row.Limits.UserCap(calc, &row.Guaranteed, &row.Maximum); byFactor {
+		calc.Up(&most)
+		reach := calc.Scaled(&calc.Total, calc.Dominant(&most).Percent()/100, resource.Floor)
+		for r := range calc.Dims {
+			row.UserCeiling[r] = min(row.UserCeiling[r], reach[r])
 		}
-		limit[r] = g.roundUp(part, r)
 	}
-	return limit
-}
-
-// userCeiling returns how much of each resource one user of weight 1 can hold,
-// alone in a leaf. The limit is on the user's dominant share, so any resource
-// can rise to the limit's largest share of the partition.
-func (g *Globals) userCeiling(row *Forecast, total resource.Vector) resource.Vector {
-	factor := row.Limits.UserLimitFactor.Value
-	ceiling := row.Maximum
-	if factor == NoUserLimitFactor || row.Guaranteed[resource.Memory] == 0 {
-		return ceiling
-	}
-	basis, share := row.Guaranteed, 0.0
-	if g.largestShare(basis, total) < g.largestShare(g.MinAllocation, total) {
-		basis = g.MinAllocation
-	}
-	for r := range g.counted() {
-		share = max(share, ratio(float64(g.roundUp(floor(float64(basis[r])*factor), r)), float64(total[r])))
-	}
-	for r := range g.counted() {
-		ceiling[r] = min(ceiling[r], int64(floor(min(share, 1)*float64(total[r]))))
-	}
-	return ceiling
-}
-
-func (g *Globals) largestShare(v, total resource.Vector) (share float64) {
-	for r := range g.counted() {
-		share = max(share, ratio(float64(v[r]), float64(total[r])))
-	}
-	return share
-}
-
-func (g *Globals) step(r int) int64 { return max(g.MinAllocation[r], 1) }
-
-// roundUp rounds to a multiple of the minimum allocation.
-func (g *Globals) roundUp(x float64, r int) int64 {
-	step := g.step(r)
-	return int64(min(math.Ceil(x/float64(step)-1e-9)*float64(step), float64(resource.Unlimited)))
 }

@@ -89,7 +89,8 @@ func (f *forecaster) add(q *Queue, partition string, total resource.Vector, shar
 	}
 	f.rows = append(f.rows, Forecast{Queue: q, Partition: partition, Limits: q.In(partition), Share: share})
 	if row := &f.rows[len(f.rows)-1]; q.Leaf && row.Limits.Configured {
-		row.AMLimit, row.UserCeiling = f.amLimit(row), f.userCeiling(row, total)
+		calc := f.Calculator(total)
+		row.setCeilings(&calc)
 		f.warnOfCeiling(row, total)
 		f.warnOfRounding(row, total)
 	}

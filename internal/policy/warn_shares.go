@@ -19,7 +19,8 @@ func (f *forecaster) warnOfCeiling(row *Forecast, total resource.Vector) {
 	}
 	for r, t := range f.Types[:f.counted()] {
 		if row.UserCeiling[r] < row.Maximum[r] && reach == "" {
-			needed = f.largestShare(row.Maximum, total) / max(f.largestShare(row.Guaranteed, total), f.largestShare(f.MinAllocation, total))
+			calc := f.Calculator(total)
+			needed = calc.Divide(&row.Maximum, calc.Max(&row.Guaranteed, &calc.Step)).Percent() / 100
 			reach, maximum = t.Format(row.UserCeiling[r]), t.Format(row.Maximum[r])
 		}
 	}
@@ -37,7 +38,7 @@ func percentage(fraction float64) string { return number(math.Round(fraction*1e4
 func (f *forecaster) warnOfRounding(row *Forecast, total resource.Vector) {
 	maximum := row.Limits.Maximum
 	for r, t := range f.Types[:f.counted()] {
-		if maximum.Value.Of(r).Value > 0 && row.Maximum[r] < f.step(r) && total[r] >= f.step(r) {
+		if step := max(f.MinAllocation[r], 1); maximum.Value.Of(r).Value > 0 && row.Maximum[r] < step && total[r] >= step {
 			f.problems = append(f.problems, maximum.Source.warnf(
 				"comes to %s on these nodes, too little for any container that needs some (outside legacy mode, Hadoop reads 0 as no limit); raise it",
 				t.Format(row.Maximum[r])))

@@ -7,9 +7,9 @@ import (
 	"heddle/internal/policy"
 )
 
-// An attempt passes two gates before it may have containers: max-parallel-apps,
-// in the scheduler's backlog, and the AM limits, in the gate of the share where
-// its master will run.
+// An attempt passes two limits before it may have containers. Under
+// max-parallel-apps it waits in Scheduler.nonRunnable, and under the AM limits
+// among the pendingApps of its leaf, in the partition where its master will run.
 
 // pendingApps holds a leaf's applications that wait for the AM limits in one partition.
 type pendingApps struct {
@@ -19,9 +19,10 @@ type pendingApps struct {
 	due   bool
 }
 
-// activationReviews schedules the reviews of gates. A gate is reviewed at once when its own
-// applications change. The AM limits also move with what others hold and ask
-// for, so all gates are reviewed once a heartbeat while anything stirs.
+// activationReviews says when pending applications are tried. Those of a leaf
+// are tried at once when its own applications change. The AM limits also move
+// with what others hold and ask for, so all are tried once a heartbeat while
+// anything changes.
 type activationReviews struct {
 	due        []*queuePartition
 	dirty      bool
@@ -69,7 +70,7 @@ func (s *Scheduler) activateAll() {
 func (qp *queuePartition) activate() {
 	s, calc := qp.partition.s, &qp.partition.calc
 	if qp.partition.stale || !s.hasNodes() {
-		return // the next refresh reviews the gate
+		return // the next refresh reviews them
 	}
 	limit := qp.amLimit()
 	var admitted []*App
@@ -81,7 +82,8 @@ func (qp *queuePartition) activate() {
 		if refused != nil && a.user == refused.user && a.masterSize == refused.masterSize {
 			continue
 		}
-		if refused = a; a.amLimitReached(&limit) == NotWaiting {
+		refused = a
+		if a.amLimitReached(&limit) == NotWaiting {
 			a.countPending(-1)
 			a.setActive(true)
 			admitted, refused = append(admitted, a), nil
@@ -98,7 +100,7 @@ func (s *Scheduler) hasNodes() bool {
 }
 
 // amLimitReached says which AM limit, if any, keeps the application out. The
-// first master of a share always gets in, however small the limits.
+// first master of a queue always gets in, however small the limits.
 func (a *App) amLimitReached(queueLimit *vector) Reason {
 	up := a.user.in(a.masterPartition)
 	qp, calc := up.leaf, &a.masterPartition.calc
@@ -114,7 +116,7 @@ func (a *App) amLimitReached(queueLimit *vector) Reason {
 	return NotWaiting
 }
 
-// reachable is what the share could come to hold now: its maximum, less what
+// reachable is what the queue could come to hold now: its maximum, less what
 // others have taken from its ancestors.
 func (qp *queuePartition) reachable() vector {
 	limit := qp.maximum
@@ -125,21 +127,12 @@ func (qp *queuePartition) reachable() vector {
 	return limit
 }
 
-// amBase is what maximum-am-resource-percent is taken of. In the default
-// partition that is what the leaf could reach, if it is more than its guarantee.
-func (qp *queuePartition) amBase() vector {
-	if qp.partition.name == "" {
-		if reachable := qp.reachable(); qp.partition.calc.Fits(&qp.guaranteed, &reachable) {
-			return reachable
-		}
-	}
-	return qp.guaranteed
+func (qp *queuePartition) amBase() *vector {
+	reachable := qp.reachable()
+	return policy.AMBase(&qp.partition.calc, qp.partition.name, &qp.guaranteed, &reachable)
 }
 
-func (qp *queuePartition) amLimit() vector {
-	base := qp.amBase()
-	return qp.partition.calc.Portion(&base, qp.limits.MaxAMPercent.Value)
-}
+func (qp *queuePartition) amLimit() vector { return qp.limits.AMLimit(&qp.partition.calc, qp.amBase()) }
 
 // userAMLimit is the AM limit of a user who is one of n that contend for queueLimit.
 func (qp *queuePartition) userAMLimit(queueLimit *vector, weight int64, n int) vector {
@@ -161,7 +154,7 @@ func (up *userPartition) reviewContention() {
 	}
 }
 
-// seekActivation puts a running attempt before the first gate that it has not passed.
+// seekActivation puts a running attempt before the first limit that it has not passed.
 func (a *App) seekActivation() {
 	s := a.s
 	if !a.runnable {
@@ -206,7 +199,7 @@ func (a *App) enterPending() {
 	i, _ := slices.BinarySearchFunc(g.apps, a, compareActivation)
 	g.apps, g.least = slices.Insert(g.apps, i, a), g.least.Min(a.masterSize)
 	a.countPending(+1)
-	// A newcomer helps nobody else in, so the gate is walked only if it fits.
+	// A newcomer helps nobody else in, so the list is walked only if it fits.
 	if limit := qp.amLimit(); a.amLimitReached(&limit) == NotWaiting {
 		qp.reviewPending()
 	}
@@ -263,7 +256,8 @@ func (a *App) setRunnable(runnable bool) {
 	for q := a.queue; q != nil; q = q.parent {
 		q.runnable += n
 	}
-	if s.runnable[a.User] += n; s.runnable[a.User] == 0 {
+	s.runnable[a.User] += n
+	if s.runnable[a.User] == 0 {
 		delete(s.runnable, a.User)
 	}
 }

@@ -24,15 +24,17 @@ func (s *Scheduler) AddApp(spec AppSpec) (*App, error) {
 	} else if err := s.checkAdmission(&spec, p, leaf, &master, &most); err != nil {
 		return nil, err
 	}
-	a := &App{AppSpec: spec, s: s, asks: map[askKey]*ask{}}
-	a.Master = slices.Clone(spec.Master)
-	a.review.item = a
+	spec.Master = slices.Clone(spec.Master)
 	q := s.adoptLeaf(p, leaf)
-	a.masterPartition = s.partition(partitionOf(&master, leaf.Settings, spec.Partition))
-	a.masterSize = s.normalise(&master.Size, &most)
+	return s.newApp(spec, q, s.partition(partitionOf(&master, leaf.Settings, spec.Partition)), s.normalise(&master.Size, &most)), nil
+}
+
+func (s *Scheduler) newApp(spec AppSpec, leaf *queue, masterPartition *partition, masterSize vector) *App {
+	a := &App{AppSpec: spec, s: s, asks: map[askKey]*ask{}, masterPartition: masterPartition, masterSize: masterSize}
+	a.review.item = a
 	s.apps[a.ID] = a
-	a.joinQueue(q)
-	return a, nil
+	a.joinQueue(leaf)
+	return a
 }
 
 // masterRow returns the master's demand. As in Hadoop, an unmanaged master
@@ -48,7 +50,7 @@ func masterRow(spec *AppSpec) Ask {
 
 func (s *Scheduler) checkAdmission(spec *AppSpec, p *policy.Policy, leaf *policy.Queue, master *Ask, most *vector) error {
 	if len(spec.Master) > 0 && !slices.ContainsFunc(spec.Master, func(row Ask) bool { return row.isDemand() }) {
-		return refuse(ErrInvalidAsk, "the master's ask has no row for %s, and so no size", Anywhere)
+		return refuse(ErrInvalidAsk, "the ApplicationMaster's ask has no row for %s, and so no size", Anywhere)
 	}
 	if err := s.checkPartition(spec.Partition, leaf.Settings); err != nil {
 		return err

@@ -168,3 +168,18 @@ func TestCheckFindsBrokenTotals(t *testing.T) {
 		}
 	}
 }
+
+func TestReadingWaitsChangesNothing(t *testing.T) {
+	b := smallBench(t)
+	a := b.working[0]
+	b.must(b.s.SetAsks(a, []Ask{{Size: b.node, Count: 4}}))
+	b.schedule()
+	b.addNode("late", "", b.node)
+	b.s.TakeChanges()
+	if len(b.s.Explain(a)) == 0 || b.s.Waiting(a) == NotWaiting {
+		t.Fatal("nothing waits")
+	}
+	if c := b.s.TakeChanges(); c.Queues || c.Limits || !b.s.partitions[0].stale {
+		t.Errorf("the limits were recomputed for a reader: %+v", c)
+	}
+}

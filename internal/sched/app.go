@@ -46,7 +46,7 @@ type App struct {
 
 	queue *queue
 	user  *user
-	at    int // its index in queue.residents
+	at    int // its index in queue.leafApps
 	// order is its place in its leaf, and the first half of its asks' ranks.
 	order [3]int64
 
@@ -100,12 +100,11 @@ func (s *Scheduler) StartAttempt(a *App, seq int32) {
 		k.master, k.rank[3] = true, math.MinInt64
 		for _, row := range a.Master {
 			if row.isDemand() {
-				k.strict = row.Strict
+				k.setDemand(demand{a.masterSize, a.masterPartition, row.Strict})
 			} else {
 				k.setPreference(row.Place, preference{1, row.Strict})
 			}
 		}
-		k.reshape(a.masterPartition, &a.masterSize)
 		k.setCount(1)
 	}
 	a.seekActivation()
@@ -170,6 +169,7 @@ func (s *Scheduler) RemoveApp(a *App) []*Container {
 func (a *App) joinQueue(leaf *queue) {
 	a.queue, a.Queue, a.user = leaf, leaf.Path, leaf.user(a.User)
 	a.user.apps++
+	leaf.in(a.masterPartition)
 	for q := leaf; q != nil; q = q.parent {
 		q.apps++
 	}
@@ -186,7 +186,8 @@ func (a *App) leaveQueue() {
 	for q := a.queue; q != nil; q = q.parent {
 		q.apps--
 	}
-	if a.user.apps--; a.user.apps == 0 {
+	a.user.apps--
+	if a.user.apps == 0 {
 		a.user.leave()
 	}
 	leaf := a.queue

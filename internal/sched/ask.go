@@ -9,34 +9,45 @@ type ask struct {
 	// Its rank is its place within its application, and it is in App.open
 	// while count is above 0.
 	slot[ask]
+	*demand
 	app     *App
 	key     askKey
 	serial  int64
 	count   int
-	size    vector
 	appPart *appPartition
-	// partition is nil until the row for Anywhere has come.
-	partition *partition
+	// askedAt is when count rose from 0, and served whether it has had a grant since.
+	askedAt instant
+	served  bool
 	// entries has one for its own pool, then one for each that lends. It is
 	// empty while the application is not active.
 	entries      []*entry
 	reservations []*reservation
 	claims       []*claim
 
-	// changed is set while SetAsks has yet to regroup it.
+	// changed is set while SetAsks has yet to requeue it.
 	changed bool
 	master  bool
 	// grows is the container to which it would add size.
 	grows *Container
 
-	strict       bool
-	hosts, racks map[string]preference
-	locality     locality
+	preferences
+	locality locality
 	// constrained is true while it would refuse some node.
 	constrained bool
 	since       instant // when its locality delays began
 	delay       slot[ask]
 }
+
+// demand is what the row for Anywhere says of each container. It never changes:
+// the ask and the containers that were granted for it share one.
+type demand struct {
+	size      vector
+	partition *partition
+	strict    bool
+}
+
+// noDemand is that of an ask whose row for Anywhere has not come.
+var noDemand demand
 
 type askKey struct {
 	priority  int32
@@ -46,7 +57,7 @@ type askKey struct {
 // newAsk makes an ask with no demand. Within an application the master comes
 // first, then lower priorities, lower request ids, and older asks.
 func (a *App) newAsk(key askKey) *ask {
-	k := &ask{app: a, key: key, serial: a.s.nextSerial(), locality: offSwitch}
+	k := &ask{demand: &noDemand, app: a, key: key, serial: a.s.nextSerial(), locality: offSwitch}
 	k.item, k.delay.item = k, k
 	k.rank = rank{3: int64(key.priority), 4: key.requestID, 5: k.serial}
 	return k
@@ -67,23 +78,27 @@ func (a *App) allAsks() []*ask {
 	return asks
 }
 
-// reshape gives the ask another size or partition, and no demand.
-func (k *ask) reshape(p *partition, size *vector) {
-	if k.partition == p && k.size == *size {
+// setDemand says what the ask is for. Another size or partition ends what it has asked for so far.
+func (k *ask) setDemand(d demand) {
+	if d == *k.demand {
 		return
 	}
-	k.unshape()
-	k.partition, k.size, k.appPart = p, *size, k.app.in(p)
+	if d.partition == k.partition && d.size == k.size {
+		k.demand = new(d)
+		return
+	}
+	k.clearDemand()
+	k.demand, k.appPart = new(d), k.app.in(d.partition)
 	k.countSize(+1)
 }
 
-// unshape ends the ask's demand, and forgets its size and partition.
-func (k *ask) unshape() {
+// clearDemand ends the ask's demand, and forgets its size and partition.
+func (k *ask) clearDemand() {
 	k.cancel()
 	if k.partition != nil {
 		k.countSize(-1)
 	}
-	k.partition, k.appPart = nil, nil
+	k.demand, k.appPart = &noDemand, nil
 }
 
 func (k *ask) countSize(n int) {
@@ -91,7 +106,8 @@ func (k *ask) countSize(n int) {
 		if a.sizes == nil {
 			a.sizes = map[vector]int{}
 		}
-		if a.sizes[k.size] += n; a.sizes[k.size] == 0 {
+		a.sizes[k.size] += n
+		if a.sizes[k.size] == 0 {
 			delete(a.sizes, k.size)
 		}
 	}
@@ -110,7 +126,7 @@ func (k *ask) setCount(count int) {
 	}
 	k.appPart.want(&k.size, count-k.count)
 	if k.count == 0 {
-		k.since = a.s.now
+		k.since, k.askedAt, k.served = a.s.now, a.s.now, false
 		a.open.put(&k.slot, &k.rank)
 	} else if count == 0 {
 		a.open.remove(&k.slot)
@@ -128,15 +144,14 @@ func (k *ask) syncEntries() {
 
 // requeue follows any change in which nodes the ask would take.
 func (k *ask) requeue() {
-	a := k.app
 	k.retime()
 	for i := len(k.reservations) - 1; i >= 0; i-- {
-		if r := k.reservations[i]; !k.admits(r.node, k.widest()) {
+		if r := k.reservations[i]; !k.widestFilter().admits(r.node) {
 			r.drop()
 		}
 	}
-	if picky := k.locality != offSwitch || a.blacklist != nil || k.grows != nil; picky != k.constrained || len(k.entries) == 0 {
-		k.constrained = picky
+	if constrained := !k.filter().admitsAll(); constrained != k.constrained || len(k.entries) == 0 {
+		k.constrained = constrained
 		k.attach()
 	}
 	for _, e := range k.entries {
@@ -171,7 +186,7 @@ func (k *ask) attach() {
 	}
 }
 
-// detach takes the ask out of every line. Its demand still counts as pending.
+// detach takes the ask out of every wait queue. Its demand still counts as pending.
 func (k *ask) detach() {
 	for len(k.reservations) > 0 {
 		k.reservations[len(k.reservations)-1].drop()
@@ -192,7 +207,7 @@ func (k *ask) cancel() {
 	k.detach()
 }
 
-// withAsksDetached runs a change that may upset every line, with the lines
+// withAsksDetached runs a change that may upset every wait queue, with the wait queues
 // empty. Reservations outlive it.
 func (s *Scheduler) withAsksDetached(change func()) {
 	var held []reservation
@@ -238,9 +253,11 @@ func (k *ask) grant(n *Node, borrowed bool) {
 	c := &Container{
 		ID: a.attempt.Container(s.opts.Epoch, a.lastContainer), App: a, Node: n, Size: k.size,
 		Priority: k.key.priority, RequestID: k.key.requestID, Master: k.master, borrowed: borrowed,
+		demand: k.demand, askedAt: k.askedAt, First: !k.served,
 	}
 	c.start()
 	s.decisions.Granted = append(s.decisions.Granted, c)
+	k.served = true
 	k.setCount(k.count - 1)
 	switch {
 	case k.master:

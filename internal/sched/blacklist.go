@@ -1,19 +1,16 @@
 package sched
 
 import (
+	"fmt"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // MaxBlacklist is the most hosts and racks that an attempt may blacklist.
 const MaxBlacklist = 100_000
 
 // blacklist is a set of hosts and racks. It never changes, and nil is the empty one.
-type blacklist struct {
-	names  map[string]struct{}
-	joined string
-}
+type blacklist struct{ names map[string]struct{} }
 
 func (b *blacklist) lists(name string) (listed bool) {
 	if b != nil {
@@ -23,17 +20,6 @@ func (b *blacklist) lists(name string) (listed bool) {
 }
 
 func (b *blacklist) has(n *Node) bool { return b.lists(n.Host) || b.lists(n.Rack) }
-
-// text is the same for equal blacklists.
-func (b *blacklist) text() string {
-	if b == nil {
-		return ""
-	}
-	if b.joined == "" {
-		b.joined = strings.Join(slices.Sorted(maps.Keys(b.names)), ", ")
-	}
-	return b.joined
-}
 
 // Blacklist adds hosts or racks to the attempt's blacklist, and removes others.
 func (s *Scheduler) Blacklist(a *App, add, remove []string) error {
@@ -60,9 +46,30 @@ func (s *Scheduler) Blacklist(a *App, add, remove []string) error {
 	case len(next.names) == 0:
 		next = nil
 	}
-	a.blacklist = next
+	a.blacklist = s.intern(next)
 	for _, k := range a.allAsks() {
 		k.requeue()
 	}
 	return nil
 }
+
+// keptBlacklists bounds the table of intern.
+const keptBlacklists = 64
+
+// intern gives equal blacklists one pointer, as many applications list the same
+// bad nodes. That only saves work, so the table may forget.
+func (s *Scheduler) intern(b *blacklist) *blacklist {
+	if b == nil || len(b.names) > fewNodes {
+		return b
+	}
+	key := fmt.Sprintf("%q", b.sorted())
+	if s.blacklists[key] == nil {
+		if len(s.blacklists) >= keptBlacklists {
+			clear(s.blacklists)
+		}
+		s.blacklists[key] = b
+	}
+	return s.blacklists[key]
+}
+
+func (b *blacklist) sorted() []string { return slices.Sorted(maps.Keys(b.names)) }

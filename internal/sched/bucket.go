@@ -2,10 +2,9 @@ package sched
 
 import "slices"
 
-// An entry reaches its line through three heaps: it stands in its
-// application's bid, the bid in its user's lane, and the lane in the group of
-// its shape. Each level takes the rank of its first item, and lives for as
-// long as something refers to it.
+// Waiting asks are grouped by shape, then by user, then by application. Each
+// bucket ranks as its first item does, so the first ask of a shape is found at
+// once. A bucket is counted in refs by those inside it, and removed with the last.
 
 // shapeBucket holds a leaf's asks of one shape.
 type shapeBucket struct {
@@ -14,7 +13,7 @@ type shapeBucket struct {
 	waitQueue *waitQueue
 	// constrained asks cannot use every node, so they keep no room for themselves.
 	constrained bool
-	// passed is set while a search has already dealt with the group.
+	// passed is set while a search has already dealt with the bucket.
 	passed bool
 	// counted is true while it counts in shape.wanted.
 	counted bool
@@ -23,7 +22,7 @@ type shapeBucket struct {
 	refs                         int
 }
 
-// userBucket holds one user's asks in a group.
+// userBucket holds one user's asks in a shapeBucket.
 type userBucket struct {
 	slot[userBucket]
 	apps        heap[appBucket]
@@ -32,7 +31,7 @@ type userBucket struct {
 	refs        int
 }
 
-// appBucket holds one application's asks in a lane.
+// appBucket holds one application's asks in a userBucket.
 type appBucket struct {
 	slot[appBucket]
 	entries    heap[entry]
@@ -47,7 +46,7 @@ type entry struct {
 	ask       *ask
 	appBucket *appBucket
 	user      *waitingUser
-	// outstanding is true while it counts in seat.asks.
+	// outstanding is true while it counts in user.asks.
 	outstanding bool
 	// parkedIn is where it is parked, if it is.
 	parkedIn []*parkedSet
@@ -99,7 +98,7 @@ func newEntry(k *ask, wu *waitingUser) *entry {
 	return e
 }
 
-// sync puts the entry in its line or takes it out, to suit its ask.
+// sync puts the entry in its wait queue or takes it out, to suit its ask.
 func (e *entry) sync() {
 	k := e.ask
 	if is := k.count > 0; is != e.outstanding {
@@ -107,7 +106,7 @@ func (e *entry) sync() {
 		e.user.countAsks(sign(is))
 	}
 	// What is reserved in its own partition may still be borrowed elsewhere.
-	unserved := k.count > len(k.reservations) || k.count > 0 && e.user.waitQueue.pool.kind == lent
+	unserved := k.count > len(k.reservations) || k.count > 0 && !e.user.waitQueue.pool.kind.reservable()
 	if !unserved {
 		e.unpark()
 	}
@@ -158,15 +157,18 @@ func (e *entry) discard() {
 		e.user.countAsks(-1)
 	}
 	ab, ub, sb := e.appBucket, e.appBucket.userBucket, e.appBucket.userBucket.shapeBucket
-	if ab.refs--; ab.refs > 0 {
+	ab.refs--
+	if ab.refs > 0 {
 		return
 	}
 	ab.app.buckets = without(ab.app.buckets, ab)
-	if ub.refs--; ub.refs > 0 {
+	ub.refs--
+	if ub.refs > 0 {
 		return
 	}
 	ub.user.buckets = without(ub.user.buckets, ub)
-	if sb.refs--; sb.refs > 0 {
+	sb.refs--
+	if sb.refs > 0 {
 		return
 	}
 	sb.waitQueue.buckets = without(sb.waitQueue.buckets, sb)

@@ -27,7 +27,7 @@ func (s *Scheduler) Check() error {
 	return errors.Join(a.problems...)
 }
 
-// audit holds the recomputed totals of each holding, member, share, user, queue and node.
+// audit holds the recomputed totals of each application, user, queue and node.
 type audit struct {
 	totals   map[any]*totals
 	problems []error
@@ -136,7 +136,7 @@ func (a *audit) checkPartition(p *partition) {
 	for _, n := range p.nodes {
 		t := a.of(n)
 		a.equal(n.ID, "usage", n.Usage(), t.Usage)
-		a.equal(n.ID, "masters and claims", [2]vector{n.masters, n.promised}, [2]vector{t.masters, t.expected})
+		a.equal(n.ID, "masters and claims", [2]vector{n.masters, n.outlook.claimed}, [2]vector{t.masters, t.expected})
 		a.equal(n.ID, "being in the index", n.isOpen(), !n.Unusable && n.reservation == nil)
 		a.equal(n.ID, "its free memory in the index", !n.isOpen() || n.byFree.amounts[0].free == n.free[0], true)
 		if !n.Unusable {
@@ -170,14 +170,14 @@ func (a *audit) checkQueue(qp *queuePartition) {
 	t := a.of([2]any{qp.queue, qp.partition})
 	a.equal(name, "usage", qp.Usage, t.Usage)
 	a.equal(name, "used, masters, AM use and claims",
-		[4]vector{qp.used, qp.masters, qp.amUsed, qp.outlook.standing}, [4]vector{t.Used(), t.masters, t.amUsed, t.expected})
+		[4]vector{qp.used, qp.masters, qp.amUsed, qp.outlook.claimed}, [4]vector{t.Used(), t.masters, t.amUsed, t.expected})
 	a.equal(name, "applications at the gate", qp.pendingCount, t.pendingApps)
 	var dominantSum vector
 	contenders := 0
 	for _, up := range qp.users {
 		who, t := name+", user "+up.user.name, a.of([2]any{up.user, qp.partition})
 		a.equal(who, "used, reserved, AM use and claims",
-			[4]vector{up.used, up.reserved, up.amUsed, up.outlook.standing}, [4]vector{t.Used(), t.Reserved, t.amUsed, t.expected})
+			[4]vector{up.used, up.reserved, up.amUsed, up.outlook.claimed}, [4]vector{t.Used(), t.Reserved, t.amUsed, t.expected})
 		a.equal(who, "asks", [2]int{up.waiting[own].asks, up.waiting[lent].asks}, t.asks)
 		dominantSum[up.dominant] += up.used[up.dominant]
 		contenders += one(t.asks[own] > 0 || t.pendingApps > 0 && up.user.active == 0)

@@ -17,37 +17,16 @@ type claim struct {
 	within bool
 }
 
-// outlook is how preemption would change what a share or a user has allocated.
-type outlook struct {
-	// standing comes from the claims that are made, and trial from the one being planned.
-	standing, supposed vector
-}
-
-// expect records that n more containers of a size are to come.
-func (ap *appPartition) expect(size *vector, n int) {
-	delta := size.Times(int64(n))
-	ap.userPart.outlook.standing.Grow(&delta)
-	for qp := ap.leaf; qp != nil; qp = qp.parent {
-		qp.outlook.standing.Grow(&delta)
-	}
-}
-
-func (n *Node) expect(size *vector, count int) {
-	n.promised = n.promised.Add(size.Times(int64(count)))
-}
-
 // makeClaim makes a claim, and gives its victims notice.
 func (s *Scheduler) makeClaim(k *ask, n *Node, victims []*Container, within bool) {
 	cl := &claim{ask: k, node: n, victims: victims, within: within}
 	cl.deadline.item = cl
 	s.preemptor.claims.set(&cl.deadline, s.now+int64(s.policy.Preemption.WaitBeforeKill), s.nextSerial())
 	k.claims = append(k.claims, cl)
-	k.appPart.expect(&k.size, +1)
-	n.expect(&k.size, +1)
+	k.appPart.expect(claimed, n, &k.size, +1)
 	for _, c := range victims {
 		c.claim = cl
-		c.appPart.expect(&c.Size, -1)
-		c.Node.expect(&c.Size, -1)
+		c.appPart.expect(claimed, c.Node, &c.Size, -1)
 		c.App.noticed = append(c.App.noticed, c)
 		s.decisions.Noticed = append(s.decisions.Noticed, cl.record(c))
 	}
@@ -61,14 +40,12 @@ func (cl *claim) withdraw() {
 	k.app.s.preemptor.claims.remove(&cl.deadline)
 	k.app.s.preemptor.dirty = true
 	k.claims = without(k.claims, cl)
-	k.appPart.expect(&k.size, -1)
-	cl.node.expect(&k.size, -1)
+	k.appPart.expect(claimed, cl.node, &k.size, -1)
 }
 
 func (c *Container) unclaim() {
 	c.claim = nil
-	c.appPart.expect(&c.Size, +1)
-	c.Node.expect(&c.Size, +1)
+	c.appPart.expect(claimed, c.Node, &c.Size, +1)
 	c.App.noticed = without(c.App.noticed, c)
 }
 
@@ -79,7 +56,8 @@ func (c *Container) leaveClaim() {
 		return
 	}
 	c.unclaim()
-	if cl.victims = without(cl.victims, c); len(cl.victims) == 0 {
+	cl.victims = without(cl.victims, c)
+	if len(cl.victims) == 0 {
 		cl.withdraw()
 	}
 }
@@ -109,31 +87,15 @@ func (cl *claim) enforce() (work int) {
 	if !vs.entitled() || !vs.suits(cl.node) {
 		return 1
 	}
-	if needed, ok := vs.choose(cl.node, victims); ok {
-		s := cl.ask.app.s
-		for _, c := range needed {
-			s.decisions.Preempted = append(s.decisions.Preempted, cl.record(c))
-			s.Release(c)
+	if vs.makeRoom(cl.node, victims) {
+		d := &cl.ask.app.s.decisions
+		for _, c := range vs.ends {
+			d.Preempted = append(d.Preempted, cl.record(c))
 		}
-		cl.ask.grantAhead(cl.node)
+		vs.start(cl.ask, cl.node)
+		vs.commit()
 	}
 	return 1 + len(victims)
-}
-
-// grantAhead grants on a node that has room, at the cost of any reservation in the way.
-func (k *ask) grantAhead(n *Node) {
-	if n.reservation != nil {
-		n.reservation.drop()
-	} else if len(k.reservations) > 0 {
-		k.reservations[0].drop()
-	}
-	k.grant(n, false)
-	for qp := k.appPart.leaf; qp.parent != nil; qp = qp.parent {
-		if qp.exceeds(&k.size) != 0 && qp.ReservedContainers > 0 {
-			n.partition.dropStrayReservations()
-			return
-		}
-	}
 }
 
 func (cl *claim) record(victim *Container) Preemption {

@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"time"
+
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/resource"
 )
@@ -11,20 +13,27 @@ type Container struct {
 	appPart      *appPartition
 	older, newer *Container // in its application
 	growth       *ask
+	demand       *demand // nil if it was adopted
+	askedAt      instant
 	claim        *claim
 
-	App       *App
-	Node      *Node
-	at        int32 // its index in Node.containers
-	borrowed  bool
-	used      usedPreferences
-	Master    bool
+	App      *App
+	Node     *Node
+	at       int32 // its index in Node.containers
+	borrowed bool
+	used     usedPreferences
+	Master   bool
+	// First is set on the first container that its ask got.
+	First     bool
 	Size      resource.Vector
 	ID        yarnid.Container
 	Priority  int32
 	RequestID int64
 	Owner     any
 }
+
+// AskedAt returns when its ask began to wait, or false if it was adopted.
+func (c *Container) AskedAt() (time.Time, bool) { return c.App.s.timeOf(c.askedAt), c.demand != nil }
 
 // start enters a new container everywhere.
 func (c *Container) start() {
@@ -128,10 +137,9 @@ func (s *Scheduler) Resize(c *Container, size resource.Vector) (done bool, err e
 		return false, refuse(ErrInvalidAsk, "%s runs on a lent node, and cannot grow", c.ID)
 	}
 	c.stopGrowing()
-	more := size.Sub(c.Size)
 	k := a.newAsk(askKey{c.Priority, c.RequestID})
 	k.grows, c.growth = c, k
-	k.reshape(c.Node.partition, &more)
+	k.setDemand(demand{size: size.Sub(c.Size), partition: c.Node.partition})
 	k.setCount(1)
 	k.requeue()
 	return false, nil

@@ -1,6 +1,8 @@
 package sched
 
-import "heddle/internal/resource"
+import (
+	"heddle/internal/resource"
+)
 
 // Decisions are what one call of Schedule decided, in the order to carry it out.
 // The lists are reused by the next call.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"heddle/internal/policy"
+	"heddle/internal/resource"
 )
 
 // The most asks and holders that an explanation names.
@@ -17,9 +18,9 @@ const (
 )
 
 // Explain says why each of the application's asks waits, most urgent first.
-// Asks of one size and partition that wait for one reason share a Wait.
+// Asks of one size and partition that wait for one reason share a Wait. It
+// goes by the limits in force, and changes no decision.
 func (s *Scheduler) Explain(a *App) (waits []Wait) {
-	s.refreshAll()
 	switch {
 	case !a.running:
 		return nil
@@ -52,7 +53,7 @@ type explanation struct {
 	// queuePart is the one whose limit binds.
 	queuePart *queuePartition
 	p         *partition
-	calc      *Calculator
+	calc      *resource.Calculator
 }
 
 func (a *App) newExplanation(reason Reason, at *queuePartition, size *vector, count int) *explanation {
@@ -86,7 +87,7 @@ func (x *explanation) subject() string {
 	size := x.app.s.types().Format(x.Size)
 	switch {
 	case x.ask == nil || x.ask.master:
-		return "the master (" + size + ")"
+		return "the ApplicationMaster (" + size + ")"
 	case x.ask.grows != nil:
 		return fmt.Sprintf("the increase of %s (by %s)", x.ask.grows.ID, size)
 	}
@@ -159,9 +160,9 @@ func (x *explanation) tooLarge() string {
 
 // elsewhereOr advises another partition, if the queue may run the container in one.
 func (x *explanation) elsewhereOr(advice string) string {
-	q := x.app.queue
+	q := x.app.s.policy.Queue(x.app.Queue)
 	for _, p := range x.app.s.partitions {
-		if q.CanAccess(p.name) && p.couldHold(&x.Size) && p.calc.Fits(&x.Size, &p.capacities[q.index].Maximum) {
+		if q.CanAccess(p.name) && p.couldHold(&x.Size) && p.calc.Fits(&x.Size, &p.currentCapacities()[q.Index].Maximum) {
 			return fmt.Sprintf("Ask for %s, which has such nodes.", p)
 		}
 	}
@@ -227,7 +228,7 @@ func (x *explanation) preemption() string {
 
 func (x *explanation) locality() string {
 	k := x.ask
-	places := k.places()
+	places, _ := k.filter().places()
 	slices.Sort(places)
 	if len(places) == 0 {
 		places = slices.Sorted(maps.Keys(k.racks))
@@ -255,5 +256,5 @@ func some(names []string) string {
 
 func (x *explanation) blacklist() string {
 	return fmt.Sprintf("the only nodes with room for %s are on the application's blacklist (%s). It starts when another has room, or one comes off the list.",
-		x.subject(), some(slices.Sorted(maps.Keys(x.app.blacklist.names))))
+		x.subject(), some(x.app.blacklist.sorted()))
 }

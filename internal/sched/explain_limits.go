@@ -20,7 +20,7 @@ func (x *explanation) amLimit() string {
 	if base := qp.amBase(); base[r] == 0 {
 		advice = fmt.Sprintf("To allow more, give it a guarantee with %s.", x.useKey(qp.limits.Capacity.Source, qp.limits.Capacity.Value.Text))
 	}
-	return fmt.Sprintf("masters in %s hold %s against a limit of %s, and %s. It starts when enough masters end. %s",
+	return fmt.Sprintf("ApplicationMasters in %s hold %s against a limit of %s, and %s. It starts when enough of them end. %s",
 		x.where(), x.amount(x.Used, r), x.amount(limit, r), x.masterOver(r, &limit), advice)
 }
 
@@ -46,7 +46,7 @@ func (x *explanation) userAMLimit() string {
 	} else if factor := qp.limits.UserLimitFactor; factor.Value != policy.NoUserLimitFactor {
 		advice = fmt.Sprintf("%s, or %s (now %v).", advice[:len(advice)-1], x.userKey(factor.Source, "user-limit-factor").ShortKey(), factor.Value)
 	}
-	return fmt.Sprintf("the masters of user %s in %s hold %s against a limit of %s, and %s. It starts when enough of them end. %s",
+	return fmt.Sprintf("the ApplicationMasters of user %s in %s hold %s against a limit of %s, and %s. It starts when enough of them end. %s",
 		u.name, x.where(), x.amount(x.Used, r), x.amount(limit, r), x.masterOver(r, &limit), advice)
 }
 
@@ -72,10 +72,10 @@ func (x *explanation) queueMaximum() string {
 		x.where(), x.amount(qp.used, r), x.amount(qp.maximum, r), x.subject(), x.mostHeld(r), advice, x.preemption())
 }
 
-// raiseMaximum names the key that holds the share to its maximum of type r.
+// raiseMaximum names the key that holds the queue to its maximum of type r.
 func (x *explanation) raiseMaximum(r int) string {
 	q := x.app.s.policy.Queue(x.queuePart.queue.Path)
-	source := q.MaximumSource(x.Partition, r, x.p.capacities)
+	source := q.MaximumSource(x.Partition, r, x.p.currentCapacities())
 	for at := q; at != nil; at = at.Parent {
 		switch limits := at.In(x.Partition); {
 		case !limits.Configured:

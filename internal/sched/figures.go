@@ -134,16 +134,17 @@ func (qp *queuePartition) info(withUsers bool) ShareInfo {
 	info.UsedPercent, info.AbsoluteUsedPercent = qp.percents(&qp.used)
 	if qp.queue.Leaf {
 		amLimit := qp.amLimit()
-		if info.AMLimit = p.calc.Shown(amLimit); withUsers {
+		info.AMLimit = p.calc.Shown(amLimit)
+		if withUsers {
 			qp.addUsers(&info, &amLimit)
 		}
 	}
 	return info
 }
 
-// percents gives part of what the share uses as percentages of its guarantee,
+// percents gives part of what the queue uses as percentages of its guarantee,
 // or its maximum if it has none, and of the partition. All parts are measured
-// in the share's dominant type, so that they add up.
+// in the queue's dominant type, so that they add up.
 func (qp *queuePartition) percents(part *vector) (ofQueue, ofPartition float64) {
 	calc := &qp.partition.calc
 	if calc.Present == 0 {
@@ -160,7 +161,7 @@ func (qp *queuePartition) percents(part *vector) (ofQueue, ofPartition float64) 
 		whole = &qp.maximum
 	}
 	r := calc.Largest(&qp.used, calc.Present)
-	share := Over(part[r], calc.Total[r])
+	share := resource.Over(part[r], calc.Total[r])
 	return share.By(calc.Dominant(whole)).Percent(), share.Percent()
 }
 
@@ -178,7 +179,7 @@ func (qp *queuePartition) addUsers(info *ShareInfo, amLimit *vector) {
 	}
 	base := terms.base(calc, &most)
 	limits := func(weight int64, contenders int) UserLimits {
-		return UserLimits{calc.Shown(calc.weighted(&base, weight)), calc.Shown(qp.userAMLimit(amLimit, weight, contenders))}
+		return UserLimits{calc.Shown(weighted(calc, &base, weight)), calc.Shown(qp.userAMLimit(amLimit, weight, contenders))}
 	}
 	info.NewUser = limits(unitWeight, qp.contenders+1)
 	if len(qp.users) == 0 {

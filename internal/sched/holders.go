@@ -18,7 +18,7 @@ type holderScope struct {
 }
 
 // listHolders records the largest holders. A list is kept until anything changes, as
-// thousands of applications may wait behind the same crowd.
+// thousands of applications may wait behind the same holders.
 func (x *explanation) listHolders(scope holderScope) {
 	s := x.app.s
 	holders, known := s.holders[scope]

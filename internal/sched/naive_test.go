@@ -301,7 +301,7 @@ func (nv *naive) compareQueues(a, b *policy.Queue) int {
 	return cmp.Or(usageA.Cmp(usageB), nv.order(nv.capacities[b.Index].Guaranteed, nv.capacities[a.Index].Guaranteed), cmp.Compare(a.Name, b.Name))
 }
 
-// walk returns the first move at or below q. kept holds, for each queue, the
+// walk returns the first placement at or below q. kept holds, for each queue, the
 // types that an earlier ask keeps for itself.
 func (nv *naive) walk(q *policy.Queue, borrowing bool, kept map[*policy.Queue][]int) placement {
 	for _, child := range slices.SortedFunc(slices.Values(q.Children), nv.compareQueues) {
@@ -380,7 +380,7 @@ func (nv *naive) openNodes(size vector) (nodes []*Node, fullestFirst bool) {
 	return nodes, fullestFirst
 }
 
-// distance is the least reach at which an ask takes a node, or more than any.
+// distance is the least locality at which an ask takes a node, or more than any.
 func distance(k *ask, n *Node) locality {
 	if k.grows != nil {
 		return pick(k.grows.Node == n, nodeLocal, offSwitch+1)
@@ -503,7 +503,7 @@ func (nv *naive) amReason(a *App, let []*App) Reason {
 	return NotWaiting
 }
 
-// activations returns the applications that a review of one leaf's gate lets in.
+// activations returns the applications that a review of one leaf's pending applications lets in.
 func (nv *naive) activations(q *policy.Queue) (let []*App) {
 	gated := slices.DeleteFunc(slices.Clone(nv.apps), func(a *App) bool {
 		return a.Queue != q.Path || a.masterPartition.name != nv.name || !a.running || !a.runnable || a.active

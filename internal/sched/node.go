@@ -34,8 +34,7 @@ type Node struct {
 	serial  int64
 	at      int // its index in partition.nodes
 	masters vector
-	// promised is what standing claims will start here, less what they will end.
-	promised vector
+	outlook outlook
 }
 
 // Usage returns what is allocated and reserved on the node.
@@ -60,12 +59,12 @@ func (s *Scheduler) AddNode(spec NodeSpec) (*Node, error) {
 	if s.nodes[spec.ID] != nil {
 		return nil, fmt.Errorf("node %s is already registered", spec.ID)
 	}
-	return s.addNode(spec), nil
+	return s.addNode(spec, spec.Total), nil
 }
 
-func (s *Scheduler) addNode(spec NodeSpec) *Node {
+func (s *Scheduler) addNode(spec NodeSpec, free vector) *Node {
 	s.nodesAdded++
-	n := &Node{NodeSpec: spec, free: spec.Total, serial: s.nodesAdded}
+	n := &Node{NodeSpec: spec, free: free, serial: s.nodesAdded}
 	n.byFree = newVertex(n)
 	s.nodes[spec.ID] = n
 	n.join(s.partition(spec.Partition))
@@ -109,7 +108,7 @@ func (s *Scheduler) RemoveNode(n *Node) []*Container {
 	return lost
 }
 
-// join enters the node in a partition, and part takes it out.
+// join enters the node in a partition, and leave takes it out.
 func (n *Node) join(p *partition) {
 	n.partition, n.at = p, len(p.nodes)
 	p.nodes = append(p.nodes, n)
@@ -149,7 +148,8 @@ func (n *Node) leave() {
 }
 
 func unlist(places map[string][]*Node, name string, n *Node) {
-	if places[name] = without(places[name], n); len(places[name]) == 0 {
+	places[name] = without(places[name], n)
+	if len(places[name]) == 0 {
 		delete(places, name)
 	}
 }

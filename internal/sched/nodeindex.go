@@ -18,7 +18,7 @@ type nodeIndex struct {
 	sign int64
 }
 
-// vertex is a node's place in one space. All that a walk reads of memory and
+// vertex is a node's place in one index. All that a walk reads of memory and
 // vcores lies in its first 64 bytes, and it is padded to keep those in one
 // cache line: on a large cluster, misses are most of the cost of a decision.
 type vertex struct {
@@ -77,7 +77,7 @@ func (ix *nodeIndex) insert(v *vertex) {
 	}
 }
 
-// leave takes v out of its space, if it is in one.
+// leave takes v out of its index, if it is in one.
 func (v *vertex) leave() {
 	if v == nil || v.in == nil {
 		return

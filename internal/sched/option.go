@@ -27,13 +27,15 @@ func (pr *preemptor) search(task *preemptTask, vs *victimSearch, elsewhere []*Co
 	for found := 0; task.tried < len(nodes) && (small || found < nodesCompared && work < budget); task.tried++ {
 		pr.cursor = (pr.cursor + 1) % len(nodes)
 		n := nodes[pr.cursor]
-		if work++; vs.masters && n.masters.IsZero() && len(elsewhere) == 0 {
+		work++
+		if vs.masters && n.masters.IsZero() && len(elsewhere) == 0 {
 			continue // it has been tried as it is
 		}
 		work += len(n.containers)
 		if o := vs.optionOn(n, elsewhere); o.node != nil {
 			work += len(elsewhere)
-			if found++; best.node == nil || o.compare(best) < 0 {
+			found++
+			if best.node == nil || o.compare(best) < 0 {
 				best = o
 			}
 		}
@@ -63,7 +65,7 @@ func (vs *victimSearch) victimsForLimits() (elsewhere []*Container, work int) {
 			})
 		}
 	}
-	if vs.room = vs.ask.size; vs.lacking(nil) == 0 || !p.s.mayKill() {
+	if vs.lacking(nil) == 0 || !p.s.mayKill() {
 		return nil, work
 	}
 	elsewhere, done := vs.candidatesElsewhere()
@@ -77,7 +79,8 @@ func (vs *victimSearch) optionOn(n *Node, elsewhere []*Container) option {
 	var candidates []*Container
 	if vs.ask.app.s.mayKill() {
 		var enough bool
-		if candidates, enough = vs.candidatesOn(n); !enough {
+		candidates, enough = vs.candidatesOn(n)
+		if !enough {
 			return option{}
 		}
 	}
@@ -86,7 +89,8 @@ func (vs *victimSearch) optionOn(n *Node, elsewhere []*Container) option {
 			candidates = append(candidates, c)
 		}
 	}
-	victims, ok := vs.choose(n, candidates)
+	ok := vs.makeRoom(n, candidates)
+	victims := vs.undo().ends
 	if !ok || len(victims) == 0 && !vs.followsOthers(n) && !vs.blockedByReservation(n) {
 		return option{}
 	}
@@ -96,8 +100,7 @@ func (vs *victimSearch) optionOn(n *Node, elsewhere []*Container) option {
 // followsOthers reports whether the ask, which needs no victim of its own,
 // counts on those of standing claims.
 func (vs *victimSearch) followsOthers(n *Node) bool {
-	vs.final = true
-	vs.setNode(n)
+	vs.final, vs.node = true, n
 	follows := vs.lacking(nil) != 0
 	vs.final = false
 	return follows

@@ -1,6 +1,6 @@
 package sched
 
-// parking holds the picky asks that have no node although others of their
+// parking holds the constrained asks that have no node although others of their
 // shape may. They are listed under the hosts and racks that they name, so that
 // a node wakes only those that could use it.
 type parking map[string]map[parkedKey]*parkedSet
@@ -15,35 +15,28 @@ const (
 // names more is tested against every node that is offered.
 const fewPlaces = 16
 
-// parkedKey is what the entries of a spot have in common. One test serves them all.
+// parkedKey is what the entries of a parkedSet have in common. One test serves them all.
 type parkedKey struct {
 	shape      *shape
 	mayReserve bool
-	blacklist  string
-	// only is set for an ask with many places, which has a spot to itself.
-	only *ask
+	filter     nodeFilter
 }
 
 type parkedSet struct {
-	place     string
-	key       parkedKey
-	blacklist *blacklist
-	entries   map[*entry]struct{}
+	place   string
+	key     parkedKey
+	entries map[*entry]struct{}
 }
 
-// park takes the entry out of its line until a node that it could use is
+// park takes the entry out of its wait queue until a node that it could use is
 // offered or, if only the limits on reservations stop it, until one ends.
 func (e *entry) park(untilReservationEnds bool) {
 	k, o := e.ask, e.user.waitQueue.pool
-	listed := k.app.blacklist
-	if k.grows != nil {
-		listed = nil // a container grows where it is
-	}
-	key := parkedKey{shape: e.shape(), mayReserve: k.mayReserve() && o.kind == own, blacklist: listed.text()}
-	places := k.places()
+	places, filter := k.filter().places()
 	if len(places) > fewPlaces {
-		places, key.only = []string{anyNode}, k
+		places, filter = []string{anyNode}, k.filter()
 	}
+	key := parkedKey{shape: e.shape(), mayReserve: k.mayReserve() && o.kind.reservable(), filter: filter}
 	if untilReservationEnds {
 		places = append(places, anyReservationEnds)
 	}
@@ -54,7 +47,7 @@ func (e *entry) park(untilReservationEnds bool) {
 		}
 		set := o.parked[place][key]
 		if set == nil {
-			set = &parkedSet{place: place, key: key, blacklist: listed, entries: map[*entry]struct{}{}}
+			set = &parkedSet{place: place, key: key, entries: map[*entry]struct{}{}}
 			o.parked[place][key] = set
 		}
 		set.entries[e] = struct{}{}
@@ -89,13 +82,7 @@ func (pk parking) offer(n *Node) {
 
 func (set *parkedSet) suits(n *Node) bool {
 	size := &set.key.shape.size
-	if !n.partition.calc.Fits(size, &n.free) && !(set.key.mayReserve && n.reservableFor(size)) {
-		return false
-	}
-	if k := set.key.only; k != nil {
-		return k.admits(n, k.locality)
-	}
-	return !set.blacklist.has(n)
+	return (n.partition.calc.Fits(size, &n.free) || set.key.mayReserve && n.reservableFor(size)) && set.key.filter.admits(n)
 }
 
 func (pk parking) wakeAll(place string) {

@@ -8,12 +8,7 @@ import (
 	"time"
 
 	"heddle/internal/policy"
-)
-
-// A partition's nodes serve two pools of asks.
-const (
-	own  = 0 // the asks that name it
-	lent = 1 // after those, if it is not exclusive, the asks for the default partition
+	"heddle/internal/resource"
 )
 
 // partition is a set of nodes, and all that is counted in it.
@@ -32,8 +27,8 @@ type partition struct {
 	// which always pack.
 	free, gpus nodeIndex
 
-	// calc, capacities and every share's limits are those of the last refresh.
-	calc        Calculator
+	// calc, capacities and every queue's limits are those of the last refresh.
+	calc        resource.Calculator
 	capacities  []policy.Share
 	stale       bool
 	refreshedAt instant
@@ -45,28 +40,12 @@ type partition struct {
 	userCount int
 	pools     [2]pool
 
-	// reservations are oldest first, and reservedShapes are their shapes. ripe
+	// reservations are oldest first, and reservedShapes are their shapes. fillable
 	// holds those whose nodes have room. While recheck is set, one may be fillable.
 	reservations   []*reservation
 	reservedShapes []*shape
 	fillable       heap[reservation]
 	recheck        bool
-}
-
-// pool is the demand on a partition from its own asks, or from borrowers.
-type pool struct {
-	*partition
-	kind int
-	// busy is set while a decision may be possible.
-	busy   bool
-	shapes map[vector]*shape
-	// wanted holds the shapes of the lines that are awake.
-	wanted []*shape
-	// closed holds the shapes that are known to have no node.
-	closed []*shape
-	parked parking
-	// toUnblock holds the lines whose blocked users may be within their limits again.
-	toUnblock []*waitQueue
 }
 
 // sizes counts nodes by their totals.
@@ -129,7 +108,7 @@ func (s *Scheduler) partition(name string) *partition {
 		s: s, name: name, exclusive: true,
 		hosts: map[string][]*Node{}, racks: map[string][]*Node{},
 	}
-	for kind := range p.pools {
+	for _, kind := range capacityKinds {
 		p.pools[kind] = pool{partition: p, kind: kind, shapes: map[vector]*shape{}, parked: parking{}}
 	}
 	s.partitions = slices.Insert(s.partitions, i, p)
@@ -185,12 +164,12 @@ func (p *partition) reset() {
 		for _, n := range p.nodes {
 			n.close()
 		}
-		p.free, p.gpus = nodeIndex{dims: s.dims, sign: int64(sign(s.opts.Pack))}, nodeIndex{dims: s.dims, lead: s.gpu, sign: +1}
+		p.free, p.gpus = s.newIndexes()
 		for _, n := range p.nodes {
 			n.open()
 		}
 	}
-	p.calc = NewCalculator(s.dims, p.total, s.policy.MinAllocation)
+	p.calc = s.policy.Calculator(p.total)
 	p.outdate()
 	p.refreshedAt = -never
 }
@@ -202,7 +181,7 @@ func (p *partition) outdate() {
 }
 
 // A refresh walks every queue and user. Where they are many, refreshes are
-// spaced so that a crowd of new nodes or queues shares one.
+// spaced so that many new nodes or queues share one.
 const (
 	cheapRefresh   = 256
 	refreshSpacing = 20 * time.Microsecond // for each queue and user
@@ -238,7 +217,7 @@ func (p *partition) refresh() {
 	s := p.s
 	s.orderQueues()
 	p.stale, p.refreshedAt = false, s.now
-	p.calc = NewCalculator(s.dims, p.total, s.policy.MinAllocation)
+	p.calc = s.policy.Calculator(p.total)
 	p.capacities = s.policy.Shares(p.name, p.total, s.busySince)
 	p.rationed = slices.ContainsFunc(p.capacities, func(c policy.Share) bool { return !c.Withheld.IsZero() })
 	for _, qp := range p.queues {
@@ -257,4 +236,12 @@ func (p *partition) refresh() {
 	p.recheck, p.pools[own].busy = true, true
 	s.changes.Limits = true
 	s.markDirty()
+}
+
+// currentCapacities is for a reader, who must not cause a refresh.
+func (p *partition) currentCapacities() []policy.Share {
+	if p.stale {
+		return p.s.policy.Shares(p.name, p.total, p.s.busySince)
+	}
+	return p.capacities
 }

@@ -37,18 +37,20 @@ type preemptTask struct {
 	leaf   *queuePartition
 	within bool
 	asks   []*ask
-	// used holds the nodes that the leaf uses, if the errand is within it.
+	// used holds the nodes that the leaf uses, if the task is within it.
 	used  []*Node
 	begun bool
-	// claimed may go up to quota.
+	// The task ends once what it has claimed reaches its quota for the round.
 	claimed, quota vector
 
-	// The search for the first ask has tried so many nodes in vain.
-	tried   int
+	// tried counts the nodes that were searched in vain for the first ask.
+	tried int
+	// masters is set for a second pass over the nodes, which may take masters.
 	masters bool
 }
 
-// victimSearchKey is what decides, for an ask that takes any node, whether victims can be found.
+// victimSearchKey is all that a search for victims depends on, if the ask takes
+// any node. A search that fails is not repeated for that key in the same round.
 type victimSearchKey struct {
 	size     vector
 	parent   *queuePartition
@@ -98,7 +100,8 @@ func (s *Scheduler) preempt() bool {
 	}
 	for work < preemptionWork && len(pr.tasks) > 0 {
 		done, finished := pr.runTask(pr.tasks[0], preemptionWork-work)
-		if work += done; finished {
+		work += done
+		if finished {
 			pr.tasks = pr.tasks[1:]
 		}
 	}
@@ -167,10 +170,10 @@ func (task *preemptTask) begin() {
 	slices.SortFunc(task.asks, func(a, b *ask) int { return cmp.Or(compareApps(a.app, b.app), a.rank.compare(&b.rank)) })
 	calc, settings := &qp.partition.calc, &qp.partition.s.policy.Preemption
 	if task.within {
-		task.quota, task.used = calc.Scaled(&qp.basis, settings.IntraQueue.MaxLimit, Ceil), qp.nodesInUse()
+		task.quota, task.used = calc.Scaled(&qp.basis, settings.IntraQueue.MaxLimit, resource.Ceil), qp.nodesInUse()
 	} else {
-		owed := qp.protected().Min(qp.Allocated.Add(qp.Pending)).Beyond(qp.Allocated.Add(qp.outlook.standing))
-		task.quota = calc.Scaled(&owed, settings.NaturalTermination, Ceil)
+		owed := qp.protected().Min(qp.Allocated.Add(qp.Pending)).Beyond(qp.Allocated.Add(qp.outlook.claimed))
+		task.quota = calc.Scaled(&owed, settings.NaturalTermination, resource.Ceil)
 	}
 	task.begun = true
 }
@@ -187,7 +190,7 @@ func (qp *queuePartition) nodesInUse() (nodes []*Node) {
 	return nodes
 }
 
-// runTask carries an errand on, for about so much work. A limit on a round lets
+// runTask carries a task on, for about so much work. A limit on a round lets
 // through the claim that passes it, or a large container could never be taken.
 func (pr *preemptor) runTask(task *preemptTask, budget int) (work int, finished bool) {
 	p := task.leaf.partition
@@ -195,14 +198,15 @@ func (pr *preemptor) runTask(task *preemptTask, budget int) (work int, finished 
 		task.begin()
 		work = 1 + 4*len(task.asks) + one(task.within)*task.leaf.AllocatedContainers
 	}
-	perRound := p.calc.Scaled(&p.total, p.s.policy.Preemption.PerRound, Ceil)
+	perRound := p.calc.Scaled(&p.total, p.s.policy.Preemption.PerRound, resource.Ceil)
 	for work < budget {
 		taken := pr.taken[p]
 		if len(task.asks) == 0 || p.s.mayKill() && (p.calc.Compare(&taken, &perRound) >= 0 || p.calc.Compare(&task.claimed, &task.quota) >= 0) {
 			return work, true
 		}
 		done, more := pr.claimFor(task, task.asks[0], budget-work)
-		if work += 1 + done; !more {
+		work += 1 + done
+		if !more {
 			task.asks, task.tried, task.masters = task.asks[1:], 0, false
 		}
 	}
@@ -223,12 +227,14 @@ func (pr *preemptor) claimFor(task *preemptTask, k *ask, budget int) (work int, 
 		return 0, false
 	}
 	vs := newVictimSearch(k, task.within)
-	if vs.masters = task.masters; !vs.entitled() {
+	vs.masters = task.masters
+	if !vs.entitled() {
 		return work, false
 	}
 	elsewhere, done := vs.victimsForLimits()
 	best := vs.optionOnReserved(elsewhere)
-	if work += done; best.node == nil && !pr.noVictims[key] {
+	work += done
+	if best.node == nil && !pr.noVictims[key] {
 		best, done = pr.search(task, vs, elsewhere, budget)
 		work += done
 	}
@@ -240,7 +246,7 @@ func (pr *preemptor) claimFor(task *preemptTask, k *ask, budget int) (work int, 
 	case !task.masters && !task.within && k.app.s.mayKill():
 		task.tried, task.masters = 0, true
 	default:
-		pr.noVictims[key] = pr.noVictims[key] || k.widest() == offSwitch && k.app.blacklist == nil
+		pr.noVictims[key] = pr.noVictims[key] || k.widestFilter().admitsAll()
 		return work, false
 	}
 	return work, true

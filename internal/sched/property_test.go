@@ -23,13 +23,14 @@ func TestProperties(t *testing.T) {
 	seen := map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			r := run{world: newWorld(t, uint64(seed)), seen: seen}
+			r := &run{world: newWorld(t, uint64(seed)), seen: seen}
+			r.s.observer = r
 			for i := range 250 {
 				if r.event(); r.chance(75) {
 					r.schedule()
 				}
 				if i%50 == 49 {
-					r.checkClone()
+					r.checkPreview()
 				}
 			}
 			r.settle()
@@ -53,6 +54,10 @@ var placementNames = []string{grant: "grant", borrow: "borrow", reserve: "reserv
 type run struct {
 	*world
 	seen map[string]int
+	// toActivate is what the naive scheduler activates, until that has been checked.
+	toActivate []*App
+	checked    bool
+	last       placement
 }
 
 func (pl placement) String() string {
@@ -62,38 +67,33 @@ func (pl placement) String() string {
 	return fmt.Sprintf("%s %v on %s for %s in %s, priority %d", placementNames[pl.kind], pl.ask.size[:3], pl.node.ID, pl.ask.app.ID, pl.ask.app.Queue, pl.ask.key.priority)
 }
 
-// schedule is Scheduler.Schedule, with a check between any two of its steps.
-func (r run) schedule() {
-	s := r.s
-	s.decisions.reset()
-	s.catchUp()
-	r.activate()
-	r.grantAll()
-	if s.preempt() {
-		r.checkPreempted()
-		r.grantAll()
-	}
-	if err := s.Check(); err != nil {
+func (r *run) schedule() {
+	r.s.Schedule()
+	if err := r.s.Check(); err != nil {
 		r.fatalf("%v", err)
 	}
 	r.checkReasons()
 }
 
-func (r run) activate() {
+func (r *run) activating() {
 	s := r.s
-	// Between reviews of all gates, only those whose applications changed must be up to date.
+	// Between reviews of all leaves, only those whose applications changed must be up to date.
 	all := !s.activations.dirty || s.now >= s.activations.reviewedAt+int64(s.opts.Heartbeat)
-	var want []*App
+	r.toActivate, r.checked = nil, false
 	for _, p := range s.partitions {
 		for _, q := range s.policy.Queues {
 			if qp := s.queues[q.Path].find(p); qp != nil && q.Leaf && s.hasNodes() && (all || qp.pending.due) {
-				want = append(want, newNaive(s, p).activations(q)...)
+				r.toActivate = append(r.toActivate, newNaive(s, p).activations(q)...)
 			}
 		}
 	}
-	s.activateAll()
-	got := slices.SortedFunc(slices.Values(s.decisions.Activated), compareAge)
-	if slices.SortFunc(want, compareAge); !slices.Equal(got, want) && !crossesPartitions(got, want) {
+}
+
+func (r *run) checkActivated() {
+	got := slices.SortedFunc(slices.Values(r.s.decisions.Activated), compareAge)
+	want := slices.SortedFunc(slices.Values(r.toActivate), compareAge)
+	r.checked = true
+	if !slices.Equal(got, want) && !crossesPartitions(got, want) {
 		r.fatalf("activated %v, and the naive scheduler %v", idsOf(got), idsOf(want))
 	}
 }
@@ -115,24 +115,25 @@ func idsOf(apps []*App) (ids []string) {
 	return ids
 }
 
-func (r run) grantAll() {
-	for {
-		want, got := naivePlacement(r.s), r.s.nextPlacement()
-		if got.node != want.node || got.node != nil && got != want {
-			r.fatalf("decided: %v\n  naive: %v", got, want)
-		}
-		if got.node == nil {
-			return
-		}
+func (r *run) placing(got placement) {
+	if !r.checked {
+		r.checkActivated()
+	}
+	if last := r.last; last.node != nil {
+		r.checkBounds(last.ask, last.node, last.kind == grant || last.kind == reserve)
+	}
+	if want := naivePlacement(r.s); got.node != want.node || got.node != nil && got != want {
+		r.fatalf("decided: %v\n  naive: %v", got, want)
+	}
+	r.last = got
+	if got.node != nil {
 		r.logf("-> %v", got)
 		r.seen[placementNames[got.kind]]++
-		got.apply()
-		r.checkBounds(got.ask, got.node, got.kind == grant || got.kind == reserve)
 	}
 }
 
 // checkBounds checks that a decision overfilled neither its node nor a queue.
-func (r run) checkBounds(k *ask, n *Node, limited bool) {
+func (r *run) checkBounds(k *ask, n *Node, limited bool) {
 	nv := newNaive(r.s, n.partition)
 	if free, _ := freeOn(n); n.reservation == nil && nv.over(vector{}, k.size, free.Add(k.size)) != nil {
 		r.fatalf("%s is overfull", n.ID)
@@ -144,8 +145,8 @@ func (r run) checkBounds(k *ask, n *Node, limited bool) {
 	}
 }
 
-// checkPreempted checks that each victim had notice, and that its ask started.
-func (r run) checkPreempted() {
+// preempted checks that each victim had notice, and that its ask started.
+func (r *run) preempted() {
 	d := &r.s.decisions
 	for _, p := range d.Noticed {
 		p.Victim.Owner = r.s.now
@@ -161,13 +162,13 @@ func (r run) checkPreempted() {
 			r.fatalf("%s was killed, and %s got nothing", p.Victim.ID, p.For.ID)
 		}
 		if c := d.Granted[i]; c.appPart != nil {
-			r.checkBounds(&ask{app: c.App, size: c.Size}, c.Node, !c.borrowed && c.Node.partition.exclusive && len(d.Preempted) == 1)
+			r.checkBounds(&ask{app: c.App, demand: &demand{size: c.Size}}, c.Node, !c.borrowed && c.Node.partition.exclusive && len(d.Preempted) == 1)
 		}
 	}
 }
 
 // checkReasons checks that every wait has a reason, and that it is true.
-func (r run) checkReasons() {
+func (r *run) checkReasons() {
 	for _, a := range r.apps {
 		waits := r.s.Explain(a)
 		if waiting := a.running && (!a.active || len(a.open) > 0); waiting != (len(waits) > 0) {
@@ -190,7 +191,7 @@ func (r run) checkReasons() {
 	}
 }
 
-func (r run) checkReason(a *App, k *ask, reason Reason, p *partition, at *queue) {
+func (r *run) checkReason(a *App, k *ask, reason Reason, p *partition, at *queue) {
 	r.seen[reason.String()]++
 	if !newNaive(r.s, p).isTrue(r.s, a, k, reason, r.s.policy.Queue(at.Path)) {
 		r.fatalf("%s does not wait for %s in %s: %+v", a.ID, reason, at.Path, r.s.Explain(a))
@@ -203,7 +204,7 @@ func (nv *naive) isTrue(s *Scheduler, a *App, k *ask, reason Reason, q *policy.Q
 		size = k.size
 	}
 	overMaximum := func(size vector) bool { return nv.over(nv.usedIn(q), size, nv.capacities[q.Index].Maximum) != nil }
-	anywhere := &ask{app: &App{}, size: size, locality: offSwitch}
+	anywhere := &ask{app: &App{}, demand: &demand{size: size}, locality: offSwitch}
 	switch reason {
 	case ParallelApps:
 		return nv.parallelLimitReached(a)
@@ -224,12 +225,12 @@ func (nv *naive) isTrue(s *Scheduler, a *App, k *ask, reason Reason, q *policy.Q
 	case Locality:
 		return nv.place(k) == nil && k.locality != offSwitch && nv.place(anywhere) != nil
 	case Blacklist:
-		return nv.place(&ask{app: a, size: size, locality: offSwitch}) == nil && nv.place(anywhere) != nil
+		return nv.place(&ask{app: a, demand: &demand{size: size}, locality: offSwitch}) == nil && nv.place(anywhere) != nil
 	case Behind:
 		first := s.queues[q.Path].find(k.partition).waitQueues[own].keptFor
 		return first.count > 0 && under(first.app.Queue, q) && overMaximum(first.size)
 	}
-	// Only an application at the gate may wait for its turn, until the next review.
+	// Only a pending application may wait for its turn, until the next review.
 	return reason == Turn && k == nil && s.activations.next(s) != never
 }
 
@@ -247,7 +248,7 @@ func (nv *naive) parallelLimitReached(a *App) bool {
 
 // settle lets time pass with no events, except that every victim of preemption
 // asks for its container again. That must come to an end.
-func (r run) settle() {
+func (r *run) settle() {
 	for range 2000 {
 		r.schedule()
 		for _, p := range slices.Clone(r.s.decisions.Preempted) {
@@ -269,7 +270,7 @@ func (r run) settle() {
 // checkGuarantees checks that, at rest with preemption on, no leaf below its
 // guarantee has an ask that the end of one container of a leaf and branch
 // beyond theirs would let in.
-func (r run) checkGuarantees() {
+func (r *run) checkGuarantees() {
 	for _, p := range r.s.partitions {
 		nv := newNaive(r.s, p)
 		nv.reserved = nil // preemption goes by what is allocated
@@ -312,38 +313,32 @@ func (nv *naive) victimFor(q *policy.Queue, k *ask) *Container {
 	return nil
 }
 
-// checkClone checks that a copy shows the same figures, and that under a new
-// policy it decides what the original then does.
-func (r run) checkClone() {
-	s, twin := r.s, r.s.Clone()
-	if err := twin.Check(); err != nil {
-		r.fatalf("the copy: %v", err)
+// checkPreview checks that a preview shows the same figures, and that under a
+// new policy it grants what the original then does.
+func (r *run) checkPreview() {
+	s, preview := r.s, r.s.Snapshot().Preview()
+	if got, want := preview.Partitions(), s.Partitions(); !reflect.DeepEqual(got, want) {
+		r.fatalf("the preview has %v, not %v", got, want)
 	}
-	if got, want := twin.Partitions(), s.Partitions(); !reflect.DeepEqual(got, want) {
-		r.fatalf("the copy has %v, not %v", got, want)
-	}
-	r.logf("refresh, on a copy too")
+	r.logf("refresh, on a preview too")
 	next := r.policy()
 	var granted [2][]string
-	for i, each := range []*Scheduler{twin, s} {
+	for i, each := range []*Scheduler{preview, s} {
 		if err := each.SetPolicy(next); err != nil {
 			r.fatalf("%v", err)
 		}
-		each.decisions.reset()
-		each.catchUp()
-		each.activateAll()
-		each.grantAll()
-		for _, c := range each.decisions.Granted {
+		each.preemptor.resumeAt = each.now + 1 // a preview knows no victims
+		for _, c := range each.Schedule().Granted {
 			granted[i] = append(granted[i], fmt.Sprint(c.ID, " on ", c.Node.ID))
 		}
 	}
 	if !slices.Equal(granted[0], granted[1]) {
-		r.fatalf("the copy granted %v, and the original %v", granted[0], granted[1])
+		r.fatalf("the preview granted %v, and the original %v", granted[0], granted[1])
 	}
 }
 
 // empty ends every application, and checks that nothing is left behind.
-func (r run) empty() {
+func (r *run) empty() {
 	for _, a := range r.apps {
 		r.s.RemoveApp(a)
 	}

@@ -28,6 +28,8 @@ type queuePartition struct {
 
 	limits              *policy.Limits
 	guaranteed, maximum vector
+	// hasLimits is false until the first refresh after it was made.
+	hasLimits bool
 	// basis is the guarantee, or the minimum allocation if that is more.
 	basis vector
 
@@ -47,7 +49,7 @@ type queuePartition struct {
 	contenders int
 }
 
-// find returns the queue's share in p, or nil if it has had no use for one.
+// find returns the queue's totals in p, or nil if it has had no use for one.
 func (q *queue) find(p *partition) *queuePartition {
 	for _, qp := range q.partitions {
 		if qp.partition == p {
@@ -57,7 +59,7 @@ func (q *queue) find(p *partition) *queuePartition {
 	return nil
 }
 
-// in returns the queue's share in p, and creates it if need be.
+// in returns the queue's totals in p, and creates it if need be.
 func (q *queue) in(p *partition) *queuePartition {
 	qp := q.find(p)
 	if qp == nil {
@@ -71,12 +73,13 @@ func (q *queue) in(p *partition) *queuePartition {
 	return qp
 }
 
-// setLimits copies the share's figures from the last refresh. While the
-// partition is stale, a new share has none.
+// setLimits copies the queue's figures from the last refresh. While the
+// partition is stale, a new queue has none.
 func (qp *queuePartition) setLimits() {
 	p := qp.partition
 	qp.limits = qp.queue.In(p.name)
 	if !p.stale {
+		qp.hasLimits = true
 		qp.guaranteed, qp.maximum = p.capacities[qp.queue.index].Guaranteed, p.capacities[qp.queue.index].Maximum
 	}
 	qp.basis = *p.calc.Max(&qp.guaranteed, &p.calc.Step)
@@ -90,8 +93,8 @@ func (qp *queuePartition) hasGuarantee() bool {
 	return qp.partition.calc.Short(&qp.guaranteed, &vector{}) != 0
 }
 
-// exceeds returns the types in which size would take the share past its maximum.
-func (qp *queuePartition) exceeds(size *vector) TypeSet {
+// exceeds returns the types in which size would take the queue past its maximum.
+func (qp *queuePartition) exceeds(size *vector) resource.TypeSet {
 	return qp.partition.calc.Exceeds(&qp.used, size, &qp.maximum)
 }
 
@@ -113,7 +116,7 @@ type appPartition struct {
 	Usage
 }
 
-// in returns the application's holding in p, and creates it if need be.
+// in returns the application's totals in p, and creates it if need be.
 func (a *App) in(p *partition) *appPartition {
 	for _, ap := range a.partitions {
 		if ap.leaf.partition == p {

@@ -9,18 +9,18 @@ type reservation struct {
 	node   *Node
 	shape  *shape
 	serial int64
-	// fillable is its place in partition.ripe.
+	// fillable is its place in partition.fillable.
 	fillable slot[reservation]
 }
 
 // mayReserve keeps reservations to half of a partition's nodes.
 func (o *pool) mayReserve() bool {
-	return o.kind == own && len(o.reservations) < max(1, o.usable/2) && o.free.mayFit(&o.calc.Step)
+	return o.kind.reservable() && len(o.reservations) < max(1, o.usable/2) && o.free.mayFit(&o.calc.Step)
 }
 
 // mayReserve keeps a leaf's reservations, and so an application's, to a quarter of the nodes.
 func (wq *waitQueue) mayReserve() bool {
-	return wq.pool.kind == own && wq.queuePart.ReservedContainers < max(1, wq.pool.usable/4)
+	return wq.pool.kind.reservable() && wq.queuePart.ReservedContainers < max(1, wq.pool.usable/4)
 }
 
 // reservableFor reports whether an open node is worth holding for size: it has
@@ -30,34 +30,8 @@ func (n *Node) reservableFor(size *vector) bool {
 	return calc.Fits(&calc.Step, &n.free) && calc.Exceeds(&n.masters, size, &n.Total) == 0
 }
 
-// nodeToReserve returns the node to reserve for an ask that takes any, or nil. The shape has no room.
-func (sh *shape) nodeToReserve() *Node {
-	if sh.noneReservable {
-		return nil
-	}
-	n := sh.emptiest(func(n *Node) bool { return n.reservableFor(&sh.size) })
-	sh.noneReservable = n == nil
-	return n
-}
-
-// nodeToReserve returns the node to reserve for a picky ask, or nil. An ask reserves
-// only once it has waited out its locality delays.
-func (k *ask) nodeToReserve(sh *shape) *Node {
-	if !k.mayReserve() || sh.pool.kind != own {
-		return nil
-	}
-	return sh.emptiest(func(n *Node) bool { return n.reservableFor(&sh.size) && k.admits(n, k.locality) })
-}
-
+// mayReserve reports whether the ask has waited out its locality delays. An increase never reserves.
 func (k *ask) mayReserve() bool { return k.grows == nil && !k.delay.queued() }
-
-func (sh *shape) emptiest(accept func(*Node) bool) *Node {
-	direction := forward
-	if sh.index.sign > 0 {
-		direction = backward
-	}
-	return sh.index.find(&sh.pool.calc.Step, direction, accept)
-}
 
 func (k *ask) reserve(n *Node) {
 	p := n.partition
@@ -81,7 +55,8 @@ func (r *reservation) drop() {
 	p := n.partition
 	n.reservation = nil
 	k.reservations, p.reservations = r.leave(k.reservations), r.leave(p.reservations)
-	if r.shape.reservations = r.leave(r.shape.reservations); len(r.shape.reservations) == 0 {
+	r.shape.reservations = r.leave(r.shape.reservations)
+	if len(r.shape.reservations) == 0 {
 		p.reservedShapes = without(p.reservedShapes, r.shape)
 	}
 	p.fillable.remove(&r.fillable)
@@ -133,6 +108,8 @@ func (p *partition) nextFill() (first placement) {
 			}
 			if n := r.ask.place(sh); n != nil {
 				first = placement{ask: r.ask, node: n, kind: fill, from: r}
+			} else if !r.ask.constrained {
+				sh.markNoRoom()
 			}
 		}
 	}

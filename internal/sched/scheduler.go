@@ -48,7 +48,7 @@ type Scheduler struct {
 
 	apps map[yarnid.App]*App
 	// runnable counts each user's applications that are past max-parallel-apps,
-	// and backlog holds the others, oldest first.
+	// and nonRunnable holds the others, oldest first.
 	runnable    map[string]int
 	nonRunnable []*App
 
@@ -56,10 +56,28 @@ type Scheduler struct {
 	delays      timers[ask]
 	preemptor   preemptor
 	watch       watch
-	holders     map[holderScope][]Holder // as explanations have found them since the last stir
+	holders     map[holderScope][]Holder // as explanations have found them since markDirty
+	blacklists  map[string]*blacklist
 	changes     Changes
 	decisions   Decisions
+	observer    observer
 }
+
+// observer is told of each step of Schedule, so that a test can judge it.
+type observer interface {
+	// activating comes before applications are activated.
+	activating()
+	// placing comes before each placement is applied, and without a node when there is no more.
+	placing(placement)
+	// preempted comes after the preemption that was due.
+	preempted()
+}
+
+type noObserver struct{}
+
+func (noObserver) activating()       {}
+func (noObserver) placing(placement) {}
+func (noObserver) preempted()        {}
 
 // New returns a scheduler with the default partition, and no nodes.
 func New(p *policy.Policy, opts Options, now time.Time) *Scheduler {
@@ -72,7 +90,7 @@ func New(p *policy.Policy, opts Options, now time.Time) *Scheduler {
 	s := &Scheduler{
 		opts: opts, start: now,
 		nodes: map[string]*Node{}, queues: map[string]*queue{},
-		apps: map[yarnid.App]*App{}, runnable: map[string]int{},
+		apps: map[yarnid.App]*App{}, runnable: map[string]int{}, blacklists: map[string]*blacklist{}, observer: noObserver{},
 	}
 	s.install(p)
 	s.partition("")
@@ -112,8 +130,10 @@ func (s *Scheduler) Schedule() *Decisions {
 		return &s.decisions
 	}
 	s.catchUp()
+	s.observer.activating()
 	s.activateAll()
 	if s.grantAll() && s.preempt() {
+		s.observer.preempted()
 		s.grantAll()
 	}
 	return &s.decisions
@@ -136,6 +156,7 @@ func (s *Scheduler) catchUp() {
 func (s *Scheduler) grantAll() bool {
 	for range stepsPerCall {
 		pl := s.nextPlacement()
+		s.observer.placing(pl)
 		if pl.node == nil {
 			return true
 		}

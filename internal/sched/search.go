@@ -1,5 +1,7 @@
 package sched
 
+import "heddle/internal/resource"
+
 // placement is one decision. Without a node it is none.
 type placement struct {
 	ask  *ask
@@ -21,7 +23,7 @@ const (
 // nextPlacement finds the next decision. Reservations come first, then each
 // partition's own asks, then the borrowers.
 func (s *Scheduler) nextPlacement() placement {
-	for kind := range 2 {
+	for _, kind := range capacityKinds {
 		for _, p := range s.partitions {
 			o := &p.pools[kind]
 			if !o.busy {
@@ -37,7 +39,7 @@ func (s *Scheduler) nextPlacement() placement {
 }
 
 func (o *pool) nextPlacement() placement {
-	if o.kind == own && o.recheck {
+	if o.kind.reservable() && o.recheck {
 		if pl := o.nextFill(); pl.node != nil {
 			return pl
 		}
@@ -65,7 +67,7 @@ func (pl placement) apply() {
 	}
 }
 
-// searchChildren returns the first move below a parent.
+// searchChildren returns the first placement below a parent.
 func (wq *waitQueue) searchChildren() placement {
 	wq.kept = 0
 	for i := 0; i < len(wq.ready); {
@@ -87,21 +89,21 @@ func (wq *waitQueue) searchChildren() placement {
 }
 
 func (wq *waitQueue) allKept() bool {
-	for wq != nil && wq.kept != AllTypes {
+	for wq != nil && wq.kept != resource.AllTypes {
 		wq = wq.parent
 	}
 	return wq != nil
 }
 
-// searchLeaf returns the first move in a leaf. If there is none, and only the
-// leaf's own events or a node can change that, the line goes to sleep.
+// searchLeaf returns the first placement in a leaf. If there is none, and only the
+// leaf's own events or a node can change that, the wait queue goes to sleep.
 func (wq *waitQueue) searchLeaf() placement {
 	wq.kept = 0
 	for _, sb := range wq.buckets {
 		sb.passed = sb.stillWaits()
 	}
 	heldAbove := false
-	for wq.kept != AllTypes {
+	for wq.kept != resource.AllTypes {
 		sb := wq.firstBucket()
 		if sb == nil {
 			break
@@ -120,14 +122,15 @@ func (wq *waitQueue) searchLeaf() placement {
 	return placement{}
 }
 
-// stillWaits reports whether a group that was found to have no node has had no
-// news since, and has no cause to keep room either.
+// stillWaits reports whether a search can skip the bucket: it had no node last
+// time, and none has been offered since. A bucket over the queue's maximum is
+// not skipped, because passesMaximum must keep room for it.
 func (sb *shapeBucket) stillWaits() bool {
 	wq := sb.waitQueue
 	return sb.awaitsRoom && (sb.awaitsReservable || !wq.mayReserve()) && wq.queuePart.exceeds(&sb.shape.size) == 0
 }
 
-// firstBucket returns the group with the first ask that is yet to be dealt with.
+// firstBucket returns the bucket with the first ask that is yet to be dealt with.
 func (wq *waitQueue) firstBucket() (first *shapeBucket) {
 	for _, sb := range wq.buckets {
 		if sb.passed || len(sb.users) == 0 || sb.shape.tooLarge {
@@ -140,8 +143,8 @@ func (wq *waitQueue) firstBucket() (first *shapeBucket) {
 	return first
 }
 
-// try returns the move for a group's first ask, as far as the leaf and the
-// nodes decide it. Otherwise it takes the ask, its user or its group out of the search.
+// try returns the placement for a bucket's first ask, as far as the leaf and the
+// nodes decide it. Otherwise it takes the ask, its user or its bucket out of the search.
 func (wq *waitQueue) try(sb *shapeBucket) placement {
 	e := sb.head()
 	if !e.user.withinLimit() {
@@ -160,13 +163,13 @@ func (wq *waitQueue) try(sb *shapeBucket) placement {
 	return pl
 }
 
-// passesMaximum reports whether the line's maximum lets k through. If not, k keeps the
-// room that is left from the asks after it, or a stream of small containers
-// would starve it. It does not if only the end of a master could let it in, as
-// that master may be waiting for those very asks.
+// passesMaximum reports whether the queue's maximum lets k through. If it does
+// not, what is left under the maximum is kept for k, or a stream of smaller asks
+// would starve it. Nothing is kept if k could start only after a master ends,
+// because that master may be waiting for those smaller asks.
 func (wq *waitQueue) passesMaximum(sb *shapeBucket, k *ask) bool {
 	qp, sh := wq.queuePart, sb.shape
-	if wq.pool.kind == lent {
+	if !wq.pool.kind.bounded() {
 		return true
 	}
 	if wq.kept&sh.types != 0 {
@@ -177,15 +180,15 @@ func (wq *waitQueue) passesMaximum(sb *shapeBucket, k *ask) bool {
 		return true
 	}
 	if !sb.constrained && wq.pool.calc.Exceeds(&qp.masters, &sh.size, &qp.maximum) == 0 {
-		if short&BasicTypes != 0 {
-			short = AllTypes
+		if short&resource.BasicTypes != 0 {
+			short = resource.AllTypes
 		}
 		wq.kept, wq.keptFor = wq.kept|short, k
 	}
 	return false
 }
 
-// passesMaximumsAbove is clear for a leaf's ancestors. The root has no limit but its
+// passesMaximumsAbove is passesMaximum for a leaf's ancestors. The root has no limit but its
 // nodes, so that a full cluster can still reserve.
 func (wq *waitQueue) passesMaximumsAbove(sb *shapeBucket, k *ask) bool {
 	for above := wq.parent; above.parent != nil; above = above.parent {
@@ -197,26 +200,27 @@ func (wq *waitQueue) passesMaximumsAbove(sb *shapeBucket, k *ask) bool {
 }
 
 // findNode returns a grant, or failing that a reservation. If only this ask's
-// own wishes rule the nodes out, it is parked.
+// own filter rules the nodes out, it is parked.
 func (e *entry) findNode() placement {
 	k, sh, wq := e.ask, e.shape(), e.user.waitQueue
 	if n := k.place(sh); n != nil {
-		if wq.pool.kind == lent {
-			return placement{ask: k, node: n, kind: borrow}
-		}
-		return placement{ask: k, node: n, kind: grant}
+		return placement{ask: k, node: n, kind: wq.pool.kind.placement()}
+	}
+	if !sh.noRoom && (!k.constrained || sh.index.find(&sh.size, forward, nil) == nil) {
+		sh.markNoRoom()
 	}
 	mayReserve := wq.mayReserve() && wq.pool.mayReserve()
-	if !k.constrained {
-		if !mayReserve {
-			return placement{}
-		}
-		return placement{ask: k, node: sh.nodeToReserve(), kind: reserve}
+	var n *Node
+	if sh.noRoom && mayReserve {
+		n = sh.nodeToReserve(nodeFilter{})
 	}
-	if sh.place() == nil && (!mayReserve || sh.nodeToReserve() == nil) {
-		return placement{}
+	if !k.constrained || sh.noRoom && n == nil {
+		return placement{ask: k, node: n, kind: reserve}
 	}
-	n := k.nodeToReserve(sh)
+	n = nil
+	if k.mayReserve() && wq.pool.kind.reservable() {
+		n = sh.nodeToReserve(k.filter())
+	}
 	if n != nil && mayReserve {
 		return placement{ask: k, node: n, kind: reserve}
 	}

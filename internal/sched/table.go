@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -157,10 +158,8 @@ func (k *ask) apply(row *Ask, most *vector) {
 		return
 	}
 	if row.Count > 0 {
-		size := s.normalise(&row.Size, most)
-		k.reshape(s.partition(partitionOf(row, a.queue.Settings, a.Partition)), &size)
+		k.setDemand(demand{s.normalise(&row.Size, most), s.partition(partitionOf(row, a.queue.Settings, a.Partition)), row.Strict})
 	}
-	k.strict = row.Strict
 	k.setCount(row.Count)
 }
 
@@ -171,7 +170,7 @@ func (a *App) sweepAsks() {
 		if k.count > 0 {
 			continue
 		}
-		k.unshape()
+		k.clearDemand()
 		if len(k.hosts)+len(k.racks) == 0 {
 			delete(a.asks, key)
 		}
@@ -233,15 +232,45 @@ func (a *App) Asks() (rows []Ask) {
 
 func (k *ask) rows() []Ask {
 	row := Ask{Priority: k.key.priority, RequestID: k.key.requestID, Size: k.size}
-	demand := row
-	demand.Place, demand.Count, demand.Strict = Anywhere, k.count, k.strict
-	demand.Partition, demand.Labelled = k.partition.name, true
-	rows := []Ask{demand}
-	for _, wishes := range []map[string]preference{k.racks, k.hosts} {
-		for _, row.Place = range slices.Sorted(maps.Keys(wishes)) {
-			row.Count, row.Strict = wishes[row.Place].count, wishes[row.Place].strict
+	rows := []Ask{k.row(k.key, k.count)}
+	for _, named := range []map[string]preference{k.racks, k.hosts} {
+		for _, row.Place = range slices.Sorted(maps.Keys(named)) {
+			row.Count, row.Strict = named[row.Place].count, named[row.Place].strict
 			rows = append(rows, row)
 		}
 	}
 	return rows
+}
+
+func (d *demand) row(key askKey, count int) Ask {
+	return Ask{
+		Priority: key.priority, RequestID: key.requestID, Place: Anywhere, Count: count,
+		Size: d.size, Strict: d.strict, Partition: d.partition.name, Labelled: true,
+	}
+}
+
+// AskAgain puts back the rows that a grant used up, for a master that never heard of it.
+func (s *Scheduler) AskAgain(c *Container) error {
+	if c.demand == nil {
+		return nil
+	}
+	key := askKey{c.Priority, c.RequestID}
+	k := cmp.Or(c.App.asks[key], &ask{})
+	rows := []Ask{c.demand.row(key, k.count+1)}
+	if rack := c.Node.Rack; c.used.rack {
+		rows = append(rows, Ask{Priority: c.Priority, RequestID: c.RequestID, Place: rack, Count: k.racks[rack].count + 1, Strict: c.used.strictRack})
+	}
+	if host := c.Node.Host; c.used.host {
+		rows = append(rows, Ask{Priority: c.Priority, RequestID: c.RequestID, Place: host, Count: k.hosts[host].count + 1})
+	}
+	return s.SetAsks(c.App, rows)
+}
+
+// WithdrawAsks cancels every row of the application's table.
+func (s *Scheduler) WithdrawAsks(a *App) {
+	for _, k := range a.allAsks() {
+		if k.grows == nil {
+			k.cancel()
+		}
+	}
 }

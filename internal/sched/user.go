@@ -24,7 +24,7 @@ type userPartition struct {
 	dominant int // the type of which it holds the largest share
 	used     vector
 	waiting  [2]waitingUser
-	at       int // its index in share.members
+	at       int // its index in leaf.users
 
 	reserved, amUsed vector
 	outlook          outlook
@@ -32,7 +32,7 @@ type userPartition struct {
 	contends         bool
 }
 
-// waitingUser is one user in one line.
+// waitingUser is one user in one wait queue.
 type waitingUser struct {
 	userPart  *userPartition
 	waitQueue *waitQueue
@@ -40,8 +40,8 @@ type waitingUser struct {
 	// any, the user is active.
 	asks    int
 	buckets []*userBucket
-	// blocked is set once the user is found over their limit. Their lanes are
-	// then out of the line, until line.unblock finds them within it.
+	// blocked is set once the user is found over their limit. Their buckets are
+	// then out of the wait queue, until unblock finds them within it.
 	blocked bool
 }
 
@@ -82,7 +82,7 @@ func (u *user) in(p *partition) *userPartition {
 	return up
 }
 
-func (up *userPartition) waitingFor(kind int) *waitingUser {
+func (up *userPartition) waitingFor(kind capacityKind) *waitingUser {
 	wu := &up.waiting[kind]
 	if wu.waitQueue == nil {
 		wu.userPart, wu.waitQueue = up, up.leaf.waitQueue(kind)
@@ -117,7 +117,7 @@ func (up *userPartition) addDominant() {
 	up.leaf.dominantSum[up.dominant] += up.used[up.dominant]
 }
 
-// countAsks adds n to the seat's outstanding asks.
+// countAsks adds n to the user's outstanding asks.
 func (wu *waitingUser) countAsks(n int) {
 	wq, up := wu.waitQueue, wu.userPart
 	was := wu.asks > 0

@@ -4,22 +4,16 @@ import (
 	"cmp"
 	"slices"
 
-	"heddle/internal/policy"
+	"heddle/internal/resource"
 )
 
 // userCap is the most that the limit of a user of weight 1 can be.
-func (qp *queuePartition) userCap(kind int) vector {
-	calc := &qp.partition.calc
-	factor := qp.limits.UserLimitFactor.Value
-	switch {
-	case kind == lent:
-		return calc.Total
-	case factor == policy.NoUserLimitFactor || !qp.hasGuarantee():
-		most := qp.maximum
-		calc.Down(&most)
-		return most
+func (qp *queuePartition) userCap(kind capacityKind) vector {
+	if !kind.bounded() {
+		return qp.partition.calc.Total
 	}
-	return calc.Scaled(&qp.basis, factor, Floor)
+	most, _ := qp.limits.UserCap(&qp.partition.calc, &qp.guaranteed, &qp.maximum)
+	return most
 }
 
 // userTerms are the two terms of the user limit that vary with use.
@@ -32,10 +26,10 @@ type userTerms struct {
 func (qp *queuePartition) userTerms(activeUsed *vector, activeWeight int64) (t userTerms) {
 	calc := &qp.partition.calc
 	current := qp.current()
-	t.least = calc.Scaled(&current, qp.limits.MinUserLimitPercent.Value/100, Ceil)
+	t.least = calc.Scaled(&current, qp.limits.MinUserLimitPercent.Value/100, resource.Ceil)
 	if activeWeight > 0 {
 		for r := range calc.Dims {
-			t.even[r] = Ceil(float64(activeUsed[r]+calc.Step[r]) * unitWeight / float64(activeWeight))
+			t.even[r] = resource.Ceil(float64(activeUsed[r]+calc.Step[r]) * unitWeight / float64(activeWeight))
 		}
 	}
 	return t
@@ -59,21 +53,21 @@ func (qp *queuePartition) current() vector {
 }
 
 // base is the limit of a user of weight 1.
-func (t *userTerms) base(calc *Calculator, most *vector) vector {
+func (t *userTerms) base(calc *resource.Calculator, most *vector) vector {
 	base := *calc.Min(calc.Max(&t.even, &t.least), most)
 	calc.Up(&base)
 	return base
 }
 
 // weighted is the limit of a user of some weight.
-func (c *Calculator) weighted(base *vector, weight int64) vector {
-	limit := c.Scaled(base, float64(weight)/unitWeight, Floor)
+func weighted(c *resource.Calculator, base *vector, weight int64) vector {
+	limit := c.Scaled(base, float64(weight)/unitWeight, resource.Floor)
 	c.Down(&limit)
 	return limit
 }
 
 // userBase returns the limit of a user of weight 1. It is worked out when it is
-// asked for, and kept until the line is next woken.
+// asked for, and kept until the wait queue is next woken.
 func (wq *waitQueue) userBase() *vector {
 	if !wq.baseKnown {
 		terms := wq.queuePart.userTerms(&wq.activeUsed, wq.activeWeight)
@@ -83,7 +77,7 @@ func (wq *waitQueue) userBase() *vector {
 }
 
 func (wu *waitingUser) limit() vector {
-	return wu.waitQueue.pool.calc.weighted(wu.waitQueue.userBase(), wu.userPart.user.weight)
+	return weighted(&wu.waitQueue.pool.calc, wu.waitQueue.userBase(), wu.userPart.user.weight)
 }
 
 // withinLimit reports whether the user may have another container. As in Hadoop the
@@ -106,12 +100,12 @@ func (wq *waitQueue) safeUse() (safe vector) {
 		calc.Dominant(&wq.queuePart.basis).Percent()*wq.queuePart.limits.MinUserLimitPercent.Value/100,
 		calc.Dominant(&wq.userCap).Percent())
 	for r := range calc.Dims {
-		safe[r] = max(Floor(float64(calc.Total[r])*percent/100)-1, 0)
+		safe[r] = max(resource.Floor(float64(calc.Total[r])*percent/100)-1, 0)
 	}
 	return safe
 }
 
-// block takes a user who is over their limit out of the line.
+// block takes a user who is over their limit out of the wait queue.
 func (wq *waitQueue) block(wu *waitingUser) {
 	wu.blocked = true
 	wq.listBlocked(wu)

@@ -17,7 +17,7 @@ import (
 type victimSearch struct {
 	ask    *ask
 	leaf   *queuePartition
-	calc   *Calculator
+	calc   *resource.Calculator
 	within bool
 	// masters lets it take masters.
 	masters bool
@@ -26,9 +26,9 @@ type victimSearch struct {
 	// evenShare is the limit of a user of weight 1 if all the leaf's users were active.
 	evenShare vector
 
-	node        *Node
-	room        vector // on node, with the victims gone
-	lostMasters map[*queuePartition]vector
+	trial
+	// node is where the ask would start. It is nil while only limits are looked at.
+	node *Node
 	// reservedAbove is true if reservations that the ask outranks fill an ancestor's maximum.
 	reservedAbove bool
 }
@@ -50,8 +50,8 @@ func (qp *queuePartition) evenShare() vector {
 	}
 	calc, current, most := &qp.partition.calc, qp.current().Min(qp.maximum), qp.userCap(own)
 	terms := userTerms{
-		even:  calc.Scaled(&current, unitWeight/float64(max(weights, 1)), Ceil),
-		least: calc.Scaled(&current, qp.limits.MinUserLimitPercent.Value/100, Ceil),
+		even:  calc.Scaled(&current, unitWeight/float64(max(weights, 1)), resource.Ceil),
+		least: calc.Scaled(&current, qp.limits.MinUserLimitPercent.Value/100, resource.Ceil),
 	}
 	return terms.base(calc, &most)
 }
@@ -67,9 +67,9 @@ func (qp *queuePartition) protected() vector {
 }
 
 func (vs *victimSearch) expected(allocated vector, o *outlook) vector {
-	allocated.Grow(&o.supposed)
+	allocated.Grow(&o.tried)
 	if !vs.final {
-		allocated.Grow(&o.standing)
+		allocated.Grow(&o.claimed)
 	}
 	return allocated
 }
@@ -96,7 +96,7 @@ func (vs *victimSearch) entitled() bool {
 func (vs *victimSearch) mayTakeFrom(a *App) bool {
 	for c, refused := a.newest, 0; c != nil && refused < fewRefusals; c = c.older {
 		if c.claim == nil && c.appPart.leaf == vs.leaf {
-			if vs.mayTake(c, AllTypes) {
+			if vs.mayTake(c, resource.AllTypes) {
 				return true
 			}
 			refused++
@@ -115,7 +115,7 @@ func (vs *victimSearch) userOver() bool {
 // way only if its leaf is beyond its guarantee.
 func (vs *victimSearch) suits(n *Node) bool {
 	k := vs.ask
-	if n.Unusable || n.removed || n.partition != k.partition || !vs.calc.Fits(&k.size, &n.Total) || !k.admits(n, k.widest()) {
+	if n.Unusable || n.removed || n.partition != k.partition || !vs.calc.Fits(&k.size, &n.Total) || !k.widestFilter().admits(n) {
 		return false
 	}
 	r := n.reservation
@@ -130,10 +130,11 @@ func (vs *victimSearch) outranks(r *reservation) bool {
 
 // lacking returns the types in which the ask is still short, and in which the
 // end of c would help. With a nil c it returns all of them.
-func (vs *victimSearch) lacking(c *Container) (types TypeSet) {
+func (vs *victimSearch) lacking(c *Container) (types resource.TypeSet) {
 	size := &vs.ask.size
-	if c == nil || c.Node == vs.node {
-		types = vs.calc.Exceeds(&vector{}, size, &vs.room)
+	if vs.node != nil && (c == nil || c.Node == vs.node) {
+		room := vs.room()
+		types = vs.calc.Exceeds(&vector{}, size, &room)
 	}
 	for qp := vs.leaf; qp.parent != nil; qp = qp.parent {
 		held := vs.heldBy(qp)
@@ -142,7 +143,7 @@ func (vs *victimSearch) lacking(c *Container) (types TypeSet) {
 		}
 	}
 	if vs.within && (c == nil || c.appPart.userPart == vs.ask.appPart.userPart) && vs.userOver() {
-		types = AllTypes
+		types = resource.AllTypes
 	}
 	if c != nil {
 		types &= vs.calc.Short(&c.Size, &vector{})
@@ -151,7 +152,7 @@ func (vs *victimSearch) lacking(c *Container) (types TypeSet) {
 }
 
 // mayTake reports whether c may go for the sake of some types.
-func (vs *victimSearch) mayTake(c *Container, types TypeSet) bool {
+func (vs *victimSearch) mayTake(c *Container, types resource.TypeSet) bool {
 	qp := c.appPart.leaf
 	switch {
 	case vs.within:
@@ -165,7 +166,7 @@ func (vs *victimSearch) mayTake(c *Container, types TypeSet) bool {
 	}
 	if !vs.final {
 		promise := qp.protected()
-		ignored := vs.calc.Scaled(&promise, 1+vs.leaf.partition.s.policy.Preemption.IgnoredOverCapacity, Floor)
+		ignored := vs.calc.Scaled(&promise, 1+vs.leaf.partition.s.policy.Preemption.IgnoredOverCapacity, resource.Floor)
 		types &= vs.calc.Short(&qp.Allocated, &ignored)
 	}
 	// The victim's whole branch must be beyond its guarantee.
@@ -178,7 +179,12 @@ func (vs *victimSearch) mayTake(c *Container, types TypeSet) bool {
 
 // mayTakeMaster leaves a leaf the masters that its guarantee allows.
 func (vs *victimSearch) mayTakeMaster(qp *queuePartition) bool {
-	left, kept := qp.masters.Sub(vs.lostMasters[qp]), vs.calc.Scaled(&qp.guaranteed, qp.limits.MaxAMPercent.Value, Floor)
+	left, kept := qp.masters, vs.calc.Scaled(&qp.guaranteed, qp.limits.MaxAMPercent.Value, resource.Floor)
+	for _, c := range vs.ends {
+		if c.Master && c.appPart.leaf == qp {
+			left.Shrink(&c.Size)
+		}
+	}
 	return vs.masters && vs.calc.Compare(&left, &kept) > 0
 }
 
@@ -192,69 +198,47 @@ func (vs *victimSearch) mayTakeWithin(c *Container) bool {
 	case mine == theirs, priorityFirst && a.Priority < c.App.Priority:
 		return false
 	}
-	gained, myShare := vs.heldByUser(mine).Add(vs.ask.size), vs.calc.weighted(&vs.evenShare, mine.user.weight)
-	left, theirShare := vs.heldByUser(theirs).Sub(c.Size), vs.calc.weighted(&vs.evenShare, theirs.user.weight)
+	gained, myShare := vs.heldByUser(mine).Add(vs.ask.size), weighted(vs.calc, &vs.evenShare, mine.user.weight)
+	left, theirShare := vs.heldByUser(theirs).Sub(c.Size), weighted(vs.calc, &vs.evenShare, theirs.user.weight)
 	return vs.calc.Compare(&gained, &myShare) <= 0 && vs.calc.Compare(&left, &theirShare) >= 0
 }
 
-// suppose counts c as gone (-1), or as back (+1).
-func (vs *victimSearch) suppose(c *Container, sign int) {
-	delta := c.Size.Times(int64(sign))
-	c.appPart.userPart.outlook.supposed.Grow(&delta)
-	for qp := c.appPart.leaf; qp != nil; qp = qp.parent {
-		qp.outlook.supposed.Grow(&delta)
-	}
-	if c.Node == vs.node {
-		vs.room.Shrink(&delta)
-	}
-	if c.Master {
-		if vs.lostMasters == nil {
-			vs.lostMasters = map[*queuePartition]vector{}
-		}
-		vs.lostMasters[c.appPart.leaf] = vs.lostMasters[c.appPart.leaf].Sub(delta)
-	}
-}
-
-func (vs *victimSearch) setNode(n *Node) {
-	vs.node, vs.room = n, n.free
-	if !vs.final {
-		vs.room.Shrink(&n.promised)
-	}
-}
-
-// choose takes candidates in order until the ask could start on n, and then
-// puts back each one that it turns out not to need.
-func (vs *victimSearch) choose(n *Node, candidates []*Container) (victims []*Container, ok bool) {
-	vs.setNode(n)
-	ok = vs.lacking(nil) == 0
+// makeRoom ends candidates, in order, until the ask could start on n, and then
+// keeps each one that it turns out not to need. If it fails, the trial is as it was.
+func (vs *victimSearch) makeRoom(n *Node, candidates []*Container) bool {
+	vs.node = n
+	before := len(vs.ends)
+	ok := vs.lacking(nil) == 0
 	for i := 0; !ok && i < len(candidates); i++ {
 		c := candidates[i]
 		if types := vs.lacking(c); types != 0 && vs.mayTake(c, types) {
-			vs.suppose(c, -1)
-			victims = append(victims, c)
+			vs.end(c)
 			ok = vs.lacking(nil) == 0
 		}
 	}
-	for i := len(victims) - 2; ok && i >= 0; i-- {
-		if vs.suppose(victims[i], +1); vs.lacking(nil) == 0 {
-			victims = slices.Delete(victims, i, i+1)
-		} else {
-			vs.suppose(victims[i], -1)
+	for i := len(vs.ends) - 1 - one(ok); i >= before; i-- {
+		c := vs.ends[i]
+		vs.keep(c)
+		if ok && vs.lacking(nil) != 0 {
+			vs.end(c)
 		}
 	}
-	for _, c := range victims {
-		vs.suppose(c, +1)
-	}
-	return victims, ok
+	slices.SortFunc(vs.ends[before:], compareVictims)
+	return ok
+}
+
+// room is what the node would have free.
+func (vs *victimSearch) room() vector {
+	return vs.node.free.Sub(vs.expected(vector{}, &vs.node.outlook))
 }
 
 // candidatesOn returns the containers that might go, in order, or false if
 // all of them would not make room on n.
 func (vs *victimSearch) candidatesOn(n *Node) (candidates []*Container, enough bool) {
-	vs.setNode(n)
-	room := vs.room
+	vs.node = n
+	room := vs.room()
 	for _, c := range n.containers {
-		if c.claim == nil && vs.mayTake(c, AllTypes) {
+		if c.claim == nil && vs.mayTake(c, resource.AllTypes) {
 			room.Grow(&c.Size)
 			candidates = append(candidates, c)
 		}
@@ -315,7 +299,7 @@ func compareVictims(a, b *Container) int {
 	}
 	if x, y := a.appPart.leaf, b.appPart.leaf; x != y {
 		calc := &x.partition.calc
-		heldX, heldY := x.Allocated.Add(x.outlook.standing), y.Allocated.Add(y.outlook.standing)
+		heldX, heldY := x.Allocated.Add(x.outlook.claimed), y.Allocated.Add(y.outlook.claimed)
 		return cmp.Or(calc.Divide(&heldY, &y.basis).Compare(calc.Divide(&heldX, &x.basis)), cmp.Compare(x.queue.Path, y.queue.Path))
 	}
 	if a.App != b.App {

@@ -122,7 +122,7 @@ func (a *App) diagnose() Reason {
 	return Turn
 }
 
-// diagnose says why an ask of an active application waits, and in which share the limit lies.
+// diagnose says why an ask of an active application waits, and in which queue the limit lies.
 func (k *ask) diagnose() (Reason, *queuePartition) {
 	e, p, leaf := k.entries[0], k.partition, k.appPart.leaf
 	sh := e.shape()
@@ -133,6 +133,8 @@ func (k *ask) diagnose() (Reason, *queuePartition) {
 		return NoNodes, leaf
 	case sh.tooLarge:
 		return TooLarge, leaf
+	case !leaf.hasLimits:
+		return Turn, leaf
 	case !p.calc.Fits(&k.size, &leaf.maximum):
 		return QueueMaximum, leaf
 	}
@@ -152,7 +154,7 @@ func (k *ask) diagnose() (Reason, *queuePartition) {
 	case !e.user.withinLimit():
 		return UserLimit, leaf
 	case e.parkedIn != nil || k.constrained && k.place(sh) == nil:
-		return k.whyConstrained(sh), leaf
+		return k.filter().reason(sh), leaf
 	}
 	for wq := e.user.waitQueue; wq.parent != nil; wq = wq.parent {
 		if wq.kept&sh.types != 0 && wq.keptFor.count > 0 && wq.queuePart.exceeds(&wq.keptFor.size) != 0 {
@@ -160,15 +162,4 @@ func (k *ask) diagnose() (Reason, *queuePartition) {
 		}
 	}
 	return Turn, leaf
-}
-
-func (k *ask) whyConstrained(sh *shape) Reason {
-	listed := k.app.blacklist
-	switch {
-	case k.grows != nil:
-		return NoRoom
-	case listed != nil && (k.locality == offSwitch || sh.index.find(&k.size, forward, func(n *Node) bool { return !listed.has(n) }) == nil):
-		return Blacklist
-	}
-	return Locality
 }

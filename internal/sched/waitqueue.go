@@ -6,35 +6,36 @@ import (
 	"strings"
 
 	"heddle/internal/policy"
+	"heddle/internal/resource"
 )
 
-// waitQueue is what waits in one share for one pool. A leaf's line holds asks, and
-// a parent's the lines of its children that are awake.
+// waitQueue is what waits in one queue for one pool. A leaf's wait queue holds asks, and
+// a parent's the wait queues of its children that are awake.
 type waitQueue struct {
 	queuePart *queuePartition
 	pool      *pool
 	parent    *waitQueue
-	// awake is true while the line is in its parent's ready list. A leaf's line
+	// awake is true while the wait queue is in its parent's ready list. A leaf's wait queue
 	// sleeps once it is found to have nothing to do, and a parent's when all
 	// its children do.
 	awake bool
 	leaf  bool
 	need  need
-	// whole is the share of the partition that need is measured against, and
-	// class its class while it is below that.
-	whole      Fraction
+	// whole is the queue's guarantee as a share of the partition, or 1 if it has
+	// none. class is need.class while the queue is below its guarantee.
+	whole      resource.Fraction
 	class      int64
 	byPriority bool
 	ready      []*waitQueue // neediest first
 
-	// kept holds the types whose room under the maximum is kept for holder,
+	// kept holds the types whose room under the maximum is kept for keptFor,
 	// as of the last search.
-	kept    TypeSet
+	kept    resource.TypeSet
 	keptFor *ask
 
 	// The rest is for leaves.
 	buckets []*shapeBucket
-	// asks counts the entries in the groups, blocked users' included.
+	// asks counts the entries in the buckets, blocked users' included.
 	asks int
 
 	activeUsed   vector
@@ -49,16 +50,16 @@ type waitQueue struct {
 	toUnblock                bool // it is in its pool's list
 }
 
-// need is a line's place among its siblings.
+// need is a wait queue's place among its siblings.
 type need struct {
 	// class puts queues with a guarantee first. Under priority-utilization it
 	// then puts those below their guarantee first, and then higher priorities.
 	class int64
 	// usage is of the guarantee, or of the partition if there is none.
-	usage Fraction
+	usage resource.Fraction
 }
 
-func (qp *queuePartition) waitQueue(kind int) *waitQueue {
+func (qp *queuePartition) waitQueue(kind capacityKind) *waitQueue {
 	if qp.waitQueues[kind] == nil {
 		wq := &waitQueue{queuePart: qp, pool: &qp.partition.pools[kind], leaf: qp.queue.Leaf}
 		if qp.parent != nil {
@@ -76,7 +77,7 @@ func (wq *waitQueue) setLimits() {
 	wq.safe, wq.baseKnown = wq.safeUse(), false
 }
 
-// resetWaitQueues puts the share's lines to sleep and forgets their orders, which
+// resetWaitQueues puts the queue's wait queues to sleep and forgets their orders, which
 // new limits or totals have made wrong. It must be done to a whole partition.
 func (qp *queuePartition) resetWaitQueues() {
 	for _, wq := range qp.waitQueues {
@@ -107,7 +108,7 @@ func (qp *queuePartition) wakeWaitQueues() {
 	}
 }
 
-// wake has a leaf's line looked at again. Anything that could end one of its waits calls it.
+// wake has a leaf's wait queue looked at again. Anything that could end one of its waits calls it.
 func (wq *waitQueue) wake() {
 	wq.baseKnown = false
 	if wq.asks == 0 {
@@ -143,11 +144,11 @@ func (wq *waitQueue) sleep() {
 	for _, sb := range wq.buckets {
 		sb.recount()
 	}
-	// An ask of this line may have been keeping others waiting.
+	// An ask of this wait queue may have been keeping others waiting.
 	wq.pool.busy = true
 }
 
-// reorder moves an awake line to the place that its use now gives it.
+// reorder moves an awake wait queue to the place that its use now gives it.
 func (wq *waitQueue) reorder() {
 	ready := wq.parent.ready
 	i := wq.indexIn(ready)
@@ -199,14 +200,15 @@ const (
 	noGuarantee = 1 << 34
 )
 
-// setScale sets what the line's need is worked out from.
+// setScale sets what the wait queue's need is worked out from.
 func (wq *waitQueue) setScale() {
 	qp := wq.queuePart
 	wq.whole, wq.class = wq.pool.calc.Dominant(&qp.basis), 0
 	if !qp.hasGuarantee() || wq.whole.Num == 0 {
-		wq.whole, wq.class = Fraction{1, 1}, noGuarantee
+		wq.whole, wq.class = resource.Over(1, 1), noGuarantee
 	}
-	if wq.byPriority = qp.parent != nil && qp.parent.queue.Ordering.Value == policy.PriorityUtilization; wq.byPriority {
+	wq.byPriority = qp.parent != nil && qp.parent.queue.Ordering.Value == policy.PriorityUtilization
+	if wq.byPriority {
 		wq.class -= int64(qp.queue.Priority.Value)
 	}
 }

@@ -292,7 +292,7 @@ func (w *world) blacklist() {
 		n := oneOf(w, w.nodes...)
 		add, remove := []string{oneOf(w, n.Host, n.Rack)}, []string(nil)
 		if a.blacklist != nil && w.chance(60) {
-			add, remove = nil, strings.Split(a.blacklist.text(), ", ")
+			add, remove = nil, a.blacklist.sorted()
 		}
 		w.logf("  +%v -%v: %v", add, remove, w.s.Blacklist(a, add, remove))
 	})

@@ -11,6 +11,7 @@ import (
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
 	"heddle/internal/resource"
+	"heddle/internal/sched"
 )
 
 // allocateRequest is an AllocateRequestProto, read in place. Its Asks and Release
@@ -78,7 +79,7 @@ func (a *allocateRequest) readRare(encoded []byte, types resource.Types) error {
 }
 
 // readAsk is the twin of asks, for one ResourceRequestProto.
-func readAsk(r wire.Reader, types resource.Types) (ask manager.Ask, err error) {
+func readAsk(r wire.Reader, types resource.Types) (ask sched.Ask, err error) {
 	ask.RequestID = yarnpb.Default_ResourceRequestProto_AllocationRequestId
 	opportunistic := false
 	for r.Next() {
@@ -86,15 +87,15 @@ func readAsk(r wire.Reader, types resource.Types) (ask manager.Ask, err error) {
 		case 1: // priority
 			ask.Priority = r.Message().Find(1).Int32()
 		case 2: // resource_name
-			ask.Location = string(r.Bytes())
+			ask.Place = string(r.Bytes())
 		case 3: // capability
 			ask.Size, err = yarnpb.ReadResource(r, types)
 		case 4: // num_containers
-			ask.Count = r.Int32()
+			ask.Count = int(r.Int32())
 		case 5: // relax_locality
 			ask.Strict = !r.Bool()
 		case 6: // node_label_expression
-			ask.Partition = new(string(r.Bytes()))
+			ask.Partition, ask.Labelled = string(r.Bytes()), true
 		case 7: // execution_type_request
 			opportunistic = r.Message().Find(1).Int32() == int32(yarnpb.ExecutionTypeProto_OPPORTUNISTIC)
 		case 8: // allocation_request_id

@@ -20,6 +20,7 @@ import (
 	"heddle/internal/manager"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
+	"heddle/internal/sched"
 )
 
 func encode(m proto.Message) []byte {
@@ -80,7 +81,7 @@ func TestAsksAreReadAsGeneratedCodeReadsThem(t *testing.T) {
 		want, wantErr := submission.Asks(types, rows)
 		var got allocateRequest
 		err := got.read(encode(&yarnpb.AllocateRequestProto{Ask: rows}), types)
-		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !reflect.DeepEqual(got.Asks, want) {
+		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !reflect.DeepEqual(got.Asks, manager.Rows(want)) {
 			t.Errorf("read %+v, %v; want %+v, %v", got.Asks, err, want, wantErr)
 		}
 	})
@@ -135,7 +136,7 @@ func TestARequestKeepsNothingOfALongerOne(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if spare := a.Asks[1:cap(a.Asks)]; len(spare) > 100 || slices.ContainsFunc(spare, func(a manager.Ask) bool { return a.Location != "" }) {
+	if spare := a.Asks[1:cap(a.Asks)]; len(spare) > 100 || slices.ContainsFunc(spare, func(a sched.Ask) bool { return a.Place != "" }) {
 		t.Errorf("it keeps %d more asks, such as %+v", len(spare), spare[0])
 	}
 }

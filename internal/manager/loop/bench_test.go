@@ -14,6 +14,7 @@ import (
 	"heddle/internal/manager"
 	"heddle/internal/manager/store"
 	"heddle/internal/resource"
+	"heddle/internal/sched"
 )
 
 func openBolt(b *testing.B) store.Store {
@@ -85,7 +86,7 @@ func newCluster(b *testing.B, s store.Store, parents, nodes, apps int) *cluster 
 func (c *cluster) churn(b *testing.B, m *master, release, ask int) int {
 	release = min(release, len(m.held))
 	m.call.Release, m.held = m.held[:release], m.held[release:]
-	m.call.Asks = []manager.Ask{{Priority: 1, Location: manager.AnyLocation, Count: int32(ask), Size: resource.Of(2048, 1)}}
+	m.call.Asks = []sched.Ask{{Priority: 1, Place: sched.Anywhere, Count: ask, Size: resource.Of(2048, 1)}}
 	answer, err := c.Allocate(&m.call)
 	must(b, err)
 	m.call.ResponseID = answer.ResponseID

@@ -6,6 +6,7 @@ import (
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager"
 	"heddle/internal/resource"
+	"heddle/internal/sched"
 )
 
 // An App is an application whose master the test plays.
@@ -55,7 +56,7 @@ func (a *App) Start(trackingURL string) *App {
 func (a *App) Ask(count int32, size resource.Vector, partition string, release ...manager.Grant) []manager.Grant {
 	a.cluster.T.Helper()
 	request := a.last
-	request.Asks = []manager.Ask{{Priority: 1, Location: manager.AnyLocation, Size: size, Count: count, Partition: &partition}}
+	request.Asks = []sched.Ask{{Priority: 1, Place: sched.Anywhere, Size: size, Count: int(count), Partition: partition, Labelled: true}}
 	for _, grant := range release {
 		request.Release = append(request.Release, grant.ID)
 	}

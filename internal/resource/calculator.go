@@ -1,48 +1,27 @@
-package sched
+package resource
 
 import (
 	"cmp"
 	"math"
 	"math/bits"
-
-	"heddle/internal/resource"
 )
-
-type vector = resource.Vector
 
 // TypeSet has a bit for each resource type.
 type TypeSet uint8
 
+// BasicTypes are memory and vcores.
 const (
-	BasicTypes TypeSet = 1<<resource.Memory | 1<<resource.VCores
-	AllTypes   TypeSet = 1<<resource.MaxTypes - 1
+	BasicTypes TypeSet = 1<<Memory | 1<<VCores
+	AllTypes   TypeSet = 1<<MaxTypes - 1
 )
 
 func (ts TypeSet) First() int { return bits.TrailingZeros8(uint8(ts)) }
 
 func (ts TypeSet) FirstOrMemory() int {
 	if ts == 0 {
-		return resource.Memory
+		return Memory
 	}
 	return ts.First()
-}
-
-// change is n times a size. It adds itself to many totals for each container,
-// so it touches only the types that the cluster has.
-type change struct {
-	size  *vector
-	n     int64
-	types int
-}
-
-func (s *Scheduler) change(size *vector, n int) change { return change{size, int64(n), s.width} }
-
-func (c change) addTo(v *vector) {
-	v[resource.Memory] += c.n * c.size[resource.Memory]
-	v[resource.VCores] += c.n * c.size[resource.VCores]
-	for r := resource.VCores + 1; r < c.types; r++ {
-		v[r] += c.n * c.size[r]
-	}
 }
 
 // Fraction is an exact, non-negative ratio.
@@ -77,23 +56,23 @@ func (f Fraction) Percent() float64 {
 	return 100 * float64(f.Num) / float64(f.Den)
 }
 
-// Calculator compares and rounds vectors in one partition. With dims of 1 it
+// Calculator compares and rounds vectors in one partition. With Dims of 1 it
 // is Hadoop's memory-only calculator, and otherwise the dominant-resource one.
 type Calculator struct {
-	Dims    int // the first dims types count
-	Total   vector
-	Step    vector  // the minimum allocation
+	Dims    int // the first Dims types count
+	Total   Vector
+	Step    Vector  // the minimum allocation
 	Present TypeSet // the types that count and that the partition has
 }
 
-func NewCalculator(dims int, total, step vector) Calculator {
+func NewCalculator(dims int, total, step Vector) Calculator {
 	c := Calculator{Dims: dims, Total: total, Step: step}
-	c.Present = c.Short(&total, &vector{})
+	c.Present = c.Short(&total, &Vector{})
 	return c
 }
 
 // Fits reports whether need is at most room in every type that counts.
-func (c *Calculator) Fits(need, room *vector) bool {
+func (c *Calculator) Fits(need, room *Vector) bool {
 	for r, amount := range need[:c.Dims] {
 		if amount > room[r] {
 			return false
@@ -103,7 +82,7 @@ func (c *Calculator) Fits(need, room *vector) bool {
 }
 
 // Short returns the types in which need exceeds room.
-func (c *Calculator) Short(need, room *vector) (types TypeSet) {
+func (c *Calculator) Short(need, room *Vector) (types TypeSet) {
 	for r, amount := range need[:c.Dims] {
 		if amount > room[r] {
 			types |= 1 << r
@@ -113,7 +92,7 @@ func (c *Calculator) Short(need, room *vector) (types TypeSet) {
 }
 
 // Exceeds returns the types that need wants and that it would take past limit.
-func (c *Calculator) Exceeds(used, need, limit *vector) (types TypeSet) {
+func (c *Calculator) Exceeds(used, need, limit *Vector) (types TypeSet) {
 	for r, amount := range need[:c.Dims] {
 		if amount > 0 && used[r]+amount > limit[r] {
 			types |= 1 << r
@@ -123,7 +102,7 @@ func (c *Calculator) Exceeds(used, need, limit *vector) (types TypeSet) {
 }
 
 // Largest returns the type, among some present ones, of which v has the largest share.
-func (c *Calculator) Largest(v *vector, among TypeSet) int {
+func (c *Calculator) Largest(v *Vector, among TypeSet) int {
 	best := among.First()
 	for among &= among - 1; among != 0; among &= among - 1 {
 		if r := among.First(); Over(v[r], c.Total[r]).Compare(Over(v[best], c.Total[best])) > 0 {
@@ -134,7 +113,7 @@ func (c *Calculator) Largest(v *vector, among TypeSet) int {
 }
 
 // Dominant is v's largest share of the partition.
-func (c *Calculator) Dominant(v *vector) Fraction {
+func (c *Calculator) Dominant(v *Vector) Fraction {
 	if c.Present == 0 {
 		return Fraction{0, 1}
 	}
@@ -143,12 +122,12 @@ func (c *Calculator) Dominant(v *vector) Fraction {
 }
 
 // Divide is the dominant share of a over that of b.
-func (c *Calculator) Divide(a, b *vector) Fraction { return c.Dominant(a).By(c.Dominant(b)) }
+func (c *Calculator) Divide(a, b *Vector) Fraction { return c.Dominant(a).By(c.Dominant(b)) }
 
 // Compare orders vectors by their largest shares, then the next largest.
-func (c *Calculator) Compare(a, b *vector) int {
-	if c.Present <= 1<<resource.Memory {
-		return cmp.Compare(a[resource.Memory], b[resource.Memory])
+func (c *Calculator) Compare(a, b *Vector) int {
+	if c.Present <= 1<<Memory {
+		return cmp.Compare(a[Memory], b[Memory])
 	}
 	for restA, restB := c.Present, c.Present; restA != 0; {
 		i, j := c.Largest(a, restA), c.Largest(b, restB)
@@ -160,14 +139,14 @@ func (c *Calculator) Compare(a, b *vector) int {
 	return 0
 }
 
-func (c *Calculator) Max(a, b *vector) *vector {
+func (c *Calculator) Max(a, b *Vector) *Vector {
 	if c.Compare(a, b) >= 0 {
 		return a
 	}
 	return b
 }
 
-func (c *Calculator) Min(a, b *vector) *vector {
+func (c *Calculator) Min(a, b *Vector) *Vector {
 	if c.Compare(a, b) <= 0 {
 		return a
 	}
@@ -175,7 +154,7 @@ func (c *Calculator) Min(a, b *vector) *vector {
 }
 
 // Up rounds v up to multiples of the minimum allocation.
-func (c *Calculator) Up(v *vector) {
+func (c *Calculator) Up(v *Vector) {
 	for r, step := range c.Step[:c.Dims] {
 		if step > 1 {
 			v[r] = (v[r] + step - 1) / step * step
@@ -184,7 +163,7 @@ func (c *Calculator) Up(v *vector) {
 }
 
 // Down rounds v down to multiples of the minimum allocation.
-func (c *Calculator) Down(v *vector) {
+func (c *Calculator) Down(v *Vector) {
 	for r, step := range c.Step[:c.Dims] {
 		if step > 1 {
 			v[r] -= v[r] % step
@@ -193,7 +172,7 @@ func (c *Calculator) Down(v *vector) {
 }
 
 // Scaled returns v times f, made whole by round, in the types that count.
-func (c *Calculator) Scaled(v *vector, f float64, round func(float64) int64) (product vector) {
+func (c *Calculator) Scaled(v *Vector, f float64, round func(float64) int64) (product Vector) {
 	for r, amount := range v[:c.Dims] {
 		product[r] = round(float64(amount) * f)
 	}
@@ -201,7 +180,7 @@ func (c *Calculator) Scaled(v *vector, f float64, round func(float64) int64) (pr
 }
 
 // Portion is a fraction of v, rounded up to the minimum allocation.
-func (c *Calculator) Portion(v *vector, f float64) vector {
+func (c *Calculator) Portion(v *Vector, f float64) Vector {
 	round := Ceil
 	if c.Dims == 1 {
 		round = nearest
@@ -212,25 +191,17 @@ func (c *Calculator) Portion(v *vector, f float64) vector {
 }
 
 // Shown gives a limit as Hadoop reports it: where only memory counts, with one vcore.
-func (c *Calculator) Shown(v vector) vector {
+func (c *Calculator) Shown(v Vector) Vector {
 	if c.Dims == 1 {
-		return resource.Of(v[resource.Memory], min(v[resource.Memory], 1))
+		return Of(v[Memory], min(v[Memory], 1))
 	}
 	return v
 }
 
-func one(counts bool) int {
-	if counts {
-		return 1
-	}
-	return 0
-}
-
-func sign(positive bool) int { return 2*one(positive) - 1 }
-
 // slack absorbs the error of binary fractions, so that 0.7 of 102400 is 71680.
 const slack = 1e-13
 
-func Floor(x float64) int64   { return int64(min(x*(1+slack), float64(resource.Unlimited))) }
-func Ceil(x float64) int64    { return int64(math.Ceil(min(x*(1-slack), float64(resource.Unlimited)))) }
+// Floor and Ceil make an amount whole.
+func Floor(x float64) int64   { return int64(min(x*(1+slack), float64(Unlimited))) }
+func Ceil(x float64) int64    { return int64(math.Ceil(min(x*(1-slack), float64(Unlimited)))) }
 func nearest(x float64) int64 { return Floor(float64(x) + 0.5) }

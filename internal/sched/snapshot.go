@@ -1,0 +1,191 @@
+package sched
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/policy"
+)
+
+// Snapshot is what a preview needs of a scheduler, with totals in place of
+// containers so that it is quick to take. Of the original's nodes and partitions
+// it reads only serials and names, which never change.
+type Snapshot struct {
+	policy                                *policy.Policy
+	opts                                  Options
+	start                                 time.Time
+	now, pausedUntil, reviewedAt, roundAt instant
+	serial                                int64
+
+	exclusive map[string]bool
+	queues    []queueSnapshot
+	nodes     []nodeSnapshot
+	apps      []appSnapshot
+}
+
+type queueSnapshot struct {
+	path, partition string
+	busySince       int64
+	masters         vector
+}
+
+type nodeSnapshot struct {
+	NodeSpec
+	serial        int64
+	free, masters vector
+}
+
+type appSnapshot struct {
+	AppSpec
+	owner                     any
+	runnable, running, active bool
+	attempt                   yarnid.Attempt
+	lastContainer             int64
+	masterPartition           string
+	masterSize                vector
+	blacklist                 *blacklist
+	held                      []heldSnapshot
+	asks                      []askSnapshot
+}
+
+type heldSnapshot struct {
+	partition  string
+	allocated  vector
+	containers int
+}
+
+type askSnapshot struct {
+	*demand
+	preferences
+	key    askKey
+	rank   rank
+	count  int
+	since  instant
+	master bool
+	// grows is a copy of the container that an increase is for.
+	grows    *Container
+	reserved []reservation
+}
+
+// Snapshot takes time in proportion to the nodes, the applications and their asks.
+func (s *Scheduler) Snapshot() *Snapshot {
+	snap := &Snapshot{
+		policy: s.policy, opts: s.opts, start: s.start, now: s.now, pausedUntil: s.pausedUntil, serial: s.serial,
+		reviewedAt: s.activations.reviewedAt, roundAt: s.preemptor.roundAt, exclusive: map[string]bool{},
+		nodes: make([]nodeSnapshot, 0, len(s.nodes)), apps: make([]appSnapshot, 0, len(s.apps)),
+	}
+	for _, p := range s.partitions {
+		snap.exclusive[p.name] = p.exclusive
+		for _, qp := range p.queues {
+			snap.queues = append(snap.queues, queueSnapshot{qp.queue.Path, p.name, qp.queue.busySince, qp.masters})
+		}
+		for _, n := range p.nodes {
+			snap.nodes = append(snap.nodes, nodeSnapshot{n.NodeSpec, n.serial, n.free, n.masters})
+		}
+	}
+	for _, a := range s.apps {
+		snap.apps = append(snap.apps, a.snapshot())
+	}
+	return snap
+}
+
+func (a *App) snapshot() appSnapshot {
+	snap := appSnapshot{
+		AppSpec: a.AppSpec, owner: a.Owner, runnable: a.runnable, running: a.running, active: a.active, attempt: a.attempt,
+		lastContainer: a.lastContainer, masterPartition: a.masterPartition.name, masterSize: a.masterSize, blacklist: a.blacklist,
+	}
+	for _, ap := range a.partitions {
+		snap.held = append(snap.held, heldSnapshot{ap.leaf.partition.name, ap.Allocated, ap.AllocatedContainers})
+	}
+	for _, open := range a.open {
+		k := open.item
+		ask := askSnapshot{
+			demand: k.demand, preferences: preferences{maps.Clone(k.hosts), maps.Clone(k.racks)},
+			key: k.key, rank: k.rank, count: k.count, since: k.since, master: k.master,
+		}
+		if c := k.grows; c != nil {
+			ask.grows = &Container{ID: c.ID, Node: c.Node, Size: c.Size, Master: c.Master}
+		}
+		for _, r := range k.reservations {
+			ask.reserved = append(ask.reserved, reservation{node: r.node, serial: r.serial})
+		}
+		snap.asks = append(snap.asks, ask)
+	}
+	return snap
+}
+
+// Preview returns a scheduler that grants what the original would, and whose
+// applications have the same Owner values. It knows none of the containers that
+// run, so it preempts nothing. It may be called once, on any goroutine.
+func (snap *Snapshot) Preview() *Scheduler {
+	s := New(snap.policy, snap.opts, snap.start)
+	s.now, s.pausedUntil, s.serial = snap.now, snap.pausedUntil, snap.serial
+	s.activations.reviewedAt, s.preemptor.roundAt = snap.reviewedAt, snap.roundAt
+	for name, exclusive := range snap.exclusive {
+		s.partition(name).exclusive = exclusive
+	}
+	slices.SortFunc(snap.nodes, func(a, b nodeSnapshot) int { return cmp.Compare(a.serial, b.serial) })
+	nodes := map[int64]*Node{}
+	for _, from := range snap.nodes {
+		n := s.addNode(from.NodeSpec, from.free)
+		n.masters, nodes[from.serial] = from.masters, n
+	}
+	slices.SortFunc(snap.apps, func(a, b appSnapshot) int { return a.ID.Compare(b.ID) })
+	var reserved []reservation
+	for i := range snap.apps {
+		a := s.restoreApp(&snap.apps[i])
+		for _, from := range snap.apps[i].asks {
+			k := a.restoreAsk(&from, nodes)
+			for _, r := range from.reserved {
+				reserved = append(reserved, reservation{ask: k, node: nodes[r.node.serial], serial: r.serial})
+			}
+		}
+	}
+	slices.SortFunc(reserved, func(a, b reservation) int { return cmp.Compare(a.serial, b.serial) })
+	for _, r := range reserved {
+		r.ask.reserve(r.node)
+	}
+	for _, from := range snap.queues {
+		q := s.queues[from.path]
+		q.busySince, q.in(s.partition(from.partition)).masters = from.busySince, from.masters
+	}
+	return s
+}
+
+func (s *Scheduler) restoreApp(from *appSnapshot) *App {
+	a := s.newApp(from.AppSpec, s.queues[from.Queue], s.partition(from.masterPartition), from.masterSize)
+	a.Owner, a.running, a.attempt, a.lastContainer, a.blacklist = from.owner, from.running, from.attempt, from.lastContainer, from.blacklist
+	a.setRunnable(from.runnable)
+	switch {
+	case from.active:
+		a.setActive(true)
+	case from.running && from.runnable:
+		a.enterPending()
+	case from.running:
+		s.nonRunnable = append(s.nonRunnable, a)
+	}
+	for _, held := range from.held {
+		ap := a.in(s.partition(held.partition))
+		ap.allocate(&held.allocated, 1)
+		ap.allocate(&vector{}, held.containers-1) // corrects the count
+	}
+	return a
+}
+
+func (a *App) restoreAsk(from *askSnapshot, nodes map[int64]*Node) *ask {
+	k, p := a.newAsk(from.key), a.s.partition(from.partition.name)
+	k.rank, k.master, k.preferences, k.grows = from.rank, from.master, from.preferences, from.grows
+	if c := k.grows; c != nil {
+		c.App, c.Node, c.appPart, c.growth = a, nodes[c.Node.serial], a.in(p), k
+	} else if !k.master {
+		a.asks[k.key] = k
+	}
+	k.setDemand(demand{from.size, p, from.strict})
+	k.setCount(from.count)
+	k.since = from.since
+	k.requeue()
+	return k
+}

@@ -1,0 +1,83 @@
+package sched
+
+// trial is several starts and ends of containers that are tried as one. Until
+// it is committed or undone they show only in outlooks, so trying moves no
+// order and wakes nothing. One trial is open at a time.
+type trial struct {
+	ends   []*Container
+	starts []placement
+}
+
+// outlook is how what a queue, a user or a node has allocated is about to change.
+type outlook struct {
+	// claimed comes from the claims that stand, and tried from the open trial.
+	claimed, tried vector
+}
+
+func claimed(o *outlook) *vector { return &o.claimed }
+func tried(o *outlook) *vector   { return &o.tried }
+
+// expect counts a container of the application in or out of one part of every outlook.
+func (ap *appPartition) expect(part func(*outlook) *vector, n *Node, size *vector, sign int) {
+	delta := ap.app.s.change(size, sign)
+	delta.addTo(part(&n.outlook))
+	delta.addTo(part(&ap.userPart.outlook))
+	for qp := ap.leaf; qp != nil; qp = qp.parent {
+		delta.addTo(part(&qp.outlook))
+	}
+}
+
+func (t *trial) end(c *Container) {
+	t.ends = append(t.ends, c)
+	c.appPart.expect(tried, c.Node, &c.Size, -1)
+}
+
+// keep takes back the end of c.
+func (t *trial) keep(c *Container) {
+	t.ends = without(t.ends, c)
+	c.appPart.expect(tried, c.Node, &c.Size, +1)
+}
+
+func (t *trial) start(k *ask, n *Node) {
+	t.starts = append(t.starts, placement{ask: k, node: n})
+	k.appPart.expect(tried, n, &k.size, +1)
+}
+
+// undo leaves everything as it was, and returns what was tried.
+func (t *trial) undo() (was trial) {
+	for _, c := range t.ends {
+		c.appPart.expect(tried, c.Node, &c.Size, +1)
+	}
+	for _, pl := range t.starts {
+		pl.ask.appPart.expect(tried, pl.node, &pl.ask.size, -1)
+	}
+	was, *t = *t, trial{}
+	return was
+}
+
+// commit ends the containers and makes the grants.
+func (t *trial) commit() {
+	was := t.undo()
+	for _, c := range was.ends {
+		c.App.s.Release(c)
+	}
+	for _, pl := range was.starts {
+		pl.ask.grantAhead(pl.node)
+	}
+}
+
+// grantAhead grants on a node that has room, at the cost of any reservation in the way.
+func (k *ask) grantAhead(n *Node) {
+	if n.reservation != nil {
+		n.reservation.drop()
+	} else if len(k.reservations) > 0 {
+		k.reservations[0].drop()
+	}
+	k.grant(n, false)
+	for qp := k.appPart.leaf; qp.parent != nil; qp = qp.parent {
+		if qp.exceeds(&k.size) != 0 && qp.ReservedContainers > 0 {
+			n.partition.dropStrayReservations()
+			return
+		}
+	}
+}
