@@ -129,7 +129,7 @@ func walkPolicy(_ *servertest.Busy, b *browser) {
 	b.shows("#plan", "+ root.research.adhoc.maximum-am-resource-percent = 0.5")
 	b.row("changed", "root.research.adhoc", "Guaranteed", "24 GiB, 6 vcores")
 	b.shows("#changed", "3 GiB, 1 vcore → ")
-	b.row("starts", "cohort-query", "Containers", "1, with its master")
+	b.row("starts", "cohort-query", "Containers", "1, with its AM")
 	b.look("plan")
 	b.do(chromedp.SendKeys(chromedp.CSS(`input[name=comment]`), "Room for a second notebook"))
 	b.click(`button[name=apply]`)

@@ -72,7 +72,7 @@ func showWait(w io.Writer, wait view.Wait) error {
 	fact(true, "Reason", "%s", wait.Reason)
 	fact(!wait.Since.IsZero(), "For", "%s", brief(time.Since(wait.Since)))
 	fact(wait.Containers > 0, "Wants", "%s of %s", count(wait.Containers, "container"), wait.Size)
-	fact(wait.Queue != "", "Queue", "%s, partition %s", wait.Queue, partitionName(wait.Partition))
+	fact(wait.Queue != "", "Queue", "%s, partition %s", wait.Queue, view.PartitionName(wait.Partition))
 	fact(wait.Used.Types != nil, "Used", "%s", wait.Used)
 	fact(wait.Limit.Types != nil, "Limit", "%s", wait.Limit)
 	fact(wait.Setting.Key != "", "Set by", "%s = %s (%s)", wait.Setting.Key, wait.Setting.Value, setAt(wait.Setting))

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,14 +13,9 @@ import (
 // blank is a cell that is empty on purpose, because the row above speaks for it.
 const blank = " "
 
-// defaultPartition is how the partition named "" is shown and typed.
-const defaultPartition = "(default)"
-
-func partitionName(name string) string { return cmp.Or(name, defaultPartition) }
-
-// partitionArg is the inverse of partitionName.
+// partitionArg is the inverse of view.PartitionName.
 func partitionArg(text string) string {
-	if text = strings.TrimSpace(text); text == defaultPartition {
+	if text = strings.TrimSpace(text); text == view.DefaultPartition {
 		return ""
 	}
 	return text

@@ -25,7 +25,7 @@ func newNodes(g *globals) *cobra.Command {
 func showNodes(w io.Writer, nodes []view.Node) error {
 	t := newTable(w, "NODE", "STATE", "PARTITION", "RACK", "TOTAL", "CONTAINERS", "ALLOCATED", "RESERVED", "HEALTH")
 	for _, n := range nodes {
-		t.row(n.ID, n.State, partitionName(n.Partition), n.Rack, n.Total, n.Containers,
+		t.row(n.ID, n.State, view.PartitionName(n.Partition), n.Rack, n.Total, n.Containers,
 			orNothing(n.Allocated), orNothing(n.Reserved), shorten(n.HealthReport, 100))
 	}
 	return t.flush()

@@ -37,7 +37,7 @@ func showPartitions(w io.Writer, labels view.Labels) error {
 	}
 	t := newTable(w, "PARTITION", "EXCLUSIVE", "NODES", "TOTAL", "ALLOCATED", "RESERVED", "PENDING", "ASSIGNED")
 	for _, p := range labels.Partitions {
-		t.row(partitionName(p.Name), p.Exclusive, p.Nodes, orNothing(p.Total), orNothing(p.Allocated),
+		t.row(view.PartitionName(p.Name), p.Exclusive, p.Nodes, orNothing(p.Total), orNothing(p.Allocated),
 			orNothing(p.Reserved), orNothing(p.Pending), shorten(strings.Join(assigned[p.Name], ","), 60))
 	}
 	return t.flush()
@@ -92,7 +92,7 @@ func assign(cmd *cobra.Command, c *client.Client, partition string, nodes []stri
 		}) {
 			note = ""
 		}
-		cmd.PrintErrf("Put %s in %s%s.\n", name, partitionName(partition), note)
+		cmd.PrintErrf("Put %s in %s%s.\n", name, view.PartitionName(partition), note)
 	}
 	return nil
 }

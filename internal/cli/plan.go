@@ -151,7 +151,7 @@ func queueChangeRows(t table, q view.QueueChange) {
 	case q.OverMaximum:
 		note = "over its new maximum"
 	}
-	path, partition := q.Path, partitionName(q.Partition)
+	path, partition := q.Path, view.PartitionName(q.Partition)
 	for _, resourceType := range after.Maximum.Types {
 		change := func(old, next view.Resources) string {
 			if from, to := amount(old, resourceType), amount(next, resourceType); from != to {

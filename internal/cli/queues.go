@@ -73,7 +73,7 @@ func showQueues(w io.Writer, queues []view.Queue) error {
 	for _, q := range queues {
 		lead := []any{q.Path, q.State, q.AppsRunning + q.AppsPending, blank}
 		for _, p := range q.Partitions {
-			lead[3] = partitionName(p.Partition)
+			lead[3] = view.PartitionName(p.Partition)
 			t.resourceRows(lead, p.Guaranteed, p.Maximum, p.Allocated, p.Reserved, p.Pending, p.AMUsed, p.AMLimit)
 		}
 	}
@@ -106,7 +106,7 @@ func showUsers(w io.Writer, q view.Queue) error {
 	t := newTable(w, "USER", "PARTITION", "RESOURCE", "LIMIT", "ALLOCATED", "RESERVED", "AM USED", "AM LIMIT")
 	for _, p := range q.Partitions {
 		for _, u := range append(slices.Clone(p.Users), view.User{Name: "(a new user)", UserLimits: p.NewUser}) {
-			t.resourceRows([]any{u.Name, partitionName(p.Partition)}, u.Limit, u.Allocated, u.Reserved, u.AMUsed, u.AMLimit)
+			t.resourceRows([]any{u.Name, view.PartitionName(p.Partition)}, u.Limit, u.Allocated, u.Reserved, u.AMUsed, u.AMLimit)
 		}
 	}
 	return t.flush()
@@ -118,7 +118,7 @@ func showSettings(w io.Writer, q view.Queue) error {
 	for _, p := range q.Partitions {
 		s := p.Settings
 		for _, setting := range []view.Setting{s.Capacity, s.Maximum, s.MaxAMPercent, s.MinUserLimitPercent, s.UserLimitFactor} {
-			t.row(partitionName(p.Partition), shortKey(setting.Key), setting.Value, setAt(setting))
+			t.row(view.PartitionName(p.Partition), shortKey(setting.Key), setting.Value, setAt(setting))
 		}
 	}
 	return t.flush()

@@ -82,7 +82,7 @@ func (m *Manager) adoptExit(n *node, reported ContainerExit) {
 func (m *Manager) settleAwaited(n *node) {
 	for _, t := range m.awaited[n.id] {
 		if t.app.attempt == t && t.master == nil {
-			m.masterExited(t, ExitAborted, "The master was not running on "+n.id+" after the manager restarted.")
+			m.masterExited(t, ExitAborted, "The ApplicationMaster was not running on "+n.id+" after the manager restarted.")
 		}
 	}
 	delete(m.awaited, n.id)

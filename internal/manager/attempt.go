@@ -166,7 +166,7 @@ func (m *Manager) masterExited(t *attempt, status int32, diagnostics string) {
 		return
 	}
 	counts := !slices.Contains([]int32{ExitAborted, ExitDisksFailed, ExitPreempted, ExitKilledByManager}, status)
-	m.attemptFailed(t, counts, fmt.Sprintf("AM Container for %s exited with exitCode: %d, before its master unregistered. Diagnostics: %s",
+	m.attemptFailed(t, counts, fmt.Sprintf("AM Container for %s exited with exitCode: %d, before its ApplicationMaster unregistered. Diagnostics: %s",
 		t.id(), status, diagnostics))
 }
 

@@ -18,7 +18,7 @@ var (
 	// ErrBusy means that the same request may succeed later.
 	ErrBusy = errors.New("overloaded")
 	// ErrNotRegistered tells a master to register again, as after a restart.
-	ErrNotRegistered = errors.New("master not registered")
+	ErrNotRegistered = errors.New("ApplicationMaster not registered")
 )
 
 // Finer kinds, which Hadoop's clients tell apart.
@@ -32,7 +32,7 @@ var (
 	ErrInvalidBlacklist = refuse(ErrInvalid, "invalid blacklist")
 	ErrInvalidRelease   = refuse(ErrInvalid, "invalid release")
 	// ErrInvalidMasterRequest is a second registration, or a wrong response id.
-	ErrInvalidMasterRequest = refuse(ErrInvalid, "invalid request of a master")
+	ErrInvalidMasterRequest = refuse(ErrInvalid, "invalid request of an ApplicationMaster")
 )
 
 type refusal struct{ kind, cause error }

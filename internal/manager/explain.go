@@ -37,23 +37,23 @@ func (m *Manager) setStage(t *attempt, stage string) {
 func (m *Manager) stageMessage(t *attempt) string {
 	switch {
 	case t.stage == view.WaitStore && m.journal.failure != nil:
-		return fmt.Sprintf("Waiting: the master cannot start before it is stored, and %v. The write is tried again every second.", m.storeError())
+		return fmt.Sprintf("Waiting: the ApplicationMaster cannot start before it is stored, and %v. The write is tried again every second.", m.storeError())
 	case t.stage == view.WaitStore:
-		return "Waiting: the master starts as soon as it is stored."
+		return "Waiting: the ApplicationMaster starts as soon as it is stored."
 	case t.stage == view.WaitMasterLaunch && t.launchError != "":
-		return fmt.Sprintf("Waiting: the master cannot be launched on %s: %s. The launch is being retried; check that the manager can reach that agent.",
+		return fmt.Sprintf("Waiting: the ApplicationMaster cannot be launched on %s: %s. The launch is being retried; check that the manager can reach that agent.",
 			t.Node, t.launchError)
 	case t.stage == view.WaitMasterLaunch:
-		return fmt.Sprintf("Waiting: the master is being launched on %s.", t.Node)
+		return fmt.Sprintf("Waiting: the ApplicationMaster is being launched on %s.", t.Node)
 	case t.stage == view.WaitMasterLocalize:
-		return fmt.Sprintf("Waiting: %s is fetching the master's files.", t.Node)
+		return fmt.Sprintf("Waiting: %s is fetching the ApplicationMaster's files.", t.Node)
 	case t.app.Submission.Unmanaged:
-		return fmt.Sprintf("Waiting: the unmanaged master has not registered. The application fails if it stays silent for %v.", m.settings.MasterExpiry)
+		return fmt.Sprintf("Waiting: the unmanaged ApplicationMaster has not registered. The application fails if it stays silent for %v.", m.settings.MasterExpiry)
 	case t.launched.IsZero():
-		return fmt.Sprintf("Waiting: the manager has restarted, and the master on %s has not registered again. The attempt fails if it stays silent for %v.",
+		return fmt.Sprintf("Waiting: the manager has restarted, and the ApplicationMaster on %s has not registered again. The attempt fails if it stays silent for %v.",
 			t.Node, m.settings.MasterExpiry)
 	}
-	return fmt.Sprintf("Waiting: the master was launched on %s but has not registered. If this lasts, read its logs (heddle logs %s); the attempt fails after %v.",
+	return fmt.Sprintf("Waiting: the ApplicationMaster was launched on %s but has not registered. If this lasts, read its logs (heddle logs %s); the attempt fails after %v.",
 		t.Node, t.app.id, m.settings.MasterExpiry)
 }
 

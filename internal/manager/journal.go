@@ -88,7 +88,7 @@ func (m *Manager) Committed(err error) {
 func (m *Manager) commitFailed(entries []entry, err error) []entry {
 	j := &m.journal
 	if j.failure == nil {
-		m.warn("the store is failing: running work goes on, but submissions are refused and new masters wait", "error", err.Error())
+		m.warn("the store is failing: running work goes on, but submissions are refused and new ApplicationMasters wait", "error", err.Error())
 	}
 	entries = append(entries, j.queued...)
 	j.queued = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !e.fact })

@@ -18,11 +18,11 @@ func (m *Manager) RegisterMaster(r Registration) (*Registered, error) {
 	a, s := t.app, &t.app.Submission
 	switch {
 	case t.State == view.AttemptScheduled || t.stage == view.WaitStore:
-		return nil, refuse(ErrInvalidMasterRequest, "the master of %s has not been launched", r.Attempt)
+		return nil, refuse(ErrInvalidMasterRequest, "the ApplicationMaster of %s has not been launched", r.Attempt)
 	case t.State == view.AttemptFinishing, t.registered && !(s.Unmanaged && s.KeepContainers):
 		return nil, refuse(ErrInvalidMasterRequest, "Application Master is already registered : %s", a.id)
 	case len(r.Host) > maxTextBytes || len(r.TrackingURL) > maxTextBytes:
-		return nil, refuse(ErrInvalid, "a master's host and tracking URL may each have at most %d bytes", maxTextBytes)
+		return nil, refuse(ErrInvalid, "an ApplicationMaster's host and tracking URL may each have at most %d bytes", maxTextBytes)
 	case t.State == view.AttemptAllocated:
 		m.masterStarted(t) // it was quicker than the news of its launch
 	}
@@ -78,7 +78,7 @@ func (m *Manager) findRegistered(id yarnid.Attempt) (*attempt, error) {
 		t.liveness.heard = m.now
 	}
 	if !t.registered {
-		return nil, refuse(ErrNotRegistered, "the master of %s is not registered with this manager; register again", id)
+		return nil, refuse(ErrNotRegistered, "the ApplicationMaster of %s is not registered with this manager; register again", id)
 	}
 	return t, nil
 }

@@ -218,7 +218,7 @@ func retype(r *record.App, types resource.Types) error {
 	for i := range r.Submission.MasterAsks {
 		size := &r.Submission.MasterAsks[i].Size
 		if name := reorder(size[:], r.Types, types); name != "" {
-			lost = fmt.Errorf("its master needs %s, which is no longer a resource type", name)
+			lost = fmt.Errorf("its ApplicationMaster needs %s, which is no longer a resource type", name)
 		}
 	}
 	reorder(r.MasterSize[:], r.Types, types)

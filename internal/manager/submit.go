@@ -140,7 +140,7 @@ func (m *Manager) complete(s *Submission, caller Caller) error {
 	case longest > maxTextBytes || s.Partition != nil && len(*s.Partition) > maxTextBytes:
 		return refuse(ErrInvalid, "an application's name, user, queue, partition, ACLs and log context may each have at most %d bytes", maxTextBytes)
 	case len(s.Launch) > maxLaunchBytes:
-		return refuse(ErrInvalid, "the master's launch context has %d bytes, and the limit is %d; ship fewer files, or put them in one archive",
+		return refuse(ErrInvalid, "the ApplicationMaster's launch context has %d bytes, and the limit is %d; ship fewer files, or put them in one archive",
 			len(s.Launch), maxLaunchBytes)
 	}
 	if err := m.completeTags(s); err != nil {
@@ -176,14 +176,14 @@ func checkMasterAsks(s *Submission) error {
 	demands := 0
 	for _, ask := range s.MasterAsks {
 		if len(ask.Location) > 255 || ask.Partition != nil && len(*ask.Partition) > 255 {
-			return refuse(ErrInvalidResource, "a host, rack or partition of the master has more than 255 bytes")
+			return refuse(ErrInvalidResource, "a host, rack or partition of the ApplicationMaster has more than 255 bytes")
 		}
 		if ask.Location == AnyLocation {
 			demands++
 		}
 	}
 	if demands != 1 || len(s.MasterAsks) > maxMasterAsks {
-		return refuse(ErrInvalidResource, "Invalid resource request: the master needs exactly one request for %s, with its size, and at most %d in all",
+		return refuse(ErrInvalidResource, "Invalid resource request: the ApplicationMaster needs exactly one request for %s, with its size, and at most %d in all",
 			AnyLocation, maxMasterAsks)
 	}
 	return nil

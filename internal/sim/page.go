@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"heddle/internal/manager/view"
 )
 
 //go:embed page.html
@@ -43,7 +45,7 @@ func WritePage(w io.Writer, runs []*Report) error {
 	for _, u := range runs[0].Utilization {
 		var sideBySide []chart
 		for _, r := range runs {
-			title := fmt.Sprintf("%s in partition %s", u.Resource, partitionName(u.Partition))
+			title := fmt.Sprintf("%s in partition %s", u.Resource, view.PartitionName(u.Partition))
 			sideBySide = append(sideBySide, chart{title, r.Policy, clock(longest), stack(r, u, legend, longest)})
 		}
 		charts = append(charts, sideBySide)

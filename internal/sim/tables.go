@@ -1,12 +1,13 @@
 package sim
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"heddle/internal/manager/view"
 )
 
 // A Table is part of a report as people read it.
@@ -82,7 +83,7 @@ func compare(runs []*Report, title string, headings []string, keys int, rowsOf f
 
 func utilizationRows(r *Report) (rows [][]string) {
 	for _, u := range r.Utilization {
-		rows = append(rows, []string{partitionName(u.Partition), u.Resource, percent(u.Percent)})
+		rows = append(rows, []string{view.PartitionName(u.Partition), u.Resource, percent(u.Percent)})
 	}
 	return rows
 }
@@ -120,8 +121,6 @@ func reasonRows(r *Report) (rows [][]string) {
 	}
 	return rows
 }
-
-func partitionName(name string) string { return cmp.Or(name, "(default)") }
 
 func percent(p float64) string { return fmt.Sprintf("%.1f%%", p) }
 

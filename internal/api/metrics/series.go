@@ -34,8 +34,8 @@ func (e *exposition) cluster(c *view.Cluster) {
 		e.sample(int64(c.Waiting[reason]), label("reason", reason))
 	}
 	e.histogram("allocation_latency", "Time from an ask to its first container.", &c.GrantLatency)
-	e.histogram("master_launch_delay", "Time from a master's grant to its start.", &c.MasterLaunchDelay)
-	e.histogram("master_register_delay", "Time from a master's start to its registration.", &c.MasterRegisterDelay)
+	e.histogram("master_launch_delay", "Time from an ApplicationMaster's grant to its start.", &c.MasterLaunchDelay)
+	e.histogram("master_register_delay", "Time from an ApplicationMaster's start to its registration.", &c.MasterRegisterDelay)
 }
 
 func (e *exposition) loop(l *view.Loop) {
@@ -57,7 +57,7 @@ var queueVectors = []struct {
 	{"reserved", "What is held on nodes for a queue's asks.", func(p *figures) view.Resources { return p.Reserved }},
 	{"used", "Allocated plus reserved.", func(p *figures) view.Resources { return p.Used() }},
 	{"pending", "What a queue's applications ask for and lack.", func(p *figures) view.Resources { return p.Pending }},
-	{"am_limit", "What a queue's masters may hold.", func(p *figures) view.Resources { return p.AMLimit }},
+	{"am_limit", "What a queue's ApplicationMasters may hold.", func(p *figures) view.Resources { return p.AMLimit }},
 	{"am_used", "What counts against a queue's AM limit.", func(p *figures) view.Resources { return p.AMUsed }},
 }
 
@@ -65,7 +65,7 @@ var queueCounts = []struct {
 	kind, name, help string
 	get              func(*view.Queue) int64
 }{
-	{"gauge", "apps_pending", "Applications with no registered master yet.", func(q *view.Queue) int64 { return int64(q.AppsPending) }},
+	{"gauge", "apps_pending", "Applications with no registered ApplicationMaster yet.", func(q *view.Queue) int64 { return int64(q.AppsPending) }},
 	{"gauge", "apps_running", "Applications that run.", func(q *view.Queue) int64 { return int64(q.AppsRunning) }},
 	{"counter", "apps_submitted_total", "Applications accepted.", func(q *view.Queue) int64 { return q.AppsSubmitted }},
 	{"counter", "apps_completed_total", "Applications that finished.", func(q *view.Queue) int64 { return q.AppsCompleted }},
@@ -102,7 +102,7 @@ func (e *exposition) queues(types resource.Types, queues []*view.Queue) {
 			}
 		}
 	}
-	e.gauge("queue_max_am_ratio", "The fraction of a queue that masters may hold.")
+	e.gauge("queue_max_am_ratio", "The fraction of a queue that ApplicationMasters may hold.")
 	for _, c := range cells {
 		e.fraction(c.MaxAMRatio, c.partition, c.queue)
 	}

@@ -58,7 +58,7 @@ func (v Visit) relocate(answer *http.Response, location, target *url.URL) error 
 	prefix := Path(v.App.ID)
 	switch {
 	case strings.HasPrefix(location.Path, "/proxy/redirect/"):
-		return errors.New("the master does not know this manager as its proxy; " +
+		return errors.New("the ApplicationMaster does not know this manager as its proxy; " +
 			"both must resolve yarn.resourcemanager.webapp.address to the same address")
 	case strings.HasPrefix(location.Path, prefix):
 		answer.Header.Set("Location", location.RequestURI())

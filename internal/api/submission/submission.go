@@ -71,7 +71,7 @@ func masterAsks(types resource.Types, c *yarnpb.ApplicationSubmissionContextProt
 	case len(c.AmContainerResourceRequest) > 0:
 		return Asks(types, c.AmContainerResourceRequest)
 	case c.Resource == nil:
-		return nil, fmt.Errorf("%w: the submission does not say how large its master's container is", manager.ErrInvalidResource)
+		return nil, fmt.Errorf("%w: the submission does not say how large its ApplicationMaster's container is", manager.ErrInvalidResource)
 	}
 	return Asks(types, []*yarnpb.ResourceRequestProto{{ResourceName: new(manager.AnyLocation), Capability: c.Resource}})
 }

@@ -20,7 +20,7 @@ import (
 var functions = template.FuncMap{
 	"amount": amount, "vector": vector, "number": number, "percent": percent, "ratio": func(r float64) string { return percent(100 * r) },
 	"when": when, "since": func(t time.Time) string { return span(t, time.Time{}) }, "span": span, "seconds": seconds, "bar": newBar,
-	"resourceName": resourceName, "partitionName": partitionName, "reasonName": reasonName, "outcome": outcome,
+	"resourceName": resourceName, "partitionName": view.PartitionName, "reasonName": reasonName, "outcome": outcome,
 	"appPath": appPath, "logsPath": logsPath, "keyPath": keyPath, "keyHint": keyHint, "shortKey": shortKey,
 	"place": place, "firstChanges": firstChanges, "limitChanges": limitChanges,
 	"lower": func(v any) string { return strings.ToLower(fmt.Sprint(v)) },
@@ -49,8 +49,6 @@ func place(file string, line int) string {
 	return path.Base(file) + ":" + strconv.Itoa(line)
 }
 
-func partitionName(name string) string { return cmp.Or(name, "default") }
-
 func resourceName(t resource.Type) string {
 	names := map[string]string{resource.MemoryName: "Memory", resource.VCoresName: "vCores", resource.GPUName: "GPUs"}
 	return cmp.Or(names[t.Name], t.Name)
@@ -59,7 +57,7 @@ func resourceName(t resource.Type) string {
 // reasonNames spells out the codes that do not speak for themselves.
 var reasonNames = map[string]string{
 	"am-limit": "AM limit", "user-am-limit": "User AM limit", "reserved": "Reserved node", "behind": "Behind a larger ask",
-	"turn": "Next in turn", view.WaitMasterLocalize: "Master localizing", view.WaitMasterRegisters: "Master starting",
+	"turn": "Next in turn", view.WaitMasterLocalize: "AM localizing", view.WaitMasterRegisters: "AM starting",
 }
 
 // reasonName turns a code such as "user-limit" into "User limit".

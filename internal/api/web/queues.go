@@ -59,7 +59,7 @@ func queuesPage(c *service.Call) error {
 func partitionOptions(cluster *view.Cluster) []option {
 	var options []option
 	for _, p := range cluster.Partitions {
-		options = append(options, option{Value: p.Name, Label: partitionName(p.Name)})
+		options = append(options, option{Value: p.Name, Label: view.PartitionName(p.Name)})
 	}
 	return options
 }

@@ -39,7 +39,7 @@ func (j *Job) RunMaster(ctx context.Context, events io.Writer) error {
 	}
 	tokens := credentials.OfKind(token.KindMaster)
 	if len(tokens) == 0 {
-		return fmt.Errorf("$%s names no file with a master's token", token.FileVariable)
+		return fmt.Errorf("$%s names no file with an ApplicationMaster's token", token.FileVariable)
 	}
 	m := &master{job: j, ranks: newRanks(j.Count), events: json.NewEncoder(events), nodeTokens: map[string]token.Token{}}
 	m.manager = ipc.NewClient(ipc.ClientConfig{

@@ -17,10 +17,10 @@ const maxTokens = 1000
 func EncodeContext(s *yarnpb.ApplicationSubmissionContextProto) ([]byte, error) {
 	credentials, err := token.ParseCredentials(s.GetAmContainerSpec().GetTokens())
 	if err != nil {
-		return nil, fmt.Errorf("the tokens in the master's launch context: %w", err)
+		return nil, fmt.Errorf("the tokens in the ApplicationMaster's launch context: %w", err)
 	}
 	if n := len(credentials.Tokens); n > maxTokens {
-		return nil, fmt.Errorf("the master's launch context has %d tokens, and the limit is %d", n, maxTokens)
+		return nil, fmt.Errorf("the ApplicationMaster's launch context has %d tokens, and the limit is %d", n, maxTokens)
 	}
 	return proto.Marshal(&yarnpb.ApplicationSubmissionContextProto{
 		AmContainerSpec: s.GetAmContainerSpec(), CancelTokensWhenComplete: s.CancelTokensWhenComplete,

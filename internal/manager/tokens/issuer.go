@@ -92,7 +92,7 @@ func (i *Issuer) recoverKeys(r store.Record, now time.Time) error {
 
 func (i *Issuer) setMasterKeys(ctx context.Context, keys Ring) error {
 	if err := put(ctx, i.config.Store, KindKeys, MasterKeysKey, StoredKeys{recordFormat, keys}); err != nil {
-		return fmt.Errorf("storing the keys of masters' tokens: %w", err)
+		return fmt.Errorf("storing the keys of ApplicationMasters' tokens: %w", err)
 	}
 	i.master.Store(&keys)
 	return nil

@@ -22,7 +22,7 @@ func (i *Issuer) Resolve(ctx context.Context, node string) {
 	defer cancel()
 	service, err := i.config.Service(ctx, node)
 	if err != nil {
-		i.config.Log.Warn("a node's name does not resolve here, so masters may fail to reach it", "node", node, "cause", err)
+		i.config.Log.Warn("a node's name does not resolve here, so ApplicationMasters may fail to reach it", "node", node, "cause", err)
 		return
 	}
 	host, _ := cutPort(node)

@@ -26,11 +26,11 @@ type Master struct {
 func (i *Issuer) IdentifyMaster(identifier []byte) (Master, []byte, error) {
 	var id yarnpb.AMRMTokenIdentifierProto
 	if err := proto.Unmarshal(identifier, &id); err != nil || id.AppAttemptId == nil {
-		return Master{}, nil, errors.New("this is not the token of an application's master")
+		return Master{}, nil, errors.New("this is not the token of an ApplicationMaster")
 	}
 	key, known := i.master.Load().find(id.GetKeyId())
 	if !known {
-		return Master{}, nil, errors.New("the master's token was signed with a key that has expired, or by another cluster")
+		return Master{}, nil, errors.New("the ApplicationMaster's token was signed with a key that has expired, or by another cluster")
 	}
 	return Master{id.AppAttemptId.Attempt(), key.ID}, key.Password(identifier), nil
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"time"
 
 	"heddle/internal/resource"
@@ -109,3 +110,10 @@ type Loop struct {
 	// Refused counts the calls turned away because too many were waiting.
 	Refused uint64 `json:"refused"`
 }
+
+// DefaultPartition is how the partition named "" is shown and typed. No other
+// can have this name, though one may be called "default".
+const DefaultPartition = "(default)"
+
+// PartitionName returns a partition's name for people.
+func PartitionName(name string) string { return cmp.Or(name, DefaultPartition) }

@@ -1,0 +1,34 @@
+<?xml version="1.0"?>
+<!--
+  Two teams are each guaranteed half of the cluster. Vision may hold at most 4 GPUs.
+-->
+<configuration>
+  <property>
+    <name>yarn.scheduler.capacity.resource-calculator</name>
+    <value>org.apache.hadoop.yarn.util.resource.DominantResourceCalculator</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.legacy-queue-mode.enabled</name>
+    <value>false</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.user-limit-factor</name>
+    <value>-1</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.queues</name>
+    <value>vision,speech</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.vision.capacity</name>
+    <value>50</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.vision.maximum-capacity</name>
+    <value>[memory=100%,vcores=100%,yarn.io/gpu=4]</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.speech.capacity</name>
+    <value>50</value>
+  </property>
+</configuration>
