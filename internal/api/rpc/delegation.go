@@ -23,7 +23,7 @@ func (d *Servers) DelegationHolder(identifier []byte) (ipc.TokenHolder, error) {
 		return ipc.TokenHolder{}, err
 	}
 	delegation, err := t.tokens.Delegations.Find(identifier)
-	return ipc.TokenHolder{Password: delegation.Password, User: delegation.Owner, RealUser: delegation.RealUser}, err
+	return ipc.TokenHolder{Password: delegation.Password, User: delegation.Owner, RealUser: delegation.RealUser, Revocable: true}, err
 }
 
 // IssueDelegation makes a token for the caller. The renewer is a user or a principal.

@@ -117,6 +117,7 @@ func (c *Conn) tokenPassword(identifier []byte) ([]byte, error) {
 		return nil, asException(err, InvalidToken)
 	}
 	c.User, c.RealUser, c.Token, c.State = holder.User, holder.RealUser, identifier, holder.State
+	c.revocable = holder.Revocable
 	return holder.Password, nil
 }
 

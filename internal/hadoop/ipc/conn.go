@@ -27,6 +27,7 @@ type Conn struct {
 	in         frameReader
 	call       int32         // the id in the last frame read
 	authorized string        // the protocol that the guard last allowed
+	revocable  bool          // its token must be looked up for each call
 	slots      chan struct{} // one element for each call in progress
 	piece      lease         // for the wrapped piece being read
 	deadline   time.Time     // of the socket's reads
@@ -181,6 +182,11 @@ func (c *Conn) dispatch(call *serverCall, frame []byte) error {
 	if call.method = c.server.methods[string(protocol)][string(name)]; call.method == nil {
 		call.answer(nil, c.server.unknownMethod(string(protocol), string(name)))
 		return nil
+	}
+	if c.revocable {
+		if _, err := c.server.config.Tokens(c.Token); err != nil {
+			return fatalError{unauthorized, asException(err, InvalidToken)}
+		}
 	}
 	if call.method.Protocol != c.authorized {
 		if err := c.server.config.Guard.authorize(&c.Caller, call.method.Protocol); err != nil {

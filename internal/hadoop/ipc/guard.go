@@ -31,6 +31,8 @@ type TokenHolder struct {
 	Password       []byte
 	User, RealUser string
 	State          any // becomes Conn.State: the parsed identifier, for example
+	// Revocable has the token looked up again before each call, and not only at login.
+	Revocable bool
 }
 
 // Guard holds the cluster's rules on who may connect. With its zero value,
