@@ -2,17 +2,25 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"log/slog"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp/syntax"
+	"syscall"
+	"time"
 
+	"heddle/internal/agent/account"
 	"heddle/internal/agent/localize"
 	"heddle/internal/agent/logs"
 	"heddle/internal/agent/node"
 	"heddle/internal/hadoop/dfs"
+	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/token"
 	"heddle/internal/site"
 )
@@ -20,11 +28,15 @@ import (
 // uploads is how many applications' logs are aggregated at once.
 const uploads = 16
 
+// uploadPatience is how long an upload that fails is tried again.
+const uploadPatience = time.Hour
+
 // files connects a node to the file systems that resources come from and logs go to.
 type files struct {
 	dfs     *dfs.Connector
 	archive *logs.Archive // nil unless logs are aggregated
 	slots   chan struct{}
+	log     *slog.Logger
 }
 
 func newFiles(settings site.Agent, options Options) (*files, error) {
@@ -32,13 +44,13 @@ func newFiles(settings site.Agent, options Options) (*files, error) {
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	f := &files{dfs: connector, slots: make(chan struct{}, uploads)}
+	f := &files{dfs: connector, slots: make(chan struct{}, uploads), log: options.Log}
 	if l := settings.Logs; l.Aggregate {
 		root, err := logs.ParseRoot(l.RemoteDir, l.DefaultFS)
 		if err != nil {
 			return nil, fmt.Errorf("yarn.nodemanager.remote-app-log-dir: %w", err)
 		}
-		f.archive = &logs.Archive{Root: root, Suffix: l.Suffix, Compress: l.Compress, DFS: connector, Kerberos: options.Security.Kerberos()}
+		f.archive = &logs.Archive{Root: root, Suffix: l.Suffix, Compress: l.Compress, DFS: connector, Kerberos: options.Security.Kerberos(), Users: account.Rules(settings.Users)}
 	}
 	return f, nil
 }
@@ -71,6 +83,32 @@ type dfsSource struct{ dfs.FS }
 func (s dfsSource) Open(path string) (io.ReadCloser, error) { return s.FS.Open(path) }
 
 func (f *files) aggregate(ctx context.Context, local logs.Local, app node.App) error {
+	deadline := time.Now().Add(uploadPatience)
+	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
+		err := f.upload(ctx, local, app)
+		if err == nil || ctx.Err() != nil || isRefusal(err) || time.Now().After(deadline) {
+			return err
+		}
+		if pause == time.Second {
+			f.log.Warn("cannot aggregate the logs yet; trying again", "of", app.ID, "until", deadline.Format(time.TimeOnly), "error", err)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// isRefusal reports whether waiting cannot help. It names those errors and not
+// the others, because an HDFS that is restarting fails in too many ways to list.
+func isRefusal(err error) bool {
+	_, badPattern := errors.AsType[*syntax.Error](err)
+	return badPattern || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) ||
+		errors.Is(err, ipc.AccessControl) || errors.Is(err, ipc.InvalidToken)
+}
+
+func (f *files) upload(ctx context.Context, local logs.Local, app node.App) error {
 	select {
 	case f.slots <- struct{}{}:
 		defer func() { <-f.slots }()

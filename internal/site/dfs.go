@@ -1,9 +1,11 @@
 package site
 
 import (
+	"math"
 	"net/url"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/conf"
@@ -20,6 +22,8 @@ func (s *Site) DFS(sec *security.Provider) (*dfs.Connector, conf.Problems) {
 	c := &dfs.Connector{
 		Default:         *conf.Get(r, "fs.defaultFS", &url.URL{}, url.Parse),
 		NameNodes:       readNameServices(r),
+		Failover:        readFailover(r, "dfs.client.failover."),
+		WebFailover:     readFailover(r, "dfs.http.client.failover."),
 		DataNodesByName: r.Bool("dfs.client.use.datanode.hostname", false),
 		Login:           sec.LoginTo(security.ReadServer(r, "dfs.namenode.kerberos.principal")),
 		Transport:       sec.Transport(),
@@ -29,6 +33,14 @@ func (s *Site) DFS(sec *security.Provider) (*dfs.Connector, conf.Problems) {
 		c.DataProtection = slices.Max(conf.Get(r, key, nil, sasl.ParseProtections).Levels()).String()
 	}
 	return c, r.Problems().Sorted()
+}
+
+func readFailover(r *conf.Reader, prefix string) dfs.Failover {
+	return dfs.Failover{
+		Max:       r.IntIn(prefix+"max.attempts", 15, 0, math.MaxInt32),
+		SleepBase: r.Duration(prefix+"sleep.base.millis", 500*time.Millisecond, time.Millisecond),
+		SleepMax:  r.Duration(prefix+"sleep.max.millis", 15*time.Second, time.Millisecond),
+	}
 }
 
 func readNameServices(r *conf.Reader) map[string][]string {

@@ -24,6 +24,7 @@ type Archive struct {
 	Compress bool
 	DFS      *dfs.Connector
 	Kerberos bool
+	Users    account.Rules // give the rights with which a mounted file system is read
 }
 
 // App says whose logs are wanted, and for whom.

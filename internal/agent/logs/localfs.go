@@ -5,7 +5,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
+	"syscall"
 
 	"heddle/internal/agent/account"
 	"heddle/internal/agent/localize"
@@ -21,10 +23,19 @@ func makeLocalRoot(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := account.MakeShared(path); err != nil {
+	if err := account.MakeShared(filepath.Dir(filepath.Clean(path))); err != nil {
 		return err
 	}
-	return os.Chmod(path, fs.ModeSticky|0o777)
+	// Only a folder made here is opened up: in /tmp the name could be a user's link.
+	if err := os.Mkdir(path, 0o700); err != nil {
+		return err
+	}
+	folder, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Chmod(fs.ModeSticky | 0o777)
 }
 
 func (l localFS) Stat(path string) (fs.FileInfo, error) {

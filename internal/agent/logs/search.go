@@ -85,6 +85,14 @@ func (a *Archive) scan(ctx context.Context, app App, node string) (*scanner, err
 	if a == nil || account.CheckName(app.Owner) != nil {
 		return &scanner{}, nil
 	}
+	if a.Root.Scheme == "file" && app.Account == nil {
+		// The node has forgotten the application. Its owner may have left links in
+		// the archive, which the agent must not follow with its own rights.
+		var err error
+		if app.Account, err = a.Users.Resolve(app.Owner); err != nil {
+			return nil, missing("the aggregated logs of user %s cannot be read on this node: %v", app.Owner, err)
+		}
+	}
 	remote, err := a.openToRead(ctx, app)
 	if err != nil {
 		return nil, err

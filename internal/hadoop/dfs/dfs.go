@@ -20,7 +20,8 @@ import (
 )
 
 // FS is one file system, as one user sees it. Paths are absolute. Errors match
-// fs.ErrNotExist, fs.ErrExist and fs.ErrPermission where those apply.
+// fs.ErrNotExist, fs.ErrExist and fs.ErrPermission where those apply. It is
+// for one goroutine at a time.
 type FS interface {
 	Stat(path string) (fs.FileInfo, error)
 	ReadDir(path string) ([]fs.FileInfo, error)
@@ -66,6 +67,8 @@ type Connector struct {
 	Default url.URL
 	// NameNodes has the addresses behind each name service, by scheme://name.
 	NameNodes map[string][]string
+	// Failover is for hdfs:, and WebFailover for the other schemes.
+	Failover, WebFailover Failover
 	// DataProtection is the strongest level in dfs.data.transfer.protection, if any.
 	DataProtection string
 	// DataNodesByName is dfs.client.use.datanode.hostname.
@@ -82,6 +85,8 @@ type site struct {
 	authority string
 	addresses []string
 	ha        bool
+	failover  Failover
+	active    int // in addresses: the one to try first
 }
 
 func (c *Connector) locate(name, authority string) (site, error) {
@@ -97,13 +102,17 @@ func (c *Connector) locate(name, authority string) (site, error) {
 		return site{}, fmt.Errorf("the %s: URL names no host, and neither does fs.defaultFS", name)
 	}
 	if addresses := c.NameNodes[name+"://"+u.Hostname()]; len(addresses) > 0 {
-		return site{schemes[i], u.Hostname(), addresses, true}, nil
+		s := site{scheme: schemes[i], authority: u.Hostname(), addresses: addresses, ha: true, failover: c.WebFailover}
+		if name == "hdfs" {
+			s.failover = c.Failover
+		}
+		return s, nil
 	}
-	return site{schemes[i], authority, []string{net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), schemes[i].port))}, false}, nil
+	return site{scheme: schemes[i], authority: authority, addresses: []string{net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), schemes[i].port))}}, nil
 }
 
 // token finds the token that was issued for this site.
-func (s site) token(ctx context.Context, credentials token.Credentials) *token.Token {
+func (s *site) token(ctx context.Context, credentials token.Credentials) *token.Token {
 	services := []string{"ha-" + s.name + ":" + s.authority}
 	for _, address := range s.addresses {
 		byIP, _ := token.Service(ctx, address, true) // if the name is unknown, connecting says so
@@ -127,8 +136,8 @@ func (c *Connector) Open(ctx context.Context, u *url.URL, user string, credentia
 	}
 	t := s.token(ctx, credentials)
 	if t == nil && c.Login.RefuseSimple {
-		return nil, fmt.Errorf("the application has no %s for %s://%s; with Spark, list it in spark.kerberos.access.hadoopFileSystems",
-			s.tokenKind, s.name, s.authority)
+		return nil, fmt.Errorf("%w: the application has no %s for %s://%s; with Spark, list it in spark.kerberos.access.hadoopFileSystems",
+			fs.ErrPermission, s.tokenKind, s.name, s.authority)
 	}
 	if s.name == "hdfs" {
 		return c.openRPC(ctx, s, ipc.Login{User: user, Token: t, Protection: c.Login.Protection, RefuseSimple: c.Login.RefuseSimple})

@@ -62,7 +62,10 @@ func (c *Connector) issuer(t token.Token) (site, error) {
 
 // call uses YARN's messages for tokens, which a NameNode shares.
 func (c *Connector) call(ctx context.Context, s site, method string, request, response proto.Message) error {
-	client := ipc.NewClient(ipc.ClientConfig{Addresses: s.addresses, Protocol: nameNodeProtocol, Login: c.Login, MaxAnswer: maxAnswer})
-	defer client.Close()
-	return client.Call(ctx, method, request, response)
+	return s.onActive(ctx, func(address string) (bool, error) {
+		client := ipc.NewClient(ipc.ClientConfig{Addresses: []string{address}, Protocol: nameNodeProtocol, Login: c.Login, MaxAnswer: maxAnswer})
+		defer client.Close()
+		err := client.Call(ctx, method, request, response)
+		return ipc.Transient(err), err
+	})
 }

@@ -32,7 +32,7 @@ const (
 	maxAnswer  = 1 << 20
 )
 
-// ask sends an operation to each NameNode until one that is active answers.
+// ask sends an operation to the active NameNode.
 func (f *webFS) ask(method, op, path string, query url.Values) (response *http.Response, err error) {
 	all := url.Values{"op": {op}}
 	maps.Copy(all, query)
@@ -41,9 +41,18 @@ func (f *webFS) ask(method, op, path string, query url.Values) (response *http.R
 	if f.site.name == "swebhdfs" {
 		u.Scheme = "https"
 	}
-	for _, u.Host = range f.site.addresses {
-		if response, err = f.send(f.nameNode, method, u.String(), nil); !ipc.Transient(err) {
-			break
+	err = f.site.onActive(f.ctx, func(address string) (bool, error) {
+		u.Host = address
+		response, err = f.send(f.nameNode, method, u.String(), nil)
+		return ipc.Transient(err), err
+	})
+	// Over HTTP an Observer answers reads itself, and may not know of a new file yet.
+	for i := 0; i < len(f.site.addresses) && method == http.MethodGet && errors.Is(err, fs.ErrNotExist); i++ {
+		if u.Host = f.site.addresses[i]; i == f.site.active {
+			continue
+		}
+		if other, otherErr := f.send(f.nameNode, method, u.String(), nil); otherErr == nil {
+			response, err, f.site.active = other, nil, i
 		}
 	}
 	if err != nil {
@@ -83,6 +92,9 @@ func remoteError(response *http.Response) error {
 		RemoteException struct{ JavaClassName, Message string }
 	}
 	if json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(&body) != nil || body.RemoteException.JavaClassName == "" {
+		if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
+			return fmt.Errorf("%w: the server answered %s", fs.ErrPermission, response.Status)
+		}
 		return fmt.Errorf("the server answered %s", response.Status)
 	}
 	err := &ipc.Error{Class: ipc.Class(body.RemoteException.JavaClassName), Message: body.RemoteException.Message}

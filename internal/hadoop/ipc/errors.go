@@ -35,6 +35,8 @@ const (
 
 	Standby   Class = "org.apache.hadoop.ipc.StandbyException"   // try another manager
 	Retriable Class = "org.apache.hadoop.ipc.RetriableException" // try this one again
+	// Observer is the Standby of a NameNode that serves only reads.
+	Observer Class = "org.apache.hadoop.ipc.ObserverRetryOnActiveException"
 
 	AccessControl Class = "org.apache.hadoop.security.AccessControlException"
 	Authorization Class = "org.apache.hadoop.security.authorize.AuthorizationException"
@@ -82,5 +84,5 @@ func asException(err error, fallback Class) *Error {
 func Transient(err error) bool {
 	_, network := errors.AsType[net.Error](err)
 	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		errors.Is(err, Standby) || errors.Is(err, Retriable) || errors.Is(err, AgentNotReady)
+		errors.Is(err, Standby) || errors.Is(err, Observer) || errors.Is(err, Retriable) || errors.Is(err, AgentNotReady)
 }
