@@ -56,7 +56,12 @@ func findGPUs(config *node.Config) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", site.GPUDevicesKey, err)
 		}
-		config.GPUs = chooseGPUs(config, listed)
+		config.GPUs = slices.DeleteFunc(chooseGPUs(config, listed), func(d gpu.Device) bool {
+			if d.MIG {
+				config.Log.Warn(fmt.Sprintf("GPU %d is not offered, because it is in MIG mode; to use it, run nvidia-smi -i %s -mig 0 and restart the agent", d.Index, d.ID()))
+			}
+			return d.MIG
+		})
 		settings.Size[slot] = int64(len(config.GPUs))
 	case settings.Size[slot] > 0:
 		config.Log.Warn("the node's GPUs are only counted, and containers get no devices of their own; add " + resource.GPUName + " to yarn.nodemanager.resource-plugins")
@@ -71,7 +76,8 @@ func chooseGPUs(config *node.Config, listed []gpu.Device) []gpu.Device {
 	case len(listed) > 0:
 		for i, device := range listed { // for their UUIDs
 			if at := slices.IndexFunc(found, func(d gpu.Device) bool { return d.Minor == device.Minor }); at >= 0 {
-				listed[i].UUID, listed[i].Model = found[at].UUID, found[at].Model
+				listed[i] = found[at]
+				listed[i].Index = device.Index
 			}
 		}
 		return listed

@@ -3,6 +3,7 @@
 package agent_test
 
 import (
+	"bytes"
 	"os"
 	"testing"
 
@@ -35,6 +36,7 @@ exec $(sed -n '/"command"/,/]/s/^ *"\(\/.*\)",\?$/\1/p' "$1")
 
 // fakeDocker records its arguments, and runs the script where it is.
 const fakeDocker = `#!/bin/bash
+case $1 in version|info) exec cat "${0%/*}/$1" ;; esac
 echo "$*" >> "${0%/*}/calls"
 case $1 in
 run) for arg; do [[ $arg != --workdir=* ]] || cd "${arg#*=}"; done; exec bash "$arg" ;;
@@ -49,10 +51,24 @@ func dockerRig(t *testing.T, pairs ...string) *Rig {
 		"heddle.agent.docker.allowed-images", "team/*", "heddle.agent.docker.allowed-ro-mounts", "DIR/shared")
 	r.Set(pairs...)
 	r.Write("docker", fakeDocker)
-	r.Write("podman", fakeDocker)
+	r.Write("version", `{"Client": {"Version": "20.10.24"}, "Server": {"Components": [{"Name": "Engine"}]}}`)
+	return r
+}
+
+func started(r *Rig) *Rig {
 	r.Start()
 	return r
 }
+
+// podmanRig has Podman installed as docker.
+func podmanRig(t *testing.T, version, host string) *Rig {
+	r := dockerRig(t, twoGPUs...)
+	r.Write("version", `{"Client": {"Version": "`+version+`"}}`)
+	r.Write("info", `{"host": {`+host+`}}`)
+	return r
+}
+
+const crun = `"ociRuntime": {"name": "crun"}`
 
 func dockerWith(name, value string) map[string]string {
 	env := map[string]string{"YARN_CONTAINER_RUNTIME_DOCKER_" + name: value}
@@ -66,24 +82,25 @@ func dockerWith(name, value string) map[string]string {
 
 func TestDockerLauncherKeepsTheContract(t *testing.T) {
 	t.Parallel()
-	Contract(t, dockerRig(t), docker)
+	Contract(t, started(dockerRig(t)), docker)
 }
 
 func TestDockerIsToldTheLimitsAndTheGPUs(t *testing.T) {
 	t.Parallel()
-	r := dockerRig(t, twoGPUs...)
+	r := started(dockerRig(t, twoGPUs...))
 	r.Write("shared/data/file", "")
 	r.Write("oom", "")
 	c := r.App("alice").Start(Job{GPUs: 2, Env: dockerWith("MOUNTS", r.Dir+"/shared/data:/data:ro")})
 	c.Ends(node.OverPhysical)
 	calls, err := os.ReadFile(r.Dir + "/calls")
 	r.Must(err)
-	r.Contains(string(calls), "--memory=256m", `--gpus="device=0,1"`, "--cap-drop=ALL", "--volume="+r.Dir+"/shared/data:/data:ro team/tools:1 ", "rm --force --volumes "+c.ID.String())
+	r.Contains(string(calls), "--memory=256m", `--gpus="device=0,1" --device=/dev/nvidia200 --device=/dev/nvidia201 `, "--cap-drop=ALL", "--volume="+r.Dir+"/shared/data:/data:ro team/tools:1 ", "rm --force --volumes "+c.ID.String())
+	r.Contains(r.Logged(), "there is no /dev/char/195:200", "create-dev-char-symlinks")
 }
 
 func TestPodmanStaysInTheContainersCgroupAndGetsTheGPUs(t *testing.T) {
 	t.Parallel()
-	r := dockerRig(t, append(twoGPUs, "heddle.agent.docker.engine", "DIR/podman")...)
+	r := started(podmanRig(t, "4.3.1", crun))
 	r.App("alice").Start(Job{GPUs: 2, Env: docker}).Ends(0)
 	calls, err := os.ReadFile(r.Dir + "/calls")
 	r.Must(err)
@@ -92,7 +109,7 @@ func TestPodmanStaysInTheContainersCgroupAndGetsTheGPUs(t *testing.T) {
 
 func TestDockerRefusesWhatIsNotAllowed(t *testing.T) {
 	t.Parallel()
-	r := dockerRig(t)
+	r := started(dockerRig(t))
 	r.Write("shared/file", "")
 	r.Write("shared-not/file", "")
 	r.Must(os.Symlink(r.Dir+"/conf", r.Dir+"/shared/link"))
@@ -113,4 +130,34 @@ func TestDockerRefusesWhatIsNotAllowed(t *testing.T) {
 		t.Error("the engine was run")
 	}
 	r.FinishAll()
+}
+
+func TestAnEngineThatCannotKeepTheLimitsOrGiveGPUsIsRefusedByName(t *testing.T) {
+	t.Parallel()
+	socket := dockerRig(t, twoGPUs...)
+	socket.Write("version", `{"Server": {"Components": [{"Name": "Podman Engine"}, {"Name": "Conmon"}]}}`)
+	for why, r := range map[string]*Rig{
+		"reaches Podman through a socket":                  socket,
+		"Podman 3.4.4, which cannot give a container GPUs": podmanRig(t, "3.4.4", crun),
+		"Podman with the runtime runc":                     podmanRig(t, "4.3.1", `"ociRuntime": {"name": "runc"}`),
+		"has no subordinate ids":                           podmanRig(t, "4.3.1", crun+`, "security": {"rootless": true}, "idMappings": {"uidmap": [{}]}`),
+	} {
+		r.Start()
+		r.Contains(r.App("alice").Start(Job{GPUs: 1, Env: docker}).Ends(node.NotLaunched), why)
+		r.Contains(r.Logged(), "the container engine needs attention")
+	}
+}
+
+func TestAnEngineThatComesUpLateIsUsed(t *testing.T) {
+	t.Parallel()
+	r := dockerRig(t, "yarn.nodemanager.pmem-check-enabled", "false")
+	r.Must(os.Rename(r.Dir+"/version", r.Dir+"/later"))
+	r.Start()
+	app := r.App("alice")
+	r.Contains(app.Start(Job{Env: docker}).Ends(node.NotLaunched), "cannot use "+r.Dir+"/docker")
+	r.Must(os.Rename(r.Dir+"/later", r.Dir+"/version"))
+	app.Start(Job{Env: docker}).Ends(0)
+	if calls, _ := os.ReadFile(r.Dir + "/calls"); bytes.Contains(calls, []byte("--memory")) {
+		t.Errorf("memory is not to be enforced, but Docker was told: %s", calls)
+	}
 }

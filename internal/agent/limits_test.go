@@ -165,6 +165,36 @@ func TestEachContainerGetsItsOwnGPUsAndGivesThemBack(t *testing.T) {
 	r.Contains(app.Start(Job{GPUs: 3}).Ends(node.NotLaunched), "needs 3 GPUs, and this node has 2")
 }
 
+func TestAGPUInMIGModeIsLeftOut(t *testing.T) {
+	t.Parallel()
+	for _, listed := range []string{"", "0:201,1:200"} {
+		r := Prepare(t, append(discovery, site.GPUDevicesKey, listed)...)
+		r.Write("bin/nvidia-smi", strings.NewReplacer(
+			"<uuid>GPU-aaaa", "<mig_mode><current_mig>Enabled</current_mig></mig_mode><uuid>GPU-aaaa",
+			"<uuid>GPU-bbbb", "<mig_mode><current_mig>Disabled</current_mig><pending_mig>Enabled</pending_mig></mig_mode><uuid>GPU-bbbb").Replace(smiReport))
+		r.Start()
+		if size, _ := r.Manager.State().Registration.GetResource().Vector(r.Settings.Site.Types); size[2] != 1 {
+			t.Errorf("the node offers %v", size)
+		}
+		r.App("alice").Start(Job{Script: `[ $CUDA_VISIBLE_DEVICES = GPU-bbbb ]`, GPUs: 1}).Ends(0)
+		r.Contains(r.Logged(), "GPU 0 is not offered, because it is in MIG mode")
+	}
+}
+
+func TestTheDiscoveryScriptForSparkListsOnlyAContainersOwnGPUs(t *testing.T) {
+	t.Parallel()
+	r := Prepare(t, append(discovery, "heddle.agent.cgroups", "off")...)
+	r.Write("bin/nvidia-smi", smiReport)
+	r.Start()
+	script, err := os.ReadFile("../../deploy/spark-gpus")
+	r.Must(err)
+	for gpus, want := range []string{``, `"0"`, `"0", "1"`} {
+		c := r.App("alice").Start(Job{Script: string(script), GPUs: int64(gpus)})
+		c.Ends(0)
+		r.Contains(c.Stdout(), `{"name": "gpu", "addresses": [`+want+"]}\n")
+	}
+}
+
 func TestAHangingNvidiaSMIMakesTheNodeUnhealthy(t *testing.T) {
 	t.Parallel()
 	r := Prepare(t, append(discovery, "heddle.agent.gpu-discovery-timeout", "100ms")...)

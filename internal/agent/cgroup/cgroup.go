@@ -2,7 +2,13 @@
 // limits its memory, CPU and devices, measures it, and finds all its processes.
 package cgroup
 
-import "time"
+import (
+	"errors"
+	"time"
+)
+
+// ErrCannotJoin is the problem of a cgroup that the agent can make, but not run anything in.
+var ErrCannotJoin = errors.New("the agent cannot start a process in a cgroup")
 
 // Controllers that containers can be put under.
 const (
@@ -14,7 +20,8 @@ const (
 // Config says where the containers' cgroups go.
 type Config struct {
 	// Hierarchy is their parent's path from the root of each controller. If it is
-	// empty, the parent is a folder called Name below the agent's own cgroup.
+	// empty, the parent is a folder called Name below the cgroup of the package's
+	// unit for containers, or else below the agent's own.
 	Hierarchy string
 	Name      string
 	MountPath string  // where the controllers are mounted; empty to look
@@ -34,11 +41,21 @@ type Device struct{ Major, Minor int64 }
 
 // Usage is what a cgroup has consumed.
 type Usage struct {
-	Memory      int64 // bytes, without cached files
-	PeakMemory  int64 // bytes, with them
-	CPU         time.Duration
-	OutOfMemory bool // the kernel has killed one of its processes for want of memory
+	Memory     int64 // bytes, without cached files
+	PeakMemory int64 // bytes, with them
+	CPU        time.Duration
+	OOMKill    OOMKill
 }
+
+// OOMKill says why the kernel has killed one of a cgroup's processes for want of memory.
+type OOMKill int
+
+// The causes.
+const (
+	NotKilled    OOMKill = iota
+	OwnLimit             // the cgroup reached its limit
+	NodeShortage         // the machine ran out, or a cgroup above this one did
+)
 
 // Group is one cgroup. It is plain data, so that a restarted agent can take it up.
 // The zero value is no cgroup, on which every method does nothing.

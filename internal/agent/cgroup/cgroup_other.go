@@ -28,8 +28,8 @@ func (Group) Set(Limits) error { return nil }
 // Usage returns zeros.
 func (Group) Usage() Usage { return Usage{} }
 
-// OutOfMemory returns false.
-func (Group) OutOfMemory() bool { return false }
+// OOMKill returns NotKilled.
+func (Group) OOMKill() OOMKill { return NotKilled }
 
 // Destroy does nothing.
 func (Group) Destroy() error { return nil }

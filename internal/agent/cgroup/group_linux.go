@@ -15,6 +15,7 @@ import (
 	devices "github.com/opencontainers/cgroups/devices/config"
 	"github.com/opencontainers/cgroups/fs"
 	"github.com/opencontainers/cgroups/fs2"
+	"github.com/opencontainers/cgroups/fscommon"
 )
 
 const (
@@ -136,17 +137,36 @@ func (g Group) Usage() Usage {
 		usage.PeakMemory = int64(max(memory.Usage.MaxUsage, memory.Usage.Usage))
 		usage.CPU = time.Duration(stats.CpuStats.CpuUsage.TotalUsage)
 	}
-	usage.OutOfMemory = g.OutOfMemory()
+	usage.OOMKill = g.OOMKill()
 	return usage
 }
 
-// OutOfMemory is the same field of Usage, at a fraction of the cost.
-func (g Group) OutOfMemory() bool {
+// OOMKill is the same field of Usage, at a fraction of the cost.
+func (g Group) OOMKill() OOMKill {
 	if !g.Has(Memory) {
-		return false
+		return NotKilled
 	}
-	kills, _ := g.manager().OOMKillCount()
-	return kills > 0
+	if kills, _ := g.manager().OOMKillCount(); kills == 0 { // whoever's shortage it was
+		return NotKilled
+	}
+	if g.reachedLimit() {
+		return OwnLimit
+	}
+	return NodeShortage
+}
+
+func (g Group) reachedLimit() bool {
+	folder := g.Paths[Memory]
+	if g.V2 {
+		times, _ := fscommon.GetValueByKey(folder, "memory.events", "oom")
+		return times > 0
+	}
+	// v1 has no such count. Its peak is the nearest thing, though cached files can raise that too.
+	const slack = 4 << 20 // the charge that failed may have been a huge page
+	limit, _ := fscommon.GetCgroupParamUint(folder, "memory.limit_in_bytes")
+	peak, _ := fscommon.GetCgroupParamUint(folder, "memory.max_usage_in_bytes")
+	withSwap, _ := fscommon.GetCgroupParamUint(folder, "memory.memsw.max_usage_in_bytes")
+	return max(peak, withSwap)+slack >= limit
 }
 
 // Destroy kills the group's processes and removes it.

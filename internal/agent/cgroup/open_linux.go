@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/opencontainers/cgroups"
 	"golang.org/x/sys/unix"
@@ -20,6 +22,10 @@ const accounting = "cpuacct"
 // agentLeaf is where the agent itself lives in v2, which allows no process in a
 // cgroup whose children have controllers.
 const agentLeaf = "agent"
+
+// containersUnit is the package's systemd unit for containers' cgroups, in the
+// same slice as the agent's. Its one idle process is moved to idleLeaf.
+const containersUnit, idleLeaf = "heddle-containers.service", "idle"
 
 // Open prepares the parent of the containers' cgroups, under every controller
 // that can be used. For each that cannot, it says why and how to fix it.
@@ -107,6 +113,14 @@ func openV2(config Config, wanted []string) (Group, map[string]error) {
 			parent.Paths[controller] = path
 		}
 	}
+	if len(parent.Paths) > 0 && !cgroups.TestMode {
+		if err := tryToJoin(path); err != nil {
+			for controller := range parent.Paths {
+				problems[controller] = err
+			}
+			clear(parent.Paths)
+		}
+	}
 	if len(parent.Paths) == 0 && config.Hierarchy == "" {
 		_ = unix.Rmdir(path)
 	}
@@ -119,9 +133,13 @@ func pathV2(config Config) (string, error) {
 	}
 	own, err := cgroups.ParseCgroupFile("/proc/self/cgroup")
 	base := filepath.Join(config.MountPath, own[""])
-	if filepath.Base(base) == agentLeaf {
+	switch unit := filepath.Join(filepath.Dir(base), containersUnit); {
+	case err != nil:
+	case cgroups.PathExists(unit):
+		base, err = unit, moveToLeaf(unit, idleLeaf)
+	case filepath.Base(base) == agentLeaf:
 		base = filepath.Dir(base)
-	} else if err == nil {
+	default:
 		err = vacate(base)
 	}
 	return filepath.Join(base, config.Name), err
@@ -139,11 +157,45 @@ func vacate(own string) error {
 	if !slices.Equal(pids, []int{os.Getpid()}) {
 		return fmt.Errorf("the agent shares its cgroup %s with other processes", own)
 	}
-	leaf := filepath.Join(own, agentLeaf)
+	return moveToLeaf(own, agentLeaf)
+}
+
+func moveToLeaf(folder, name string) error {
+	leaf := filepath.Join(folder, name)
 	if err := os.MkdirAll(leaf, 0o755); err != nil {
 		return err
 	}
-	return cgroups.WriteFile(leaf, "cgroup.procs", strconv.Itoa(os.Getpid()))
+	pids, err := cgroups.GetPids(folder)
+	for _, pid := range pids {
+		err = errors.Join(err, cgroups.WriteFile(leaf, "cgroup.procs", strconv.Itoa(pid)))
+	}
+	return err
+}
+
+// tryToJoin starts a process below parent as a shim will. Being able to make a
+// cgroup does not show that this works.
+func tryToJoin(parent string) error {
+	path, err := os.MkdirTemp(parent, "probe-")
+	if err != nil {
+		return fmt.Errorf("%w below %s: %w", ErrCannotJoin, parent, err)
+	}
+	defer os.Remove(path)
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	probe := exec.Command("/bin/sh", "-c", ":")
+	probe.SysProcAttr = &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: int(folder.Fd())}
+	switch err := probe.Run(); {
+	case err == nil:
+		return nil
+	case errors.Is(err, unix.EACCES):
+		return fmt.Errorf("%w below %s: user %d may not write to cgroup.procs of the nearest cgroup that holds both that one and the agent's own; "+
+			"unset yarn.nodemanager.linux-container-executor.cgroups.hierarchy and use the package's systemd units, or run the agent as root", ErrCannotJoin, parent, os.Getuid())
+	default:
+		return fmt.Errorf("%w below %s: %w; cgroup v2 needs Linux 5.7 and the clone3 call, or set heddle.agent.cgroups to off", ErrCannotJoin, parent, err)
+	}
 }
 
 // enableV2 passes a controller down to path, and from path to the containers.

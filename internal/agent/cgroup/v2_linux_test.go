@@ -51,7 +51,7 @@ func TestV2LimitsAndUsage(t *testing.T) {
 			t.Errorf("%s holds %q, want %q", name, got, want)
 		}
 	}
-	if got, want := group.Usage(), (Usage{Memory: 1024, PeakMemory: 64 << 20, CPU: 2500 * time.Millisecond, OutOfMemory: true}); got != want {
+	if got, want := group.Usage(), (Usage{Memory: 1024, PeakMemory: 64 << 20, CPU: 2500 * time.Millisecond, OOMKill: OwnLimit}); got != want {
 		t.Errorf("the usage is %+v, want %+v", got, want)
 	}
 }
@@ -86,5 +86,24 @@ func TestAnUnwritableParentIsNamedInFull(t *testing.T) {
 	path := standIn(t, map[string]string{"cpu": "not a folder"}) + "/cpu/hadoop-yarn"
 	if got := fmt.Sprint(makeParent(CPU, path)); !strings.Contains(got, "cannot be used at "+path+": not a directory") || !strings.Contains(got, "mkdir -p "+path) {
 		t.Errorf("the error is %q", got)
+	}
+}
+
+func TestAKillIsBlamedOnWhoeverRanOutOfMemory(t *testing.T) {
+	const v1Kill, limit = "oom_kill_disable 0\nunder_oom 0\noom_kill 1\n", "268435456\n"
+	for name, c := range map[string]struct {
+		files map[string]string
+		want  OOMKill
+	}{
+		"v2, no kill":      {map[string]string{"memory.events": "max 9\noom 0\noom_kill 0\n"}, NotKilled},
+		"v2, at its limit": {map[string]string{"memory.events": "max 9\noom 1\noom_kill 1\n"}, OwnLimit},
+		"v2, under it":     {map[string]string{"memory.events": "max 9\noom 0\noom_kill 1\n"}, NodeShortage},
+		"v1, at its limit": {map[string]string{"memory.oom_control": v1Kill, "memory.limit_in_bytes": limit, "memory.max_usage_in_bytes": limit}, OwnLimit},
+		"v1, under it":     {map[string]string{"memory.oom_control": v1Kill, "memory.limit_in_bytes": limit, "memory.max_usage_in_bytes": "100000000\n"}, NodeShortage},
+	} {
+		group := Group{V2: strings.HasPrefix(name, "v2"), Paths: map[string]string{Memory: standIn(t, c.files)}}
+		if got := group.OOMKill(); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,7 @@ type Device struct {
 	Minor int    `json:"minor"` // the N of /dev/nvidiaN
 	UUID  string `json:"uuid"`  // empty if the operator listed the device
 	Model string `json:"model,omitempty"`
+	MIG   bool   `json:"-"` // it is in MIG mode, in which CUDA cannot use it whole
 }
 
 // ID names the device to CUDA and to container engines. A UUID is preferred, as
@@ -34,6 +36,21 @@ func (d Device) ID() string {
 		return d.UUID
 	}
 	return strconv.Itoa(d.Index)
+}
+
+// Files returns the device files that a user of the devices needs: their own,
+// and those of the driver's that this machine has.
+func Files(devices []Device) []string {
+	var files []string
+	for _, device := range devices {
+		files = append(files, "/dev/nvidia"+strconv.Itoa(device.Minor))
+	}
+	for _, file := range []string{"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools", "/dev/nvidia-modeset"} {
+		if _, err := os.Stat(file); err == nil {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 // Visible returns the value of CUDA_VISIBLE_DEVICES for a container that holds
@@ -83,6 +100,7 @@ func parseReport(text []byte) ([]Device, error) {
 			Model string `xml:"product_name"`
 			UUID  string `xml:"uuid"`
 			Minor string `xml:"minor_number"`
+			MIG   string `xml:"mig_mode>current_mig"`
 		} `xml:"gpu"`
 	}
 	if err := xml.Unmarshal(text, &report); err != nil {
@@ -95,6 +113,7 @@ func parseReport(text []byte) ([]Device, error) {
 			return nil, fmt.Errorf("GPU %d has the minor number %q", i, found.Minor)
 		}
 		devices[i] = Device{Index: i, Minor: minor, UUID: strings.TrimSpace(found.UUID), Model: strings.TrimSpace(found.Model)}
+		devices[i].MIG = strings.EqualFold(strings.TrimSpace(found.MIG), "Enabled")
 	}
 	return devices, nil
 }

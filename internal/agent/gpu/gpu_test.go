@@ -8,7 +8,7 @@ import (
 
 func TestListsOfDevices(t *testing.T) {
 	for text, want := range map[string]string{
-		" 0:3 ,\n1 : 2,": "[{0 3  } {1 2  }] <nil>",
+		" 0:3 ,\n1 : 2,": "[{0 3   false} {1 2   false}] <nil>",
 		"0,1":            `"0" is not INDEX:MINOR`,
 		"0:-1":           `"0:-1" is not INDEX:MINOR`,
 		"0:1,1:1":        `"1:1" repeats`,

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"heddle/internal/agent/gpu"
 	"heddle/internal/agent/launch/shim"
 	"heddle/internal/resource"
 )
@@ -41,11 +41,8 @@ type Engine struct {
 	DefaultNetwork  string
 	Capabilities    []string
 	CPUsPerVCore    float64 // above 0 for a strict limit
+	LimitMemory     bool
 }
-
-// Podman starts the container below itself, so it can stay in the agent's cgroup
-// for it. Docker's daemon does not, and has to be told the limits.
-func (e Engine) isPodman() bool { return strings.Contains(filepath.Base(e.Path), "podman") }
 
 // Command implements Launcher. The engine's client runs as the agent's user.
 func (e Engine) Command(c *Container) (shim.Command, error) {
@@ -64,9 +61,16 @@ func (e Engine) Command(c *Container) (shim.Command, error) {
 	if err != nil {
 		return shim.Command{}, err
 	}
+	found, err := e.identify(context.Background())
+	if err != nil {
+		return shim.Command{}, err
+	}
+	if len(c.GPUs) > 0 && found.noGPUs != nil {
+		return shim.Command{}, found.noGPUs
+	}
 	args := slices.Concat(
 		[]string{e.Path, "run", "--name=" + c.ID, "--workdir=" + c.WorkDir, "--network=" + network, "--log-driver=none", "--entrypoint=bash"},
-		e.identity(c), e.limits(c), mounts, []string{image, c.script()})
+		e.identity(c, found.podman), e.limits(c, found.podman), mounts, []string{image, c.script()})
 	return shim.Command{Args: args, Dir: "/", Env: os.Environ()}, nil
 }
 
@@ -97,13 +101,13 @@ func (e Engine) image(c *Container) (string, error) {
 	return "", fmt.Errorf("the image %q is not in heddle.agent.docker.allowed-images (%s)", image, strings.Join(e.Images, ", "))
 }
 
-func (e Engine) identity(c *Container) []string {
+func (e Engine) identity(c *Container, podman bool) []string {
 	args := []string{"--security-opt=no-new-privileges", "--cap-drop=ALL"}
 	for _, capability := range e.Capabilities {
 		args = append(args, "--cap-add="+capability)
 	}
 	if c.Account == nil {
-		if e.isPodman() && os.Getuid() != 0 {
+		if podman && os.Getuid() != 0 {
 			args = append(args, "--userns=keep-id")
 		}
 		return append(args, fmt.Sprintf("--user=%d:%d", os.Getuid(), os.Getgid()))
@@ -114,12 +118,14 @@ func (e Engine) identity(c *Container) []string {
 	return append(args, fmt.Sprintf("--user=%d:%d", c.Account.UID, c.Account.GID))
 }
 
-func (e Engine) limits(c *Container) []string {
+// Podman starts the container below itself, so it can stay in the agent's cgroup
+// for it. Docker's daemon does not, and has to be told the limits.
+func (e Engine) limits(c *Container, podman bool) []string {
 	var devices []string
 	for _, device := range c.GPUs {
 		devices = append(devices, device.ID())
 	}
-	if e.isPodman() {
+	if podman {
 		args := append(ownLimits(), "--cgroups=disabled")
 		for _, id := range devices {
 			args = append(args, "--device=nvidia.com/gpu="+id)
@@ -129,7 +135,13 @@ func (e Engine) limits(c *Container) []string {
 	if len(devices) == 0 { // CUDA's images ask for every device
 		return append(e.size(c.Resources), "--env=NVIDIA_VISIBLE_DEVICES=void")
 	}
-	return append(e.size(c.Resources), `--gpus="device=`+strings.Join(devices, ",")+`"`) // Docker reads this value as CSV
+	args := append(e.size(c.Resources), `--gpus="device=`+strings.Join(devices, ",")+`"`) // Docker reads this value as CSV
+	// NVIDIA's hook allows the devices without telling Docker, which takes away what it
+	// does not know of whenever it or systemd writes the container's rules again.
+	for _, file := range gpu.Files(c.GPUs) {
+		args = append(args, "--device="+file)
+	}
+	return args
 }
 
 // ownLimits holds a container within the agent's own ulimits. Left alone, Podman
@@ -147,7 +159,10 @@ func ownLimits() []string {
 
 func (e Engine) size(resources map[string]int64) []string {
 	memory, vcores := resources[resource.MemoryName], resources[resource.VCoresName]
-	args := []string{fmt.Sprintf("--memory=%dm", memory), fmt.Sprintf("--memory-swap=%dm", memory), fmt.Sprintf("--cpu-shares=%d", 1024*vcores)}
+	args := []string{fmt.Sprintf("--cpu-shares=%d", 1024*vcores)}
+	if e.LimitMemory {
+		args = append(args, fmt.Sprintf("--memory=%dm", memory), fmt.Sprintf("--memory-swap=%dm", memory))
+	}
 	if e.CPUsPerVCore > 0 {
 		args = append(args, "--cpus="+strconv.FormatFloat(e.CPUsPerVCore*float64(vcores), 'f', 2, 64))
 	}
@@ -156,8 +171,8 @@ func (e Engine) size(resources map[string]int64) []string {
 
 // Resize tells Docker a running container's new limits.
 func (e Engine) Resize(ctx context.Context, id string, resources map[string]int64) error {
-	if e.isPodman() {
-		return nil
+	if found, err := e.identify(ctx); err != nil || found.podman {
+		return err
 	}
 	args := slices.Concat([]string{"update"}, e.size(resources), []string{id})
 	if out, err := exec.CommandContext(ctx, e.Path, args...).CombinedOutput(); err != nil {
@@ -168,11 +183,16 @@ func (e Engine) Resize(ctx context.Context, id string, resources map[string]int6
 
 // Finish implements Launcher.
 func (e Engine) Finish(ctx context.Context, id string) (bool, error) {
+	found, err := e.identify(ctx)
+	if err != nil {
+		return false, err
+	}
 	state, err := exec.CommandContext(ctx, e.Path, "container", "inspect", "--format={{.State.OOMKilled}}", id).CombinedOutput()
 	if err != nil && bytes.Contains(bytes.ToLower(state), []byte("no such container")) {
 		return false, nil
 	}
-	outOfMemory := bytes.HasSuffix(bytes.TrimSpace(state), []byte("true"))
+	// Of Podman's containers the agent's own cgroup tells more: whose shortage it was.
+	outOfMemory := !found.podman && bytes.HasSuffix(bytes.TrimSpace(state), []byte("true"))
 	if out, err := exec.CommandContext(ctx, e.Path, "rm", "--force", "--volumes", id).CombinedOutput(); err != nil {
 		return outOfMemory, fmt.Errorf("%s rm %s: %w: %s", e.Path, id, err, bytes.TrimSpace(out))
 	}

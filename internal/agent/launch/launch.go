@@ -46,7 +46,7 @@ type Launcher interface {
 	// and script are ready.
 	Command(c *Container) (shim.Command, error)
 	// Finish removes what the container left outside its folders and cgroup, and
-	// reports whether the launcher killed it for using too much memory. A
+	// reports whether the launcher saw it killed for want of memory. A
 	// restarted agent may call it without Command, or twice.
 	Finish(ctx context.Context, id string) (outOfMemory bool, err error)
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"heddle/internal/agent/cgroup"
 	"heddle/internal/agent/launch"
 	"heddle/internal/agent/launch/shim"
 )
@@ -16,17 +17,20 @@ const (
 	tailBytes = 4096
 	maxTails  = 3
 	notFound  = 127 // bash's status for a command that does not exist
+	sigkilled = 128 + 9
 )
 
 // explain turns the status of a container's command into the container's end.
 func (n *Node) explain(c *container, status int, launcherKilled bool) End {
 	r := n.snapshot(c)
+	// After a kill, even if the command went on to succeed, part of its work is lost.
 	switch limit := r.Grant.memoryBytes(); {
-	case launcherKilled:
+	case launcherKilled && n.engine.LimitMemory:
 		return End{OverPhysical, overLimit(*r.Grant, "physical", limit, limit)}
-	case r.Placed.Cgroup.OutOfMemory():
-		// Even if the command went on to succeed, part of its work was killed.
-		return End{OverPhysical, overLimit(*r.Grant, "physical", r.Placed.Cgroup.Usage().PeakMemory, limit)}
+	case launcherKilled:
+		return n.shortage(*r.Grant)
+	case r.Placed.Cgroup.OOMKill() != cgroup.NotKilled:
+		return n.oomKilled(*r.Grant, r.Placed.Cgroup.Usage())
 	case status == 0:
 		return End{}
 	}
@@ -54,6 +58,22 @@ func (n *Node) errorTails(c *container) string {
 		}
 	}
 	return strings.Join(tails, "")
+}
+
+func (n *Node) oomKilled(g Grant, usage cgroup.Usage) End {
+	if usage.OOMKill == cgroup.NodeShortage {
+		return n.shortage(g)
+	}
+	return End{OverPhysical, overLimit(g, "physical", usage.PeakMemory, g.memoryBytes())}
+}
+
+// shortage is not OverPhysical, at which Spark tells the user to ask for more memory.
+func (n *Node) shortage(g Grant) End {
+	text := fmt.Sprintf("The node %s ran out of memory, and its kernel killed a process of container %s. ", n.ID(), g.ID)
+	if n.Settings.Limits.KernelMemory {
+		text += fmt.Sprintf("The container was within its limit of %s. ", formatBytes(g.memoryBytes()))
+	}
+	return End{sigkilled, text + "The node offers more than it has free: see yarn.nodemanager.resource.memory-mb."}
 }
 
 // overLimit has the words that Spark looks for. kind is "physical" or "virtual".

@@ -202,7 +202,7 @@ func (n *Node) finish(c *container, end End) {
 // logEnd shows the ends that may be the node's doing, and not the command's or its master's.
 func (n *Node) logEnd(c *container, end End) {
 	switch end.Status {
-	case NotLaunched, DisksFailed, OverVirtual, OverPhysical, shim.Lost:
+	case NotLaunched, DisksFailed, OverVirtual, OverPhysical, shim.Lost, sigkilled:
 		reason, _, _ := strings.Cut(end.Diagnostics, "\n") // the rest quotes its logs
 		n.Log.Info("container failed", "container", c.id, "user", c.app.User, "status", end.Status, "reason", reason)
 	default:

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -63,6 +64,7 @@ func (n *Node) findEngine() (err error) {
 	n.engine = launch.Engine{
 		Images: d.Images, DefaultImage: d.DefaultImage, Networks: d.Networks, DefaultNetwork: d.DefaultNetwork, Capabilities: d.Capabilities,
 		ReadOnlyMounts: d.ReadOnlyMounts, ReadWriteMounts: d.ReadWriteMounts, DefaultMounts: d.DefaultMounts, CPUsPerVCore: n.cpusPerVCore(),
+		LimitMemory: n.Settings.Limits.Physical,
 	}
 	if d.Engine != "" {
 		n.engine.Path, err = exec.LookPath(d.Engine)
@@ -71,6 +73,10 @@ func (n *Node) findEngine() (err error) {
 	}
 	if err != nil {
 		return fmt.Errorf("yarn.nodemanager.runtime.linux.allowed-runtimes allows docker, but there is no engine; install Docker or Podman, or set heddle.agent.docker.engine: %w", err)
+	}
+	// Only a warning, since other containers can run, and Docker's daemon may yet start.
+	if err := n.engine.Check(context.Background(), n.GPUs); err != nil {
+		n.Log.Warn("the container engine needs attention", "reason", err)
 	}
 	return nil
 }
@@ -101,8 +107,8 @@ func (n *Node) openCgroups() error {
 	}
 	var problems map[string]error
 	n.cgroups, problems = cgroup.Open(config)
-	for _, controller := range limits.Required {
-		if err := problems[controller]; err != nil {
+	for _, controller := range slices.Sorted(maps.Keys(problems)) {
+		if err := problems[controller]; slices.Contains(limits.Required, controller) || limits.Hierarchy != "" && errors.Is(err, cgroup.ErrCannotJoin) {
 			n.cgroups.RemoveIfEmpty()
 			return fmt.Errorf("the settings ask for cgroups, but %w", err)
 		}

@@ -91,8 +91,8 @@ func (n *Node) judge(c *container, s sample) Use {
 	limits, limit := n.Settings.Limits, c.Grant.memoryBytes()
 	virtualLimit := int64(float64(limit) * limits.VirtualRatio)
 	switch {
-	case s.OutOfMemory:
-		n.stop(c, End{OverPhysical, overLimit(*c.Grant, "physical", s.PeakMemory, limit)})
+	case s.OOMKill != cgroup.NotKilled:
+		n.stop(c, n.oomKilled(*c.Grant, s.Usage))
 	case limits.Physical && (s.settled > limit || s.Memory > 2*limit):
 		n.stop(c, End{OverPhysical, overLimit(*c.Grant, "physical", s.Memory, limit)})
 	case limits.Virtual && (s.settledVirtual > virtualLimit || s.virtual > 2*virtualLimit):
