@@ -37,8 +37,6 @@ type expectations struct {
 	MasterToken, DelegationToken string
 }
 
-var types, _ = resource.NewTypes(resource.Type{Name: resource.GPUName})
-
 // newSite returns the configuration of every fixture. Nothing in it expires for a century.
 func newSite(t *testing.T) *harness.Cluster {
 	c := harness.New(t)

@@ -62,7 +62,10 @@ func writeFixture(t *testing.T, c *harness.Cluster, path string, stored func() [
 	// An attempt is stored only once it has a container, and a wait never.
 	for _, app := range want.Answers["/api/v1/apps"].([]any) {
 		fields := app.(map[string]any)
-		delete(fields, "waiting")
+		if fields["waiting"] != nil {
+			delete(fields, "waiting")
+			delete(fields, "diagnostics")
+		}
 		if fields["name"] == "waiting" {
 			delete(fields, "attempts")
 		}
@@ -80,6 +83,7 @@ func fill(t *testing.T, c *harness.Cluster) (want expectations) {
 	heddle("schedulerconf", "-update", "root.default:user-limit-factor=3")
 	heddle("rollback", "2")
 
+	types, _ := resource.NewTypes(resource.Type{Name: resource.GPUName})
 	cluster := fake.New(t, c, types)
 	defer cluster.Close()
 	small, withGPUs := resource.Of(1024, 1), resource.Vector{8192, 4, 2}

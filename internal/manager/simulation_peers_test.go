@@ -233,7 +233,7 @@ func (m *simMaster) allocate(s *simulation) error {
 	want := max(min(m.work, 3)-len(m.held), 0)
 	r := &Allocate{
 		Attempt: m.own.ID.Attempt, ResponseID: m.responseID, Release: m.releases,
-		Asks: []sched.Ask{{Priority: 1, Place: AnyLocation, Count: int(want), Size: resource.Of(1024<<(m.own.ID.Attempt.App.Seq%3), 1)}},
+		Asks: []sched.Ask{{Priority: 1, Place: AnyLocation, Count: want, Size: resource.Of(1024<<(m.own.ID.Attempt.App.Seq%3), 1)}},
 	}
 	answer, err := s.Allocate(r)
 	switch {

@@ -72,8 +72,8 @@ func keysRead(t *testing.T) []string {
 		}
 		t.Cleanup(sec.Close)
 		s.Config.Asked = note
-		s.Unhonoured() // reads every part's settings
-		s.DFS(sec)
+		_ = s.Unhonoured() // reads every part's settings
+		_, _ = s.DFS(sec)
 		s.Config.Asked = nil
 		for _, lines := range []string{enablingPolicyKeys, "root.queues=a root.a.capacity=100"} {
 			document := configOfLines(policy.Prefix, lines)

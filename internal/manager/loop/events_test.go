@@ -23,7 +23,7 @@ func TestEventsTellAnApplicationsLife(t *testing.T) {
 	id, err := submit(l, alice, "default", []byte("credentials"))
 	must(t, err)
 	masters, _ := config.Masters.(launches)
-	l.MasterLaunched((<-masters).Container.ID.Attempt, nil)
+	must(t, l.MasterLaunched((<-masters).Container.ID.Attempt, nil))
 	must(t, l.Move(alice, id, "b"))
 	must(t, l.AssignNodes(alice, map[string]string{"n1": "gpu"}, false))
 	must(t, l.Kill(alice, id, ""))

@@ -45,7 +45,7 @@ type Cluster struct {
 	launches launches
 }
 
-// New starts a cluster with no nodes. Each line of settings is "key=value", of
+// New starts a cluster with no nodes. Each line of keys is "key=value", of
 // the site if the key starts with "yarn.", and otherwise of the policy.
 func New(t testing.TB, keys string, partitions ...string) *Cluster {
 	t.Helper()
