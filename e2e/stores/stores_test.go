@@ -110,11 +110,11 @@ func checkNoFieldIsLost(t *testing.T, c *harness.Cluster) {
 	}
 	for kind, shape := range shapes {
 		found := false
-		for _, stored := range records {
-			if string(stored.Kind) != kind {
+		for _, r := range records {
+			if r.Kind != kind {
 				continue
 			}
-			r, typed := record.Record{Kind: kind, Key: stored.Key, Value: stored.Value}, reflect.New(reflect.TypeOf(shape)).Interface()
+			typed := reflect.New(reflect.TypeOf(shape)).Interface()
 			var before, after any
 			must(t, errors.Join(r.Decode(&before), r.Decode(typed), record.Encode(kind, r.Key, typed).Decode(&after)))
 			must(t, contains(after, before, kind+"/"+r.Key))

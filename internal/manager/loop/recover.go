@@ -24,12 +24,12 @@ func recoverManager(ctx context.Context, config Config) (*manager.Manager, error
 	if err != nil {
 		return nil, err
 	}
-	start.Records, start.Now = managerRecords(records), time.Now()
+	start.Records, start.Now = records, time.Now()
 	m, opening, err := manager.Recover(start)
 	if err != nil {
 		return nil, err
 	}
-	if err := config.Store.Commit(ctx, storeWrites(opening)); err != nil {
+	if err := config.Store.Commit(ctx, opening); err != nil {
 		return nil, fmt.Errorf("the manager cannot start without writing to its store: %w", err)
 	}
 	return m, nil
@@ -42,16 +42,8 @@ func Restore(ctx context.Context, s store.Store, backup []store.Record, replace 
 	if err != nil {
 		return err
 	}
-	if term, ok := record.RestoredTerm(managerRecords(slices.Concat(backup, replaced))); ok {
-		backup = slices.Concat(backup, storeWrites([]record.Record{term})) // the later write wins
+	if term, ok := record.RestoredTerm(slices.Concat(backup, replaced)); ok {
+		backup = append(slices.Clip(backup), term) // the later write wins
 	}
 	return store.Restore(ctx, s, backup, replace)
-}
-
-func managerRecords(stored []store.Record) []record.Record {
-	records := make([]record.Record, len(stored))
-	for i, r := range stored {
-		records[i] = record.Record{Kind: string(r.Kind), Key: r.Key, Value: r.Value}
-	}
-	return records
 }

@@ -61,7 +61,7 @@ func (l *Loop) serve(c *call) {
 
 func (l *Loop) commit(ctx context.Context, writes []record.Record) committed {
 	start := time.Now()
-	err := l.config.Store.Commit(ctx, storeWrites(writes))
+	err := l.config.Store.Commit(ctx, writes)
 	return committed{err, time.Since(start)}
 }
 
@@ -97,12 +97,4 @@ func logNotes(log *slog.Logger, notes []manager.Note) {
 			log.Info(note.Message, note.Fields...)
 		}
 	}
-}
-
-func storeWrites(records []record.Record) []store.Write {
-	writes := make([]store.Write, len(records))
-	for i, r := range records {
-		writes[i] = store.Write{Kind: store.Kind(r.Kind), Key: r.Key, Value: r.Value}
-	}
-	return writes
 }

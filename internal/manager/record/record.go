@@ -29,8 +29,9 @@ const format = 1
 
 // Record is a stored value; in a Commit, a nil Value deletes it.
 type Record struct {
-	Kind, Key string
-	Value     []byte
+	Kind  string `json:"kind"`
+	Key   string `json:"key"`
+	Value []byte `json:"value"`
 }
 
 // Encode returns the record that holds a value as JSON.

@@ -188,7 +188,7 @@ func (b *Bolt) Commit(_ context.Context, writes []Write) error {
 }
 
 func writeRecord(bucket *bbolt.Bucket, w Write) error {
-	name := []byte(w.name())
+	name := []byte(nameOf(w))
 	if w.Value == nil {
 		return bucket.Delete(name)
 	}

@@ -79,7 +79,7 @@ func (t *etcdTerm) settle() error {
 func (t *etcdTerm) recordOps(writes []Write) []clientv3.Op {
 	var ops []clientv3.Op
 	for _, w := range writes {
-		ops = append(ops, valueOps(t.etcd.key(recordsKeys)+w.name(), w.Value)...)
+		ops = append(ops, valueOps(t.etcd.key(recordsKeys)+nameOf(w), w.Value)...)
 	}
 	return ops
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"heddle/internal/manager/record"
 )
 
 // Format is the version of the layout that this build writes.
@@ -22,15 +24,8 @@ const (
 	MaxValueBytes = 64 << 20
 )
 
-// Kind groups records of one shape, such as applications.
-type Kind string
-
 // Record is one stored value. Neither Kind nor Key may be empty or hold a NUL.
-type Record struct {
-	Kind  Kind   `json:"kind"`
-	Key   string `json:"key"`
-	Value []byte `json:"value"`
-}
+type Record = record.Record
 
 // Write sets a record, or deletes it when Value is nil.
 type Write = Record
@@ -48,18 +43,18 @@ type Store interface {
 	Close() error
 }
 
-// name joins kind and key so that names sort as Load promises.
-func (r Record) name() string { return string(r.Kind) + "\x00" + r.Key }
+// nameOf joins kind and key so that names sort as Load promises.
+func nameOf(r Record) string { return r.Kind + "\x00" + r.Key }
 
 func recordNamed(name string, value []byte) Record {
 	kind, key, _ := strings.Cut(name, "\x00")
-	return Record{Kind(kind), key, value}
+	return Record{Kind: kind, Key: key, Value: value}
 }
 
 func checkWrites(writes []Write) error {
 	for _, w := range writes {
 		switch {
-		case w.Kind == "" || w.Key == "" || strings.Count(w.name(), "\x00") != 1 || len(w.name()) > MaxKeyBytes:
+		case w.Kind == "" || w.Key == "" || strings.Count(nameOf(w), "\x00") != 1 || len(nameOf(w)) > MaxKeyBytes:
 			return fmt.Errorf("record %q of kind %q: a name must be 1 to %d bytes, none of them NUL", w.Key, w.Kind, MaxKeyBytes)
 		case len(w.Value) > MaxValueBytes:
 			return fmt.Errorf("record %q of kind %q is %d bytes, and the limit is %d", w.Key, w.Kind, len(w.Value), MaxValueBytes)
@@ -89,9 +84,9 @@ type contents map[string][]byte
 func (c contents) apply(writes []Write) {
 	for _, w := range writes {
 		if w.Value == nil {
-			delete(c, w.name())
+			delete(c, nameOf(w))
 		} else {
-			c[w.name()] = slices.Clone(w.Value)
+			c[nameOf(w)] = slices.Clone(w.Value)
 		}
 	}
 }

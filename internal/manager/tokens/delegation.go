@@ -19,7 +19,7 @@ import (
 )
 
 // KindDelegation holds each Delegation as JSON, under its sequence number.
-const KindDelegation store.Kind = "token-delegation"
+const KindDelegation = "token-delegation"
 
 // Bounds on what clients can make the manager keep.
 const (

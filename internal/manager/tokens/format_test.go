@@ -15,7 +15,7 @@ func TestTokensOfFormat1StayValid(t *testing.T) {
 	var fixture struct {
 		Master, Delegation string
 		Records            []struct {
-			Kind  store.Kind
+			Kind  string
 			Key   string
 			Value json.RawMessage
 		}

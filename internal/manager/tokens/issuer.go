@@ -38,7 +38,7 @@ type Issuer struct {
 }
 
 // KindKeys holds one StoredKeys as JSON, under MasterKeysKey.
-const KindKeys store.Kind = "token-keys"
+const KindKeys = "token-keys"
 
 const (
 	MasterKeysKey = "master"
@@ -134,7 +134,7 @@ func (i *Issuer) Advance(ctx context.Context) error {
 	return i.Delegations.dropExpired(ctx)
 }
 
-func put(ctx context.Context, s store.Store, kind store.Kind, key string, record any) error {
+func put(ctx context.Context, s store.Store, kind, key string, record any) error {
 	value, err := json.Marshal(record)
 	if err != nil {
 		return err
