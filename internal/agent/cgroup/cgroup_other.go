@@ -10,6 +10,9 @@ func Open(Config) (Group, map[string]error) {
 	return Group{}, map[string]error{Memory: err, CPU: err, Devices: err}
 }
 
+// Of returns no cgroup.
+func Of(int, string) Group { return Group{} }
+
 // Child returns no cgroup.
 func (Group) Child(string) Group { return Group{} }
 

@@ -158,14 +158,14 @@ func (g Group) OOMKill() OOMKill {
 func (g Group) reachedLimit() bool {
 	folder := g.Paths[Memory]
 	if g.V2 {
-		times, _ := fscommon.GetValueByKey(folder, "memory.events", "oom")
-		return times > 0
+		times, err := fscommon.GetValueByKey(folder, "memory.events", "oom")
+		return times > 0 || err != nil // Docker may just have removed it
 	}
 	// v1 has no such count. Its peak is the nearest thing, though cached files can raise that too.
 	const slack = 4 << 20 // the charge that failed may have been a huge page
-	limit, _ := fscommon.GetCgroupParamUint(folder, "memory.limit_in_bytes")
 	peak, _ := fscommon.GetCgroupParamUint(folder, "memory.max_usage_in_bytes")
 	withSwap, _ := fscommon.GetCgroupParamUint(folder, "memory.memsw.max_usage_in_bytes")
+	limit, _ := fscommon.GetCgroupParamUint(folder, "memory.limit_in_bytes")
 	return max(peak, withSwap)+slack >= limit
 }
 

@@ -47,6 +47,22 @@ func Open(config Config) (Group, map[string]error) {
 	return parent, problems
 }
 
+// Of returns the cgroup that a process is in, if its path contains name. It is only to be measured.
+func Of(pid int, name string) Group {
+	paths, _ := cgroups.ParseCgroupFile(fmt.Sprintf("/proc/%d/cgroup", pid))
+	g := Group{V2: cgroups.IsCgroup2UnifiedMode(), Paths: map[string]string{}}
+	for _, controller := range []string{Memory, CPU, accounting} {
+		mount, path := "/sys/fs/cgroup", paths[""]
+		if !g.V2 {
+			mount, path = filepath.Join(mount, controller), paths[controller]
+		}
+		if strings.Contains(path, name) {
+			g.Paths[controller] = filepath.Join(mount, path)
+		}
+	}
+	return g
+}
+
 func openV1(config Config, wanted []string) (Group, map[string]error) {
 	parent, problems := Group{Paths: map[string]string{}}, map[string]error{}
 	for _, controller := range append(wanted, accounting) {

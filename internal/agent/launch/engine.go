@@ -12,9 +12,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"heddle/internal/agent/cgroup"
 	"heddle/internal/agent/gpu"
 	"heddle/internal/agent/launch/shim"
 	"heddle/internal/resource"
@@ -179,6 +181,27 @@ func (e Engine) Resize(ctx context.Context, id string, resources map[string]int6
 		return fmt.Errorf("%s update %s: %w: %s", e.Path, id, err, bytes.TrimSpace(out))
 	}
 	return nil
+}
+
+// Cgroup waits for a container to run, and returns the cgroup that Docker has made
+// for it. Podman makes none.
+func (e Engine) Cgroup(ctx context.Context, id string) cgroup.Group {
+	for pause := time.Second; ; pause = min(2*pause, 15*time.Second) { // an image may take long to pull
+		select {
+		case <-ctx.Done():
+			return cgroup.Group{}
+		case <-time.After(pause):
+		}
+		if found, _ := e.identify(ctx); found.podman {
+			return cgroup.Group{}
+		}
+		out, _ := exec.CommandContext(ctx, e.Path, "container", "inspect", "--format={{.State.Pid}} {{.Id}}", id).Output()
+		var pid int
+		var dockerID string
+		if _, err := fmt.Sscan(string(out), &pid, &dockerID); err == nil && pid > 0 {
+			return cgroup.Of(pid, dockerID)
+		}
+	}
 }
 
 // Finish implements Launcher.

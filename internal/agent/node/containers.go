@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"heddle/internal/agent/cgroup"
 	"heddle/internal/agent/gpu"
 	"heddle/internal/agent/launch/shim"
 	"heddle/internal/agent/localize"
@@ -38,6 +39,7 @@ type container struct {
 	grown    bool // the manager has yet to hear of an increase
 	use      Use
 	cpuTime  time.Duration
+	inDocker cgroup.Group // the one to measure, once Docker has made it
 }
 
 func (c *container) journal(change record) error {

@@ -74,6 +74,7 @@ func (n *Node) notLaunched(err error) End {
 func (n *Node) await(c *container, process *shim.Process) (int, error) {
 	n.setProcess(c, process)
 	defer n.setProcess(c, nil)
+	defer n.followDocker(c)()
 	ended := make(chan struct{})
 	defer close(ended)
 	defer context.AfterFunc(n.ctx, process.Detach)()

@@ -1,10 +1,12 @@
 package node
 
 import (
+	"context"
 	"sync"
 	"time"
 
 	"heddle/internal/agent/cgroup"
+	"heddle/internal/agent/launch"
 	"heddle/internal/agent/launch/shim"
 	"heddle/internal/agent/procs"
 )
@@ -46,12 +48,39 @@ func (n *Node) measure() {
 	var total Use
 	table := sync.OnceValue(procs.Read)
 	for c, process := range running {
-		use := n.judge(c, n.sample(n.snapshot(c).Placed.Cgroup, process, table))
+		use := n.judge(c, n.sample(n.cgroupToMeasure(c), process, table))
 		total = Use{Memory: total.Memory + use.Memory, Virtual: total.Virtual + use.Virtual, CPUs: total.CPUs + use.CPUs}
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.use = total
+}
+
+// followDocker looks for the cgroup of a container that Docker runs, until stop is called.
+func (n *Node) followDocker(c *container) (stop func()) {
+	engine, inImage := n.launcher(n.snapshot(c).Placed).(launch.Engine)
+	if !inImage {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(n.ctx)
+	go func() {
+		group := engine.Cgroup(ctx, c.id.String())
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if ctx.Err() == nil {
+			c.inDocker = group
+		}
+	}()
+	return cancel
+}
+
+func (n *Node) cgroupToMeasure(c *container) cgroup.Group {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if c.inDocker.Has(cgroup.Memory) {
+		return c.inDocker
+	}
+	return c.Placed.Cgroup
 }
 
 // sample asks the cgroup, and walks the processes for what that cannot tell.
