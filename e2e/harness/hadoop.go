@@ -172,3 +172,11 @@ func (c *Cluster) MapReduce(example string, args ...string) *Cmd {
 func ownJava(class string) string {
 	return filepath.Join(Root(), "e2e", "harness", "java", class+".java")
 }
+
+// EngineJars returns the class path of Tez and DistributedShell, with Hadoop's.
+func EngineJars(t T) string { return Peer(t, "engines/lib") + "/*:" + HadoopJars(t) }
+
+// Engine prepares a main class of Tez's or of DistributedShell's.
+func (c *Cluster) Engine(class string, args ...string) *Cmd {
+	return c.java(EngineJars(c.t), class, args)
+}

@@ -75,16 +75,22 @@ func (j *SparkJob) AddExecutor() {
 	j.Await("another executor", Exists(filepath.Join(j.dir, "grown")))
 }
 
+// Sums is how the job prints the numbers below 30,000, summed by their remainder modulo 3.
+const Sums = "sums={0=149985000, 1=149995000, 2=150005000}"
+
+// Result lets the job end, and returns its sums, its attempt and how many executors it lost.
+func (j *SparkJob) Result() string {
+	j.Cluster.t.Helper()
+	must(j.Cluster.t, os.WriteFile(filepath.Join(j.dir, "resume"), nil, 0o644))
+	j.OK()
+	return readText(filepath.Join(j.dir, "result"))
+}
+
 // Finish lets the job end. It fails the test unless the sums are right, from the
 // first attempt and with no executor lost.
 func (j *SparkJob) Finish() {
-	t := j.Cluster.t
-	t.Helper()
-	must(t, os.WriteFile(filepath.Join(j.dir, "resume"), nil, 0o644))
-	j.OK()
-	// The numbers below 30,000, by their remainder modulo 3.
-	const want = "sums={0=149985000, 1=149995000, 2=150005000} attempt=1 lost=0"
-	if got := readText(filepath.Join(j.dir, "result")); got != want {
-		t.Fatalf("Spark's result is %q, want %q", got, want)
+	j.Cluster.t.Helper()
+	if got, want := j.Result(), Sums+" attempt=1 lost=0"; got != want {
+		j.Cluster.t.Fatalf("Spark's result is %q, want %q", got, want)
 	}
 }

@@ -9,6 +9,7 @@
 //	exits STATUS ARG...          run heddle, and expect this exit status
 //	capture NAME [PATTERN]       keep the last stdout, or the pattern's group in it, in a variable
 //	appears FILE                 wait for a file
+//	hangup                       send SIGHUP to the first command in the background
 package scripts
 
 import (
@@ -19,6 +20,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -40,7 +42,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup:               func(env *testscript.Env) error { return setUp(t, env) },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"set": set, "until": until, "exits": exits, "capture": capture, "appears": appears,
+			"set": set, "until": until, "exits": exits, "capture": capture, "appears": appears, "hangup": hangUp,
 		},
 	})
 }
@@ -107,6 +109,10 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("got %v, want exit status %s", err, args[0])
 	}
+}
+
+func hangUp(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Check(ts.BackgroundCmds()[0].Process.Signal(syscall.SIGHUP))
 }
 
 func capture(ts *testscript.TestScript, _ bool, args []string) {

@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -21,11 +20,10 @@ import (
 
 	"heddle/internal/agent/api"
 	"heddle/internal/agent/health"
+	"heddle/internal/agent/javaaux"
 	"heddle/internal/agent/node"
-	"heddle/internal/agent/shuffle"
 	"heddle/internal/auth"
 	"heddle/internal/auth/security"
-	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/site"
 )
 
@@ -49,6 +47,7 @@ type Agent struct {
 	node    *node.Node
 	server  *api.Server
 	shuffle http.Handler
+	helper  *javaaux.Helper // nil without Java services
 	tracker *tracker
 	release func() // unlocks its folders
 }
@@ -63,6 +62,7 @@ func New(settings site.Agent, options Options) (_ *Agent, err error) {
 	}
 	defer func() {
 		if err != nil {
+			a.stopServices()
 			a.ports.close()
 			a.release()
 		}
@@ -103,14 +103,13 @@ func (a *Agent) nodeConfig(settings site.Agent, files *files) (node.Config, erro
 	if files.archive != nil {
 		config.Aggregate = files.aggregate
 	}
-	service := shuffle.New(func(app yarnid.App, path string) (*os.File, error) { return a.node.OpenAppFile(app, path) }, config.Log)
-	for _, name := range settings.Shuffle {
-		a.shuffle, config.Services[name] = service, builtinShuffle{service, port(a.ports.shuffle)}
-	}
 	if err := measureMachine(&config); err != nil {
 		return config, err
 	}
-	return config, findGPUs(&config)
+	if err := findGPUs(&config); err != nil {
+		return config, err
+	}
+	return config, a.startServices(&config)
 }
 
 // NodeID returns the host:port under which the agent registers.
@@ -128,6 +127,7 @@ func (a *Agent) Registered() <-chan struct{} { return a.tracker.accepted }
 // waits for a manager for as long as it takes.
 func (a *Agent) Run(ctx context.Context) error {
 	defer a.release()
+	defer a.stopServices()
 	defer a.node.Close()
 	defer a.serve()()
 	defer a.tracker.client.Close()

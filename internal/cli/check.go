@@ -16,21 +16,31 @@ import (
 
 func newCheck(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check FILE",
-		Short: "Find every problem in a policy, and show what each queue would get",
+		Use:   "check [FILE]",
+		Short: "Find every problem in a policy or in a whole configuration folder",
 		Long: `Check a capacity-scheduler.xml as start-up and refresh do, without a cluster.
 
 Resource types and allocation limits come from --conf, or else from the files
 beside FILE. With --nodes, the result is in amounts; without, in shares.
-The exit status is 1 if the policy has an error.`,
-		Example: `  heddle check capacity-scheduler.xml
+The exit status is 1 if the policy has an error.
+
+Without FILE, judge the whole of --conf for a manager and an agent on this
+machine: what would stop each, what is lost or read differently, and what has no
+effect, worst first. The exit status is 1 if either would stop.`,
+		Example: `  heddle check --conf /etc/hadoop/conf
+  heddle check capacity-scheduler.xml
   heddle check capacity-scheduler.xml --nodes '10x memory=128Gi,vcores=32' \
       --nodes '4x memory=256Gi,vcores=32,yarn.io/gpu=8,partition=gpu'`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MaximumNArgs(1),
 	}
 	asJSON := jsonFlag(cmd)
 	nodesFlag(cmd, g)
+	var folder siteCheck
+	folder.flags(cmd, g)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return folder.run(cmd, g.Options, *asJSON)
+		}
 		result, err := checkPolicy(g.Options, args[0])
 		if err != nil {
 			return err
@@ -89,7 +99,7 @@ func checkPolicy(options site.Options, file string) (*checkResult, error) {
 		return nil, err
 	}
 	result := &checkResult{types: s.Types, totals: partitionTotals(s)}
-	p, problems := policy.LoadFile(file, s.PolicySite())
+	p, problems := policy.LoadFile(file, policy.Site{Config: s.Config, Types: s.Types})
 	if p != nil {
 		result.counted = memoized(func(v resource.Vector) string {
 			if p.Dominant.Value {

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"slices"
 
 	"heddle/internal/agent"
 	"heddle/internal/auth/security"
@@ -11,16 +10,11 @@ import (
 
 // RunAgent runs this node's agent until ctx ends.
 func RunAgent(ctx context.Context, s *site.Site, logs Logs) error {
-	if err := checkDataDir(s); err != nil {
+	if err := logs.admit(s, site.AgentDaemon); err != nil {
 		return err
 	}
-	settings, problems := s.Agent()
-	securitySettings, more := s.Security()
-	problems = append(problems, more...).Sorted()
-	if err := problems.Err(); err != nil {
-		return err
-	}
-	logs.warn(slices.Concat(s.Warnings, problems, s.Unhonoured()))
+	settings, _ := s.Agent() // admit has reported the problems of both
+	securitySettings, _ := s.Security()
 	provider, err := security.New(securitySettings, security.Agent)
 	if err != nil {
 		return err

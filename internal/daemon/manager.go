@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,13 +28,6 @@ import (
 // Logs are where a daemon writes: Audit gets who changed what.
 type Logs struct{ Log, Audit *slog.Logger }
 
-func (l Logs) warn(problems conf.Problems) {
-	for _, problem := range problems.Only(conf.Warning).Sorted() {
-		problem.Severity = ""
-		l.Log.Warn(problem.String())
-	}
-}
-
 // Manager is one manager process. Its ports stay open while it leads and
 // stands by in turn.
 type Manager struct {
@@ -50,6 +45,10 @@ type Manager struct {
 	rpc       *rpc.Servers
 	http      *server.Server
 	election  store.Election // nil without high availability
+
+	hadAllocations bool          // the Fair Scheduler's file was there at the start
+	policyFile     sync.Mutex    // held while it is read
+	policyWarnings conf.Problems // as last logged
 
 	term  atomic.Pointer[term]
 	ready chan struct{}
@@ -81,15 +80,19 @@ func readManagerSettings(s *site.Site) (managerSettings, conf.Problems) {
 
 // NewManager checks the settings and opens the ports. Run must follow.
 func NewManager(s *site.Site, logs Logs) (*Manager, error) {
-	if err := checkDataDir(s); err != nil {
+	return newManager(s, logs, site.ManagerDaemon)
+}
+
+func newManager(s *site.Site, logs Logs, inProcess ...site.Daemon) (*Manager, error) {
+	if err := logs.admit(s, inProcess...); err != nil {
 		return nil, err
 	}
-	settings, problems := readManagerSettings(s)
-	if err := problems.Err(); err != nil {
-		return nil, err
-	}
-	logs.warn(slices.Concat(s.Warnings, problems, s.Unhonoured()))
+	settings, _ := readManagerSettings(s) // admit has reported the problems
 	m := &Manager{Logs: logs, site: s, settings: settings, groups: auth.NewGroups(settings.Groups), ready: make(chan struct{})}
+	_, m.policyWarnings = s.Policy()
+	allocations, _ := s.AllocationFile()
+	_, missing := os.Stat(allocations)
+	m.hadAllocations = missing == nil
 	if err := m.open(); err != nil {
 		m.close()
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"heddle/internal/api/rpc"
@@ -22,11 +23,21 @@ func (m *Manager) readPolicy() (loop.PolicyFile, error) {
 		return loop.PolicyFile{}, fmt.Errorf("the resource types have changed from %v to %v, which takes a restart of the manager",
 			m.site.Types.Names(), s.Types.Names())
 	}
+	if path, converted := s.AllocationFile(); converted && m.hadAllocations {
+		if _, err := os.Stat(path); err != nil {
+			return loop.PolicyFile{}, fmt.Errorf("the Fair Scheduler's queues stay as they are, since their file has gone: %w", err)
+		}
+	}
 	document, problems := s.Policy()
 	if err := problems.Err(); err != nil {
 		return loop.PolicyFile{}, err
 	}
-	m.warn(problems)
+	m.policyFile.Lock()
+	defer m.policyFile.Unlock()
+	if !slices.Equal(problems, m.policyWarnings) {
+		m.warn(problems)
+		m.policyWarnings = problems
+	}
 	return loop.PolicyFile{Document: document, Site: s.PolicySite()}, nil
 }
 

@@ -26,7 +26,7 @@ func Up(ctx context.Context, s *site.Site, logs Logs, ready func(Cluster)) error
 	if err != nil {
 		return err
 	}
-	m, err := NewManager(s, logs)
+	m, err := newManager(s, logs, site.ManagerDaemon, site.AgentDaemon)
 	if err != nil {
 		return err
 	}
@@ -133,11 +133,7 @@ func (m *Manager) killStarted() {
 func (m *Manager) localNodes() ([]site.Agent, error) {
 	local := *m.site
 	local.Managers = []site.ManagerAddresses{m.Addresses}
-	settings, problems := local.Agent()
-	if err := problems.Err(); err != nil {
-		return nil, err
-	}
-	m.warn(problems)
+	settings, _ := local.Agent() // admit has reported the problems
 	if len(local.Groups) == 0 {
 		return []site.Agent{settings}, nil
 	}

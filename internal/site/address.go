@@ -122,7 +122,7 @@ func (s *Site) Self() (ManagerAddresses, error) {
 		return !isLocal(m.Client)
 	})
 	if len(mine) != 1 {
-		return ManagerAddresses{}, fmt.Errorf("cannot tell which manager this is: set %s to one of those in %s", haIDKey, haIDsKey)
+		return ManagerAddresses{}, conf.Problems{s.Locate(conf.Property{Key: haIDsKey}.Errorf("cannot tell which manager this is: set %s to one of these", haIDKey))}
 	}
 	return mine[0], nil
 }
@@ -137,22 +137,32 @@ func isLocal(address string) bool {
 // ManagerBindHost is yarn.resourcemanager.bind-host.
 func (s *Site) ManagerBindHost() string { return s.bindHost }
 
-// Listen opens the address that key sets, on bindHost if that is not empty.
-// Beyond loopback it insists on Kerberos or on --trust-network.
-func (s *Site) Listen(key, address, bindHost string) (net.Listener, error) {
+// Resolve returns where to listen for the address that key sets: on bindHost if that
+// is not empty. Beyond loopback it insists on Kerberos or on --trust-network.
+func (s *Site) Resolve(key, address, bindHost string) (*net.TCPAddr, error) {
 	if _, port, err := net.SplitHostPort(address); err == nil && bindHost != "" {
 		address = net.JoinHostPort(bindHost, port)
 	}
+	at := conf.Property{Key: key}
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %s (%s): %w", address, key, err)
+		return nil, conf.Problems{s.Locate(at.Errorf("cannot listen on %s: %v; correct the host's name", address, err))}
 	}
 	if !resolved.IP.IsLoopback() && !s.TrustNetwork && !s.kerberos {
-		return nil, fmt.Errorf("refusing to listen on %s (%s): without Kerberos, anyone who can reach that address "+
+		return nil, conf.Problems{s.Locate(at.Errorf("refusing to listen on %s: without Kerberos, anyone who can reach that address "+
 			"can run commands on the cluster under any name. Use a loopback address, set "+
-			"hadoop.security.authentication to kerberos, or pass --trust-network if you trust every machine on the network",
-			address, key)
+			"hadoop.security.authentication to kerberos, or pass --trust-network if you trust every machine on the network", address))}
 	}
+	return resolved, nil
+}
+
+// Listen opens what Resolve returns.
+func (s *Site) Listen(key, address, bindHost string) (net.Listener, error) {
+	resolved, err := s.Resolve(key, address, bindHost)
+	if err != nil {
+		return nil, err
+	}
+	address = resolved.String()
 	l, err := net.Listen("tcp", resolved.String())
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("cannot listen on %s: the address is already in use, perhaps by another heddle or by Hadoop; "+

@@ -35,6 +35,8 @@ type Agent struct {
 	AllowedHosts  []string
 	Shuffle       []string // the names under which MapReduce's shuffle is served; none if it is off
 	ShufflePort   int
+	ShuffleTLS    bool
+	Java          JavaServices
 
 	StateDir  string
 	LocalDirs []string
@@ -145,6 +147,7 @@ func (a Agent) Simulating(name string, group NodeGroup) Agent {
 	a.Address, a.WebAddress, a.ShufflePort = anyPort(a.Address), anyPort(a.WebAddress), 0
 	a.Size, a.Partition, a.PartitionScript, a.Simulated = group.Size, group.Partition, Script{}, true
 	a.Limits.Hierarchy = ""
+	a.Java.Services = nil // their ports cannot be shared
 	return a
 }
 
@@ -217,36 +220,6 @@ func (a *Agent) readPartition(r *conf.Reader) {
 		}
 	default:
 		r.Warnf(key, "the Java class %s cannot run in heddle's agent; use config or script", provider)
-	}
-}
-
-const shuffleClass = "org.apache.hadoop.mapred.ShuffleHandler"
-
-func (a *Agent) readServices(r *conf.Reader) {
-	const key = agentPrefix + "aux-services"
-	builtin := r.String(key+".mapreduce_shuffle.class", shuffleClass)
-	for _, name := range r.Strings(key) {
-		class := r.String(key+"."+name+".class", "")
-		if name == "mapreduce_shuffle" {
-			class = builtin
-		}
-		switch {
-		case class == shuffleClass:
-			a.Shuffle = append(a.Shuffle, name)
-		case strings.HasPrefix(name, "spark"):
-			r.Errorf(key, "%s is a Java auxiliary service, which heddle's agent cannot run; remove it, and use "+
-				"spark.dynamicAllocation.shuffleTracking.enabled=true or a remote shuffle service such as Apache Celeborn", name)
-		default:
-			r.Errorf(key, "%s is a Java auxiliary service, which heddle's agent cannot run; remove it, or keep Hadoop's NodeManager on this node", name)
-		}
-	}
-	a.readShuffle(r, 13562)
-}
-
-func (a *Agent) readShuffle(r *conf.Reader, defaultPort int) {
-	a.ShufflePort = r.IntIn(ShufflePortKey, defaultPort, 0, 65535)
-	if key := "mapreduce.shuffle.ssl.enabled"; r.Bool(key, false) && len(a.Shuffle) > 0 {
-		r.Errorf(key, "heddle's agent cannot serve the shuffle over TLS; use mapreduce.job.encrypted-intermediate-data, or keep Hadoop's NodeManager on this node")
 	}
 }
 

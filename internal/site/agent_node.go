@@ -142,7 +142,7 @@ func readHealthScripts(r *conf.Reader) (scripts []Script) {
 		}
 		if script.Path != "" {
 			scripts = append(scripts, script)
-		} else if r.Has(key + "scripts") {
+		} else if name != "script" { // which is listed by default
 			r.Warnf(key+"scripts", "lists %s, but %s%s.path is not set", name, key, name)
 		}
 	}

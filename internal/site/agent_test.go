@@ -30,7 +30,7 @@ func agentSettings(t *testing.T, keys map[string]string, files ...string) (site.
 
 func TestAgentSettingsThatStopStartUp(t *testing.T) {
 	for _, c := range [][3]string{
-		{"yarn.nodemanager.aux-services", "mapreduce_shuffle, spark_shuffle", "spark_shuffle is a Java auxiliary service"},
+		{"yarn.nodemanager.aux-services", "mapreduce_shuffle, spark_shuffle", "set yarn.nodemanager.aux-services.spark_shuffle.class"},
 		{"yarn.nodemanager.resource-type.yarn.io/fpga", "2", "not one of the cluster's resource types"},
 		{"yarn.nodemanager.resource-plugins", "yarn.io/gpu", "resource-types.xml"},
 		{"yarn.nodemanager.local-dirs", "relative/dir", "not an absolute path"},
@@ -77,7 +77,7 @@ func TestAgentUsersFollowHadoopsKeys(t *testing.T) {
 func TestAgentReadsTheShufflesKeysFromMapredSite(t *testing.T) {
 	mapred := conf.FromMap(map[string]string{"mapreduce.shuffle.port": "1234", "mapreduce.shuffle.ssl.enabled": "true"}).XML()
 	a, problems := agentSettings(t, map[string]string{"yarn.nodemanager.aux-services": "mapreduce_shuffle"}, "mapred-site.xml", string(mapred))
-	if a.ShufflePort != 1234 || !strings.Contains(fmt.Sprint(problems.Err()), "cannot serve the shuffle over TLS") {
+	if a.ShufflePort != 1234 || !a.ShuffleTLS {
 		t.Errorf("the port is %d, with %v", a.ShufflePort, problems)
 	}
 }

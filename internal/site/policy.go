@@ -9,17 +9,30 @@ import (
 )
 
 // PolicySite returns what a policy needs from the rest of the site.
-func (s *Site) PolicySite() policy.Site { return policy.Site{Config: s.Config, Types: s.Types} }
+func (s *Site) PolicySite() policy.Site {
+	settings := s.Config
+	if _, converted := s.AllocationFile(); converted {
+		settings, _ = s.fairSettings() // Policy reports the problems
+	}
+	return policy.Site{Config: settings, Types: s.Types}
+}
 
-// Policy returns the document of capacity-scheduler.xml. A site that describes
-// no queues anywhere gets one, named default.
+// Policy returns the document of capacity-scheduler.xml, or of the Fair Scheduler's file.
+// A site that describes no queues anywhere gets one, named default.
 func (s *Site) Policy() (*conf.Config, conf.Problems) {
 	if s.Builtin() {
 		return s.builtinPolicy(), nil
 	}
+	if path, converted := s.AllocationFile(); converted {
+		return s.fairPolicy(path)
+	}
 	file := conf.Property{Source: conf.Source{File: filepath.Join(s.ConfDir, PolicyFile)}}
 	if exists(file.File) {
-		return policy.ReadFile(file.File, s.PolicySite())
+		document, problems := policy.ReadFile(file.File, s.PolicySite())
+		if path, _ := s.AllocationFile(); path != "" {
+			problems = append(problems, conf.Property{Key: schedulerKey}.Warnf("there is no %s, so the queues are those of %s; remove this key if that is meant", path, PolicyFile))
+		}
+		return document, problems
 	}
 	if _, ok := s.Config.Lookup(policy.Prefix + "root.queues"); ok {
 		return conf.New(), nil

@@ -41,6 +41,7 @@ func readSecurity(s *Site, r *conf.Reader) security.Settings {
 		Web:        s.readWebSecurity(r),
 		Unhonoured: s.unhonouredSecurity(r),
 	}
+	s.readKeyStores(r, &settings.Web)
 	settings.Names.KeepForeign = r.Enum("hadoop.security.auth_to_local.mechanism", "hadoop", "hadoop", "mit") == "mit"
 	if s.kerberos && (!r.Bool("yarn.acl.enable", false) || auth.ParseACL(r.String("yarn.admin.acl", "*")).All) {
 		r.Warnf("hadoop.security.authentication", "every user with a ticket is an administrator until yarn.acl.enable is true and yarn.admin.acl names some")
@@ -76,6 +77,9 @@ func (s *Site) readWebSecurity(r *conf.Reader) security.Web {
 	if key := "hadoop.http.authentication.type"; s.kerberos && strings.EqualFold(r.String(key, ""), "simple") {
 		r.Warnf(key, "with Kerberos on, heddle's web servers always ask for it: otherwise anyone could act as any user over REST")
 	}
+	if key := "hadoop.http.authentication.type"; r.String(key, "") == singleSignOn {
+		r.Warnf(key, "browsers are not sent to the sign-on page; set them up for Kerberos, or have Knox proxy the pages")
+	}
 	// What these ask for is always done, by checking a request's origin.
 	r.MarkRead("yarn.resourcemanager.webapp.rest-csrf.enabled", "yarn.nodemanager.webapp.rest-csrf.enabled")
 	return security.Web{
@@ -89,15 +93,18 @@ func (s *Site) readWebSecurity(r *conf.Reader) security.Web {
 	}
 }
 
+// readProxies lets the manager's own keys replace the common ones, as Hadoop does.
 func readProxies(r *conf.Reader) map[string]security.Proxy {
-	const prefix = "hadoop.proxyuser."
+	const common, own = "hadoop.proxyuser.", managerPrefix + "proxyuser."
 	proxies := map[string]security.Proxy{}
-	for _, key := range r.Keys(prefix) {
-		stem := key[:strings.LastIndexByte(key, '.')]
-		users, groups := r.Strings(stem+".users"), r.Strings(stem+".groups")
-		proxies[strings.TrimPrefix(stem, prefix)] = security.Proxy{
+	for _, key := range slices.Concat(r.Keys(common), r.Keys(own)) {
+		name := strings.TrimPrefix(strings.TrimPrefix(key, common), own)
+		name = name[:max(strings.LastIndexByte(name, '.'), 0)]
+		list := func(of string) []string { return r.Strings(own+name+of, r.Strings(common+name+of)...) }
+		users, groups := list(".users"), list(".groups")
+		proxies[name] = security.Proxy{
 			For:  auth.ACL{All: slices.Contains(users, "*") || slices.Contains(groups, "*"), Users: users, Groups: groups},
-			From: r.Strings(stem + ".hosts"),
+			From: list(".hosts"),
 		}
 	}
 	return proxies
@@ -140,20 +147,34 @@ func (s *Site) readServiceACLs(site *conf.Reader) map[string]security.Service {
 	return services
 }
 
+// Hadoop's own classes for hadoop.http.authentication.type. The last takes Knox's cookie or Kerberos.
+const (
+	pseudoHandler   = "org.apache.hadoop.security.authentication.server.PseudoAuthenticationHandler"
+	kerberosHandler = "org.apache.hadoop.security.authentication.server.KerberosAuthenticationHandler"
+	singleSignOn    = "org.apache.hadoop.security.authentication.server.JWTRedirectAuthenticationHandler"
+)
+
 // honouredSecurity lists settings of which heddle has only some values.
 var honouredSecurity = []struct {
 	key    string
 	values []string
 	advice string
 }{
-	{"hadoop.http.authentication.type", []string{"simple", "kerberos"}, "put a gateway in front for other ways of signing in"},
+	{"hadoop.http.authentication.type", []string{"simple", "kerberos", pseudoHandler, kerberosHandler, singleSignOn}, "put a gateway in front for other ways of signing in"},
 	{"hadoop.http.filter.initializers", []string{
 		"org.apache.hadoop.http.lib.StaticUserWebFilter",
 		"org.apache.hadoop.security.AuthenticationFilterInitializer",
 		"org.apache.hadoop.security.HttpCrossOriginFilterInitializer",
 		"org.apache.hadoop.security.authentication.server.ProxyUserAuthenticationFilterInitializer",
+		"org.apache.hadoop.security.AuthenticationWithProxyUserFilterInitializer",
+		"org.apache.hadoop.hdfs.web.AuthFilterInitializer",
 		"org.apache.hadoop.yarn.server.security.http.RMAuthenticationFilterInitializer",
-	}, "heddle runs no Java filter"},
+		"org.apache.hadoop.yarn.server.resourcemanager.security.http.RMAuthenticationFilterInitializer",
+		"org.apache.hadoop.yarn.server.timeline.security.TimelineAuthenticationFilterInitializer",
+		"org.apache.hadoop.yarn.server.timeline.webapp.CrossOriginFilterInitializer",
+		"org.apache.hadoop.yarn.server.timelineservice.reader.security.TimelineReaderAuthenticationFilterInitializer",
+		"org.apache.hadoop.yarn.server.webproxy.amfilter.AmFilterInitializer",
+	}, "heddle runs no Java filter, so remove it and put a gateway in front"},
 	{"hadoop.security.impersonation.provider.class", []string{"org.apache.hadoop.security.authorize.DefaultImpersonationProvider"},
 		"use hadoop.proxyuser.NAME.users, .groups and .hosts"},
 	{"hadoop.security.saslproperties.resolver.class", []string{"org.apache.hadoop.security.SaslPropertiesResolver"},
@@ -165,7 +186,7 @@ var honouredSecurity = []struct {
 		"write the rules as queue ACLs and yarn.admin.acl"},
 	{"yarn.nodemanager.runtime.linux.sandbox-mode", []string{"disabled"}, "isolate containers with users, or with Docker or Podman"},
 	{"yarn.resourcemanager.resource-tracker.nm.ip-hostname-check", []string{"false"}, "limit who may register with Kerberos or an include file"},
-	{"yarn.resourcemanager.application-https.policy", []string{"NONE"}, "heddle issues no certificates to masters"},
+	{"yarn.resourcemanager.application-https.policy", []string{"NONE", "LENIENT"}, "heddle issues no certificates to masters"},
 }
 
 func (s *Site) unhonouredSecurity(site *conf.Reader) conf.Problems {
@@ -177,7 +198,8 @@ func (s *Site) unhonouredSecurity(site *conf.Reader) conf.Problems {
 			}
 		}
 	}
-	if key := "hadoop.http.authentication.type"; !s.kerberos && strings.EqualFold(r.String(key, ""), "kerberos") {
+	if key := "hadoop.http.authentication.type"; !s.kerberos && slices.ContainsFunc([]string{"kerberos", kerberosHandler, singleSignOn},
+		func(v string) bool { return strings.EqualFold(v, r.String(key, "")) }) {
 		r.Errorf(key, "Kerberos for HTTP alone is not supported; set hadoop.security.authentication to kerberos too")
 	}
 	return r.Problems()

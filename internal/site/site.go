@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/resource"
@@ -132,6 +133,12 @@ func (s *Site) variable(name string) (string, bool) {
 			return "/tmp/hadoop-${user.name}", true
 		case "yarn.log.dir", "hadoop.log.dir":
 			return cmp.Or(os.Getenv("HADOOP_LOG_DIR"), s.DataDir), true
+		}
+	}
+	// Ambari's files refer to system properties such as hdp.version.
+	for option := range strings.FieldsSeq(os.Getenv("HADOOP_OPTS")) {
+		if value, found := strings.CutPrefix(option, "-D"+name+"="); found {
+			return value, true
 		}
 	}
 	return conf.ProcessVariables(name)

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,7 +64,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 }
 
 func TestListen(t *testing.T) {
-	s := &Site{}
+	s := &Site{Config: conf.New()}
 	l, err := s.Listen("the.key", "127.0.0.1:0", "")
 	if err != nil {
 		t.Fatal(err)
@@ -106,12 +107,14 @@ func TestOnlySettingsThatNobodyReadsAreReported(t *testing.T) {
 		"yarn.application.classpath":           "a.jar", // a client's
 		"yarn.timeline-service.enabled":        "False", // as it is anyway
 		"fs.s3a.endpoint":                      "x",     // not YARN's
-		"yarn.resourcemanager.zk-address":      "zk:2181",
+		"yarn.resourcemanager.zk-num-retries":  "9",     // Hadoop's machinery
+		"yarn.resourcemanager.am.max-atempts":  "3",
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := s.Unhonoured(); len(got) != 1 || !strings.Contains(got.Error(), "zk-address: has no effect: heddle keeps its state") {
-		t.Errorf("got %v", got)
+	reported := slices.DeleteFunc(s.Unhonoured(), func(f Finding) bool { return f.Effect == Harmless })
+	if len(reported) != 1 || reported[0].Key != "yarn.resourcemanager.am.max-atempts" || reported[0].Effect != NoEffect {
+		t.Errorf("got %v", reported)
 	}
 }

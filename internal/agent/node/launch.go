@@ -92,7 +92,7 @@ func (n *Node) makeFolders(c *container, spec *launch.Container) (err error) {
 		if err := account.MakeShared(filepath.Dir(folder)); err != nil {
 			return err
 		}
-		if err := spec.Account.MakeHome(folder); err != nil {
+		if err := n.makeAppDir(folder, spec.Account); err != nil {
 			return err
 		}
 		spec.AppDirs = append(spec.AppDirs, folder)

@@ -37,6 +37,8 @@ type Config struct {
 	GPUs     []gpu.Device
 	Open     localize.Opener
 	Services map[string]Service
+	// ServiceAccount, if set, is a user other than the agent's whose group must read applications' files.
+	ServiceAccount *account.Account
 	// Aggregate, if set, copies an application's logs off the node.
 	Aggregate func(context.Context, logs.Local, App) error
 	Log       *slog.Logger

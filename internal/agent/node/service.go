@@ -2,8 +2,11 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 
+	"heddle/internal/agent/account"
 	"heddle/internal/hadoop/yarnid"
 )
 
@@ -47,4 +50,13 @@ func (n *Node) tellServices(event func(Service, context.Context, Grant), c *cont
 	for _, service := range n.Services {
 		event(service, n.ctx, grant)
 	}
+}
+
+// makeAppDir lets the services' group into an application's folder, and has all
+// that is made in it inherit that group, as Hadoop's container-executor does.
+func (n *Node) makeAppDir(path string, owner *account.Account) error {
+	if err := owner.MakeHome(path); err != nil || n.ServiceAccount == nil {
+		return err
+	}
+	return errors.Join(os.Lchown(path, -1, int(n.ServiceAccount.GID)), os.Chmod(path, 0o750|os.ModeSetgid))
 }

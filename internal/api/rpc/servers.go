@@ -76,6 +76,7 @@ func New(config Config) *Servers {
 	d.Client, d.Scheduler = server(false, d.DelegationHolder), server(true, d.masterHolder)
 	d.Tracker, d.Admin = server(false, nil), server(false, nil)
 	d.addClientProtocol()
+	d.addAbsentFeatures()
 	d.addMasterProtocol()
 	d.addTrackerProtocol()
 	d.addAdminProtocol()

@@ -17,7 +17,7 @@ import (
 
 // CookieName is the cookie that remembers who a visitor is. Hadoop's clients
 // authenticate once, and then send only this. They also parse it, so its
-// fields are Hadoop's. The key that signs it lasts as long as the process.
+// fields are Hadoop's. With Kerberos, the key that signs it lasts as long as the process.
 const CookieName = "hadoop.auth"
 
 func (p *Provider) cookie(caller ipc.Caller, now time.Time) *http.Cookie {

@@ -29,6 +29,8 @@ type Web struct {
 	HTTPS bool
 	// Paths of PEM files. Authority is trusted as well as the machine's own roots.
 	Certificate, Key, Authority string
+	// The site's own stores serve where those are not set.
+	KeyStore, TrustStore KeyStore
 }
 
 // Hadoop's defaults for Web.
@@ -49,6 +51,11 @@ type callerKey struct{}
 func Caller(r *http.Request) ipc.Caller {
 	caller, _ := r.Context().Value(callerKey{}).(ipc.Caller)
 	return caller
+}
+
+// As returns a request from a user whom something other than Authenticate has identified.
+func As(r *http.Request, user string) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), callerKey{}, ipc.Caller{User: user}))
 }
 
 // Authenticate finds out who makes each request, and refuses it if it cannot.

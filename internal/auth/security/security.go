@@ -8,7 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/tls"
-	"fmt"
+	"errors"
 	"net/http"
 	"os"
 	"os/user"
@@ -89,6 +89,9 @@ func Simple(user string) *Provider {
 
 func newProvider(settings Settings, user string) *Provider {
 	p := &Provider{settings: settings, user: user, cookieKey: []byte(rand.Text()), transport: http.DefaultTransport.(*http.Transport).Clone()}
+	if !settings.Kerberos { // anyone may claim any name, so a cookie may as well outlive a restart
+		p.cookieKey = []byte("simple")
+	}
 	p.SetAccess(settings.Access)
 	return p
 }
@@ -96,27 +99,43 @@ func newProvider(settings Settings, user string) *Provider {
 // New returns the provider for this process. A daemon logs in at once, so that
 // a wrong keytab stops it from starting; a client does so when it needs to.
 func New(settings Settings, role Role) (*Provider, error) {
-	if err := settings.Unhonoured.Err(); err != nil && role != Client {
-		return nil, err
-	}
 	p := newProvider(settings, localUser())
-	err := p.loadTLS(role)
-	if err == nil && settings.Kerberos {
-		p.realm, err = kerberos.LoadRealm()
-	}
+	err := p.load(role).Err()
 	switch {
 	case err != nil:
 	case role == Client:
 		err = p.loginClient()
-	case settings.Kerberos && role == Manager:
-		err = p.loginDaemon(settings.Manager, "yarn.resourcemanager")
 	case settings.Kerberos:
-		err = p.loginDaemon(settings.Agent, "yarn.nodemanager")
+		_, err = p.tickets.Principal()
 	}
 	if err != nil {
 		return nil, err
 	}
 	return p, nil
+}
+
+// Verify returns all that would make New fail, short of asking the KDC.
+func Verify(settings Settings, role Role) conf.Problems { return newProvider(settings, "").load(role) }
+
+// load reads the files that the settings name.
+func (p *Provider) load(role Role) conf.Problems {
+	problems := conf.ProblemsOf(p.loadTLS(role))
+	if role != Client {
+		problems = append(problems, p.settings.Unhonoured...)
+	}
+	if !p.settings.Kerberos {
+		return problems
+	}
+	var err error
+	switch p.realm, err = kerberos.LoadRealm(); {
+	case err != nil:
+		err = refusal("hadoop.security.authentication", "%v", err)
+	case role == Manager:
+		err = p.loadKeytabs(p.settings.Manager, "yarn.resourcemanager")
+	case role == Agent:
+		err = p.loadKeytabs(p.settings.Agent, "yarn.nodemanager")
+	}
+	return append(problems, conf.ProblemsOf(err)...)
 }
 
 func localUser() string {
@@ -145,27 +164,26 @@ func (p *Provider) loginClient() (err error) {
 	return err
 }
 
-func (p *Provider) loginDaemon(d Daemon, keys string) (err error) {
+func (p *Provider) loadKeytabs(d Daemon, keys string) (err error) {
 	if d.Keytab == "" || d.Principal.Service == "" || p.settings.Agent.Principal.Service == "" || p.settings.Manager.Principal.Service == "" {
-		return fmt.Errorf("Kerberos needs %s.keytab, yarn.resourcemanager.principal and yarn.nodemanager.principal in yarn-site.xml", keys)
-	}
-	if p.principal, err = kerberos.FindInKeytab(d.Keytab, p.realm.Qualify(d.Principal), ownNames(d.Host)); err != nil {
-		return fmt.Errorf("%s.principal: %w", keys, err)
-	}
-	if p.principal.Host == "" {
-		return fmt.Errorf("%s.principal is %s, which has no host; Hadoop's clients need the form service/_HOST@REALM", keys, p.principal)
-	}
-	if p.user, err = p.LocalName(p.principal.String()); err != nil {
-		return err
+		return refusal("hadoop.security.authentication", "Kerberos needs %s.keytab, yarn.resourcemanager.principal and yarn.nodemanager.principal in yarn-site.xml", keys)
 	}
 	webPrincipal, webKeytab := p.realm.Qualify(d.WebPrincipal), cmp.Or(d.WebKeytab, d.Keytab)
-	if _, err := kerberos.FindInKeytab(webKeytab, webPrincipal, nil); err != nil {
-		return fmt.Errorf("with Kerberos the web server needs a key too (hadoop.http.authentication.kerberos.keytab): %w", err)
+	_, webErr := kerberos.FindInKeytab(webKeytab, webPrincipal, nil)
+	if webErr != nil {
+		webErr = refusal("hadoop.http.authentication.kerberos.keytab", "with Kerberos the web server needs a key too; name its keytab here: %v", webErr)
+	}
+	if p.principal, err = kerberos.FindInKeytab(d.Keytab, p.realm.Qualify(d.Principal), ownNames(d.Host)); err != nil {
+		return errors.Join(refusal(keys+".principal", "%v; check this and %s.keytab", err, keys), webErr)
+	}
+	if p.principal.Host == "" {
+		err = refusal(keys+".principal", "is %s, which has no host; Hadoop's clients need the form service/_HOST@REALM", p.principal)
+	} else if p.user, err = p.LocalName(p.principal.String()); err != nil {
+		err = refusal("hadoop.security.auth_to_local", "%v", err)
 	}
 	p.rpc, p.web = p.realm.NewAcceptor(p.principal, d.Keytab), p.realm.NewAcceptor(webPrincipal, webKeytab)
 	p.tickets = p.realm.FromKeytab(p.principal, d.Keytab)
-	_, err = p.tickets.Principal()
-	return err
+	return errors.Join(err, webErr)
 }
 
 // ownNames lists what _HOST may mean on this machine.

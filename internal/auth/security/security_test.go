@@ -95,6 +95,7 @@ func TestWhoARequestIsFrom(t *testing.T) {
 		"no proxy":            {visit(simple, "/?user.name=bob&doAs=ann"), 403, "not allowed to impersonate"},
 		"no anonymous":        {visit(newProvider(Settings{Web: Web{NoAnonymous: true}}, ""), "/"), 401, "user.name"},
 		"a name for a ticket": {visit(secure, "/?user.name=ann"), 401, "kinit"},
+		"after a restart":     {visit(Simple("yarn"), "/", simple.cookie(ann, time.Now())), 200, "ann/."},
 		"a cookie":            {visit(secure, "/", secure.cookie(ann, time.Now())), 200, "ann/."},
 		"an old cookie":       {visit(secure, "/", secure.cookie(ann, time.Now().Add(-11*time.Hour))), 401, "kinit"},
 		"a forged cookie":     {visit(secure, "/", forged), 401, "kinit"},

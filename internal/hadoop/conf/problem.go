@@ -2,6 +2,7 @@ package conf
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -78,4 +79,18 @@ func (ps Problems) Sorted() Problems {
 			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Key, b.Key),
 			cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Message, b.Message))
 	}))
+}
+
+// ProblemsOf returns errors as problems: those that they hold, or else one for each.
+func ProblemsOf(errs ...error) (problems Problems) {
+	for _, err := range errs {
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			problems = append(problems, ProblemsOf(joined.Unwrap()...)...)
+		} else if held, ok := errors.AsType[Problems](err); ok {
+			problems = append(problems, held...)
+		} else if err != nil {
+			problems = append(problems, Problem{Severity: Error, Message: err.Error()})
+		}
+	}
+	return problems
 }

@@ -9,16 +9,17 @@ import (
 	"strings"
 
 	"github.com/jcmturner/gokrb5/v8/config"
-	"github.com/jcmturner/gokrb5/v8/credentials"
 	"github.com/jcmturner/gokrb5/v8/keytab"
 )
 
 // Realm is the machine's Kerberos configuration.
 type Realm struct{ config *config.Config }
 
+func configPath() string { return cmp.Or(os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf") }
+
 // LoadRealm reads $KRB5_CONFIG, or else /etc/krb5.conf.
 func LoadRealm() (Realm, error) {
-	path := cmp.Or(os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf")
+	path := configPath()
 	c, err := config.Load(path)
 	// The library reports Kerberos 4 settings, and reads the rest all the same.
 	if _, harmless := errors.AsType[config.UnsupportedDirective](err); err != nil && !harmless {
@@ -82,19 +83,4 @@ func FindInKeytab(path string, want Principal, hosts []string) (Principal, error
 		want.Host = hosts[0]
 	}
 	return Principal{}, fmt.Errorf("the keytab %s has no key for %s; it holds %s", path, want, strings.Join(slices.Compact(held), ", "))
-}
-
-// loadTicketCache reads the file that kinit wrote.
-func loadTicketCache() (_ *credentials.CCache, err error) {
-	name := cmp.Or(os.Getenv("KRB5CCNAME"), fmt.Sprintf("/tmp/krb5cc_%d", os.Getuid()))
-	path := strings.TrimPrefix(name, "FILE:")
-	if kind, _, typed := strings.Cut(path, ":"); typed && !strings.Contains(kind, "/") {
-		return nil, fmt.Errorf("the Kerberos ticket cache is of type %s, and only files can be read; set KRB5CCNAME=FILE:PATH and run kinit", kind)
-	}
-	defer contain("the Kerberos ticket cache "+path, &err)
-	cache, err := credentials.LoadCCache(path)
-	if err != nil {
-		return nil, fmt.Errorf("there is no Kerberos ticket; run kinit (%w)", err)
-	}
-	return cache, nil
 }
