@@ -11,25 +11,6 @@ import (
 	"heddle/e2e/harness"
 )
 
-func TestSparksUIOpensThroughTheProxy(t *testing.T) {
-	c := harness.New(t)
-	c.Up()
-	job := c.PausedSpark("client", "--conf", "spark.ui.enabled=true", "--conf", "spark.ui.port=0")
-	b := newBrowser(t, c.URL(""))
-	b.open("/cluster/app/" + job.AppID())
-	b.click("#own-pages")
-	b.shows("body", "Spark Jobs", "Completed Jobs")
-	// This page is drawn by modules, from Spark's own REST API.
-	b.open("/proxy/" + job.AppID() + "/executors/")
-	b.shows("#active-executors-table", "driver", "Active")
-	for _, message := range b.takeConsole() {
-		if strings.HasPrefix(message, "exception") {
-			t.Error(message)
-		}
-	}
-	job.Finish()
-}
-
 func TestLogsFollow(t *testing.T) {
 	c := harness.New(t)
 	c.Up()

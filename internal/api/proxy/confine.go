@@ -1,10 +1,10 @@
 package proxy
 
 import (
-	"bufio"
-	"bytes"
+	_ "embed"
 	"errors"
 	"fmt"
+	"html"
 	"io"
 	"net/http"
 	"net/url"
@@ -19,38 +19,50 @@ const sandbox = "sandbox allow-scripts allow-forms allow-popups allow-modals all
 // Set-Cookie, would apply to the manager.
 var returned = []string{"Content-Type", "Content-Length", "Content-Disposition", "Content-Language", "Last-Modified"}
 
-// storageStandIn replaces the web storage that a sandbox forbids. Without it
-// Spark's pages stop at their first script.
-const storageStandIn = `<script>for (const name of ["localStorage", "sessionStorage"]) {
-const m = new Map();
-Object.defineProperty(window, name, {value: {getItem: k => m.get(k) ?? null,
-setItem: (k, v) => m.set(k, String(v)), removeItem: k => m.delete(k), clear: () => m.clear()}});
-}</script>`
+// maxPage is how much of a page has its addresses rewritten.
+const maxPage = 16 << 20
 
-var headTag = regexp.MustCompile(`(?i)<head(\s[^>]*)?>`)
+//go:embed page.js
+var pageScript string
 
-// Preflight lets a sandboxed page send the header that jQuery adds to its reads.
-func Preflight(w http.ResponseWriter) {
+var (
+	pageStarts = []*regexp.Regexp{regexp.MustCompile(`(?i)<head(\s[^>]*)?>`), regexp.MustCompile(`(?i)<!doctype[^>]*>`), regexp.MustCompile(`^`)}
+	baseTag    = regexp.MustCompile(`(?i)<base\s[^>]*href=["']?([^"'\s>]*)`)
+)
+
+// AllowSandbox lets a sandboxed page, which is foreign even to its own scripts and
+// data, read an answer. It is for requests that hold a pass: any site can make such a page.
+func AllowSandbox(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Access-Control-Allow-Origin", "null")
-	w.Header().Set("Access-Control-Allow-Headers", "X-Requested-With")
+	w.Header().Set("Access-Control-Allow-Credentials", "true") // Flink's pages ask for it
+	if r.Method == http.MethodOptions {
+		w.Header().Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+		w.Header().Set("Access-Control-Max-Age", "3600")
+	}
 }
 
 // confine makes a master's answer safe to send under the manager's name.
-func (v Visit) confine(own http.Header, answer *http.Response, target *url.URL) error {
+func (v Visit) confine(own http.Header, r *http.Request, answer *http.Response, target *url.URL) error {
 	location, err := answer.Location()
 	answer.Header, answer.Trailer = only(answer.Header, returned), nil
 	if err == nil {
 		if err := v.relocate(answer, location, target); err != nil {
 			return err
 		}
+		if v.ByPass {
+			answer.Header.Set("Location", v.withPass(answer.Header.Get("Location")))
+		}
 	}
 	own.Set("Content-Security-Policy", sandbox)
-	// A sandboxed page is foreign even to its own scripts and data.
-	own.Set("Access-Control-Allow-Origin", "null")
-	if strings.HasPrefix(answer.Header.Get("Content-Type"), "text/html") {
-		addStorage(answer)
+	if !v.ByPass && IsNavigation(r) && strings.HasPrefix(answer.Header.Get("Content-Type"), "text/html") {
+		return v.adapt(answer, r.URL)
 	}
 	return nil
+}
+
+func (v Visit) withPass(text string) string {
+	own := strings.TrimSuffix(Path(v.App.ID), "/")
+	return strings.ReplaceAll(text, own, own+"~"+v.Pass)
 }
 
 // relocate keeps a redirect within the master's pages inside the proxy.
@@ -71,18 +83,28 @@ func (v Visit) relocate(answer *http.Response, location, target *url.URL) error 
 	return nil
 }
 
-func addStorage(answer *http.Response) {
-	body := bufio.NewReader(answer.Body)
-	start, _ := body.Peek(body.Size()) // A short page is no error, and a real one recurs.
-	var page io.Reader = body
-	if at := headTag.FindIndex(start); at != nil {
-		head := append(bytes.Clone(start[:at[1]]), storageStandIn...)
-		_, _ = body.Discard(at[1])
-		page = io.MultiReader(bytes.NewReader(head), body)
-		answer.Header.Del("Content-Length")
+// adapt makes a page load all that it needs with the visitor's pass.
+func (v Visit) adapt(answer *http.Response, address *url.URL) error {
+	start, err := io.ReadAll(io.LimitReader(answer.Body, maxPage))
+	if err != nil {
+		return err
 	}
+	page, base := string(start), &url.URL{Path: address.Path, RawPath: address.RawPath}
+	if own := baseTag.FindStringSubmatch(page); own != nil {
+		if resolved, err := base.Parse(html.UnescapeString(own[1])); err == nil {
+			base = resolved
+		}
+	}
+	for _, pattern := range pageStarts {
+		if at := pattern.FindStringIndex(page); at != nil {
+			page = fmt.Sprintf(`%s<base href="%s"><script>%s</script>%s`, page[:at[1]], html.EscapeString(base.String()), strings.ReplaceAll(pageScript, "~PASS", "~"+v.Pass), page[at[1]:])
+			break
+		}
+	}
+	answer.Header.Del("Content-Length")
 	answer.Body = struct {
 		io.Reader
 		io.Closer
-	}{page, answer.Body}
+	}{io.MultiReader(strings.NewReader(v.withPass(page)), answer.Body), answer.Body}
+	return nil
 }

@@ -33,6 +33,9 @@ var forwarded = []string{"User-Agent", "Accept", "Accept-Language", "Accept-Char
 type Visit struct {
 	User string
 	App  *view.App
+	// Pass is the user's for the application. ByPass says that the request came with it.
+	Pass   string
+	ByPass bool
 	// Nodes are the cluster's nodes.
 	Nodes []*view.Node
 	// Source is the address from which masters expect the proxy, if there is one.
@@ -104,7 +107,7 @@ func (v Visit) forward(w http.ResponseWriter, r *http.Request, target *url.URL) 
 	reverse := httputil.ReverseProxy{
 		Rewrite:        func(p *httputil.ProxyRequest) { v.rewrite(p, target) },
 		Transport:      v.transport(addresses),
-		ModifyResponse: func(answer *http.Response) error { return v.confine(w.Header(), answer, target) },
+		ModifyResponse: func(answer *http.Response) error { return v.confine(w.Header(), r, answer, target) },
 		ErrorHandler:   func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
 	}
 	if reverse.ServeHTTP(w, r); failure != nil {

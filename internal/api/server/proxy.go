@@ -1,13 +1,17 @@
 package server
 
 import (
+	"context"
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"strings"
+	"time"
 
 	"heddle/internal/api/proxy"
 	"heddle/internal/api/service"
+	"heddle/internal/auth/security"
 )
 
 func (s *Server) proxy(c *service.Call) error {
@@ -24,12 +28,39 @@ func (s *Server) proxy(c *service.Call) error {
 	if err != nil {
 		return err
 	}
-	return proxy.Visit{User: c.Caller.User, App: app, Nodes: nodes, Source: s.ownAddress(c.R), TLS: s.trust}.Serve(c.W, c.R)
+	visit := proxy.Visit{User: c.Caller.User, App: app, Nodes: nodes, Source: s.ownAddress(c.R), TLS: s.trust}
+	if visit.Pass, visit.ByPass = c.R.Context().Value(passKey{}).(string); !visit.ByPass {
+		visit.Pass = s.passes.Issue(app.ID.String(), c.Caller.User, time.Now())
+	}
+	return visit.Serve(c.W, c.R)
 }
 
-func proxyPreflight(c *service.Call) error {
-	proxy.Preflight(c.W)
-	return nil
+type passKey struct{}
+
+// authenticate takes a pass in place of credentials, on the proxy's own routes.
+func (s *Server) authenticate(next http.Handler) http.Handler {
+	usual := s.config.Security.Authenticate(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		app, pass := proxy.PassIn(r)
+		if pass == "" {
+			usual.ServeHTTP(w, r)
+			return
+		}
+		plain, err := url.ParseRequestURI(proxy.WithoutPass(r, pass))
+		user, good := s.passes.Holder(app, pass, time.Now())
+		switch {
+		case err == nil && proxy.IsNavigation(r): // so that a link that is passed on gives no rights
+			http.Redirect(w, r, plain.RequestURI(), http.StatusFound)
+		case err != nil || !good:
+			http.Error(w, "this page is too old, or the manager has restarted; load it again", http.StatusForbidden)
+		default:
+			proxy.AllowSandbox(w, r)
+			r = security.As(r.WithContext(context.WithValue(r.Context(), passKey{}, pass)), user)
+			r.URL = plain
+			r.SetPathValue("app", app)
+			next.ServeHTTP(w, r)
+		}
+	})
 }
 
 func toProxyRoot(c *service.Call) error {

@@ -54,6 +54,7 @@ type Server struct {
 	ui      *web.UI
 	// trust is whom the proxy believes of masters' certificates.
 	trust  *tls.Config
+	passes proxy.Passes
 	routes []httpx.Route
 }
 
@@ -65,7 +66,7 @@ func New(config Config) *Server {
 	if config.Settings == nil {
 		config.Settings = conf.New()
 	}
-	s := &Server{config: config, metrics: metrics.New(), ui: &web.UI{Agents: config.Security.Transport()}}
+	s := &Server{config: config, passes: proxy.NewPasses(), metrics: metrics.New(), ui: &web.UI{Agents: config.Security.Transport(), NameVisitors: !config.Security.Kerberos()}}
 	s.trust = config.Security.PlainTransport().TLSClientConfig
 	api := &rest.API{Started: time.Now(), Tokens: config.Delegations}
 	s.routes = s.probes()
@@ -74,7 +75,7 @@ func New(config Config) *Server {
 	}
 	hostname, _ := os.Hostname() // A machine without a name is known by its address.
 	hosts := append([]string{config.Address, hostname}, config.Hosts...)
-	s.Handler = httpx.Guard{Hosts: hosts, Authenticate: config.Security.Authenticate, Fail: fail}.Handler(s.routes)
+	s.Handler = httpx.Guard{Hosts: hosts, Authenticate: s.authenticate, Fail: fail}.Handler(s.routes)
 	return s
 }
 
@@ -110,7 +111,6 @@ func (s *Server) ownRoutes() []service.Route {
 		service.Get("/proxy/{app}", toProxyRoot),
 		service.Get("/proxy/{app}/{page...}", s.proxy),
 		service.Put("/proxy/{app}/{page...}", s.proxy),
-		{Method: http.MethodOptions, Path: "/proxy/{app}/{page...}", Handle: proxyPreflight},
 		service.Get("/", notFound),
 		// Hadoop's clients log in with an OPTIONS request before the real one.
 		{Method: http.MethodOptions, Path: "/", Handle: func(*service.Call) error { return nil }, OnStandby: true},

@@ -147,7 +147,7 @@ func TestProxy(t *testing.T) {
 	base := "/proxy/" + app.ID.String()
 
 	got := c.Do("GET "+base+"/jobs/a%2Fb/?x=1&user.name=bo", "", "Cookie", "session=mine", "Authorization", "Basic mine")
-	if !strings.HasSuffix(got.Body, "</script></HEAD>GET /jobs/a%2Fb/?x=1&user.name=bo [proxy-user=bo] [] ") {
+	if !strings.HasSuffix(got.Body, "<HEAD></HEAD>GET /jobs/a%2Fb/?x=1&user.name=bo [proxy-user=bo] [] ") {
 		t.Errorf("the master saw %s", got)
 	}
 	policy := got.Header.Get("Content-Security-Policy")

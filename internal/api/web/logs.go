@@ -50,6 +50,9 @@ func (ui *UI) logsPage(c *service.Call) error {
 	}
 	page := logView{logSource: source}
 	page.NodePage = c.URL(source.address) + "/node/containerlogs/" + source.Container.String() + "/" + source.App.User
+	if ui.NameVisitors {
+		page.NodePage += "?user.name=" + url.QueryEscape(c.Caller.User)
+	}
 	options, err := ui.logFiles(c, source)
 	if page.Problem = err; len(options) > 0 {
 		file := cmp.Or(c.Query("file"), options[0].Value)

@@ -27,8 +27,10 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // UI holds what the pages need besides the manager.
 type UI struct {
 	// Agents carries requests to agents, for logs and GPUs.
-	Agents  http.RoundTripper
-	History History
+	Agents http.RoundTripper
+	// NameVisitors puts a visitor's name in links to nodes, which without Kerberos cannot learn it otherwise.
+	NameVisitors bool
+	History      History
 }
 
 // Routes lists the pages. Their paths are Hadoop's wherever it has one.
