@@ -1,7 +1,7 @@
 // Package tfile writes and reads aggregated logs: one file for each application
-// and node, in the TFile format that `yarn logs` reads.
+// and node, in the TFile format or the indexed one, both of which `yarn logs` reads.
 //
-// A file is a magic number, blocks of key-value records, three named blocks
+// A TFile is a magic number, blocks of key-value records, three named blocks
 // that describe those, an index of the named blocks, and a tail that points at
 // the index. The first records name the owner and the ACLs; each further one
 // holds all the logs of one container.
@@ -41,10 +41,18 @@ const (
 // Header says whose logs a file holds, and who else may see them.
 type Header struct{ Owner, ViewACL, ModifyACL string }
 
+func (h Header) check() error {
+	if max(len(h.Owner), len(h.ViewACL), len(h.ModifyACL)) > maxText {
+		return fmt.Errorf("an application's owner or ACL is longer than the %d bytes that aggregated logs allow", maxText)
+	}
+	return nil
+}
+
 // Log describes one log file of a container.
 type Log struct {
 	Container, Name string
 	Size            int64
+	Modified        int64 // in Unix milliseconds; only the indexed format keeps it
 }
 
 // AppDir returns the folder of an application's files, given

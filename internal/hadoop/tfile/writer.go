@@ -44,8 +44,8 @@ func (c *counter) put(p []byte) { _, _ = c.Write(p) } // Writer.out keeps any fa
 
 // NewWriter starts a file. With compress, it is as with Hadoop's codec "gz".
 func NewWriter(out io.Writer, header Header, compress bool) (*Writer, error) {
-	if max(len(header.Owner), len(header.ViewACL), len(header.ModifyACL)) > maxText {
-		return nil, fmt.Errorf("an application's owner or ACL is longer than the %d bytes that aggregated logs allow", maxText)
+	if err := header.check(); err != nil {
+		return nil, err
 	}
 	w := &Writer{out: bufio.NewWriterSize(out, chunkSize), codec: plain}
 	if compress {
