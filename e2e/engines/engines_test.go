@@ -119,9 +119,9 @@ func onlyApp(c *harness.Cluster) string {
 func TestDistributedShell(t *testing.T) {
 	c := harness.New(t)
 	c.Up()
-	shell(t, c, "echo hello from the shell").OK()
+	shell(t, c, "echo hello from the $(echo shell)").OK()
 	succeeds(t, c, onlyApp(c))
-	if logs := c.Heddle("logs", onlyApp(c)).OK(); strings.Count(logs, "\nhello from the shell\n") != 2 {
+	if logs := c.Heddle("logs", onlyApp(c)).OK(); strings.Count(logs, "hello from the shell\n") != 2 {
 		t.Errorf("the logs are:\n%s", logs)
 	}
 }

@@ -5,6 +5,7 @@ package secure
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/url"
@@ -17,7 +18,6 @@ import (
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/dfs"
 	"heddle/internal/hadoop/ipc"
-	"heddle/internal/hadoop/tfile"
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/hadoop/yarnpb"
@@ -146,7 +146,7 @@ func (c cluster) aggregated(t *testing.T, app string) error {
 	defer files.Close()
 	id, err := yarnid.ParseApp(app)
 	must(t, err)
-	listed, err := files.ReadDir(tfile.AppDir("/logs", "logs", "alice", id))
+	listed, err := files.ReadDir(fmt.Sprintf("/logs/alice/bucket-logs-tfile/%04d/%s", id.Seq, id))
 	if err == nil && (len(listed) == 0 || strings.HasSuffix(listed[0].Name(), ".tmp")) {
 		return errors.New("the folder has no finished file")
 	}

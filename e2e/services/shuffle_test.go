@@ -58,9 +58,9 @@ func TestMapReduceOnAVendorsShuffleAndTheBuiltInOneWithTLS(t *testing.T) {
 		"mapreduce.map.maxattempts", "1", "mapreduce.reduce.maxattempts", "1", "mapreduce.map.speculative", "false")
 	c.Set(services, "mapreduce_shuffle", "yarn.nodemanager.resource.memory-mb", "2048")
 	c.Manager()
-	c.Agent()
+	builtin := c.Agent()
 	jar := harness.Jar(t, "testdata/VendorShuffle.java", harness.HadoopJars(t))
-	c.Agent(append(helperKeys(t), services+".mapreduce_shuffle.class", "VendorShuffle", services+".mapreduce_shuffle.classpath", jar)...)
+	vendors := c.Agent(append(helperKeys(t), services+".mapreduce_shuffle.class", "VendorShuffle", services+".mapreduce_shuffle.classpath", jar)...)
 
 	// Beside the ApplicationMaster, three maps fill both nodes.
 	words, counts := filepath.Join(c.Dir, "words"), filepath.Join(c.Dir, "counts")
@@ -77,8 +77,8 @@ func TestMapReduceOnAVendorsShuffleAndTheBuiltInOneWithTLS(t *testing.T) {
 	if got, _ := os.ReadFile(counts + "/part-r-00000"); string(got) != "warp\t6\nweft\t3\n" || !strings.Contains(job.Stderr(), "Failed Shuffles=0") {
 		t.Errorf("the counts are %q after:\n%s", got, job.Stderr())
 	}
-	for _, node := range []string{"agent-2", "agent-4"} {
-		if ran, _ := filepath.Glob(filepath.Join(c.Dir, node, "userlogs/*/container_*_00000[234]")); len(ran) == 0 {
+	for _, node := range []string{builtin.Cluster.Dir, vendors.Cluster.Dir} {
+		if ran, _ := filepath.Glob(filepath.Join(node, "userlogs/*/container_*_00000[234]")); len(ran) == 0 {
 			t.Errorf("no map ran on %s", node)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	. "heddle/internal/agent/agenttest"
-	"heddle/internal/hadoop/tfile"
 	"heddle/internal/hadoop/yarnid"
 )
 
@@ -51,7 +50,7 @@ func TestARootAgentFollowsNoLinkInTheArchiveWithItsOwnRights(t *testing.T) {
 	private := filepath.Dir(r.Write("private/secret-name", "not a log"))
 	r.Must(os.Chmod(private, 0o700))
 	forgotten := yarnid.App{ClusterTime: 1e12, Seq: 1}
-	link := tfile.AppDir(r.Dir+"/remote", r.Settings.Logs.Suffix, "alice", forgotten)
+	link := r.Dir + "/remote/alice/bucket-logs-tfile/0001/" + forgotten.String()
 	r.Must(os.MkdirAll(filepath.Dir(link), 0o755))
 	r.Must(os.Symlink(private, link))
 

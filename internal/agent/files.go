@@ -18,7 +18,6 @@ import (
 	"heddle/internal/agent/account"
 	"heddle/internal/agent/localize"
 	"heddle/internal/agent/logs"
-	"heddle/internal/agent/node"
 	"heddle/internal/hadoop/dfs"
 	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/token"
@@ -46,11 +45,11 @@ func newFiles(settings site.Agent, options Options) (*files, error) {
 	}
 	f := &files{dfs: connector, slots: make(chan struct{}, uploads), log: options.Log}
 	if l := settings.Logs; l.Aggregate {
-		root, err := logs.ParseRoot(l.RemoteDir, l.DefaultFS)
+		formats, err := logs.Formats(l)
 		if err != nil {
-			return nil, fmt.Errorf("yarn.nodemanager.remote-app-log-dir: %w", err)
+			return nil, err
 		}
-		f.archive = &logs.Archive{Root: root, Suffix: l.Suffix, Compress: l.Compress, DFS: connector, Kerberos: options.Security.Kerberos(), Users: account.Rules(settings.Users)}
+		f.archive = &logs.Archive{Formats: formats, KeepParts: l.KeepParts, Compress: l.Compress, DFS: connector, Kerberos: options.Security.Kerberos(), Users: account.Rules(settings.Users)}
 	}
 	return f, nil
 }
@@ -82,11 +81,11 @@ type dfsSource struct{ dfs.FS }
 
 func (s dfsSource) Open(path string) (io.ReadCloser, error) { return s.FS.Open(path) }
 
-func (f *files) aggregate(ctx context.Context, local logs.Local, app node.App) error {
+func (f *files) aggregate(ctx context.Context, local logs.Local, app logs.Upload) error {
 	deadline := time.Now().Add(uploadPatience)
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
 		err := f.upload(ctx, local, app)
-		if err == nil || ctx.Err() != nil || isRefusal(err) || time.Now().After(deadline) {
+		if err == nil || ctx.Err() != nil || isRefusal(err) || app.Ended != nil || time.Now().After(deadline) {
 			return err
 		}
 		if pause == time.Second {
@@ -108,15 +107,12 @@ func isRefusal(err error) bool {
 		errors.Is(err, ipc.AccessControl) || errors.Is(err, ipc.InvalidToken)
 }
 
-func (f *files) upload(ctx context.Context, local logs.Local, app node.App) error {
+func (f *files) upload(ctx context.Context, local logs.Local, app logs.Upload) error {
 	select {
 	case f.slots <- struct{}{}:
 		defer func() { <-f.slots }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return f.archive.Save(ctx, local, logs.Upload{
-		App:     logs.App{ID: app.ID, Owner: app.User, Account: app.Account},
-		ViewACL: app.ViewACL, ModifyACL: app.ModifyACL, Include: app.LogInclude, Exclude: app.LogExclude, Credentials: app.Credentials(),
-	})
+	return f.archive.Save(ctx, local, app)
 }

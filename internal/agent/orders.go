@@ -49,8 +49,12 @@ func (t *tracker) obey(ctx context.Context, reply *yarnpb.NodeHeartbeatResponseP
 // carryOut follows the orders for containers and applications. One for a container
 // that the node has never had is usual: its master gave it back unused.
 func (t *tracker) carryOut(ctx context.Context, reply *yarnpb.NodeHeartbeatResponseProto) {
-	for _, renewed := range reply.SystemCredentialsForApps {
-		t.node.Renew(renewed.GetAppId().App(), renewed.GetCredentialsForApp())
+	if len(reply.SystemCredentialsForApps) > 0 {
+		tokens := map[yarnid.App][]byte{}
+		for _, renewed := range reply.SystemCredentialsForApps {
+			tokens[renewed.GetAppId().App()] = renewed.GetCredentialsForApp()
+		}
+		t.node.Renew(tokens)
 	}
 	for _, update := range slices.Concat(reply.ContainersToDecrease, reply.ContainersToUpdate) {
 		if err := t.resize(ctx, update); err != nil {

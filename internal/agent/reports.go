@@ -44,14 +44,23 @@ func (t *tracker) heartbeat(statuses []node.Status) *yarnpb.NodeHeartbeatRequest
 	request.LastKnownContainerTokenMasterKey, request.LastKnownNmTokenMasterKey = t.keys.Newest()
 	t.aggregated = append(t.aggregated, t.node.TakeAggregated()...)
 	for _, app := range t.aggregated {
-		status := yarnpb.LogAggregationStatusProto_LOG_SUCCEEDED
-		if app.Aggregation.Error != "" {
-			status = yarnpb.LogAggregationStatusProto_LOG_FAILED
-		}
+		status := aggregationStatus(app.Aggregation)
 		request.LogAggregationReportsForApps = append(request.LogAggregationReportsForApps,
 			&yarnpb.LogAggregationReportProto{ApplicationId: yarnpb.NewAppID(app.ID), LogAggregationStatus: &status, Diagnostics: &app.Aggregation.Error})
 	}
 	return request
+}
+
+func aggregationStatus(a node.Aggregation) yarnpb.LogAggregationStatusProto {
+	switch {
+	case a.Done && a.Error == "":
+		return yarnpb.LogAggregationStatusProto_LOG_SUCCEEDED
+	case a.Done:
+		return yarnpb.LogAggregationStatusProto_LOG_FAILED
+	case a.Error == "":
+		return yarnpb.LogAggregationStatusProto_LOG_RUNNING
+	}
+	return yarnpb.LogAggregationStatusProto_LOG_RUNNING_WITH_FAILURE
 }
 
 func (t *tracker) nodeStatus(statuses []node.Status) *yarnpb.NodeStatusProto {

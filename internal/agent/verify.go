@@ -16,8 +16,8 @@ func Verify(settings site.Agent) conf.Problems {
 		_, err = settings.Site.Resolve(settings.WebAddressKey, settings.WebAddress, settings.BindHost)
 	}
 	problems = append(problems, conf.ProblemsOf(err)...)
-	if _, err := logs.ParseRoot(settings.Logs.RemoteDir, settings.Logs.DefaultFS); err != nil && settings.Logs.Aggregate {
-		problems = append(problems, conf.Property{Key: "yarn.nodemanager.remote-app-log-dir"}.Errorf("%v", err))
+	if _, err := logs.Formats(settings.Logs); settings.Logs.Aggregate {
+		problems = append(problems, conf.ProblemsOf(err)...)
 	}
 	if security, _ := settings.Site.Security(); settings.ShuffleTLS && len(settings.Shuffle) > 0 {
 		_, err := security.Web.ServerTLS()

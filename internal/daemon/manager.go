@@ -20,9 +20,11 @@ import (
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/hadoop/dfs"
 	"heddle/internal/hadoop/ipc"
+	"heddle/internal/manager/event"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/store"
 	"heddle/internal/site"
+	"heddle/internal/timeline"
 )
 
 // Logs are where a daemon writes: Audit gets who changed what.
@@ -35,11 +37,13 @@ type Manager struct {
 	Addresses site.ManagerAddresses
 
 	Logs
-	site     *site.Site
-	settings managerSettings
-	security *security.Provider
-	groups   *auth.Groups
-	hdfs     *dfs.Connector
+	site      *site.Site
+	settings  managerSettings
+	security  *security.Provider
+	groups    *auth.Groups
+	hdfs      *dfs.Connector
+	timeline  *timeline.Publisher // nil without a timeline server
+	published *event.Buffer       // what it has yet to hear; nil unless it is told
 
 	listeners []net.Listener // in the order of site.ManagerAddresses.API
 	rpc       *rpc.Servers
@@ -61,13 +65,15 @@ type managerSettings struct {
 	store      site.Store
 	security   security.Settings
 	partitions []site.Partition
+	timeline   site.Timeline
+	logs       site.Logs
 }
 
 // readManagerSettings reports every problem of the site's files at once.
 func readManagerSettings(s *site.Site) (managerSettings, conf.Problems) {
 	var (
 		m     managerSettings
-		found [6]conf.Problems
+		found [7]conf.Problems
 	)
 	m.Manager, found[0] = s.Manager()
 	m.API, found[1] = s.API()
@@ -75,6 +81,8 @@ func readManagerSettings(s *site.Site) (managerSettings, conf.Problems) {
 	m.security, found[3] = s.Security()
 	m.partitions, found[4] = s.DeclaredPartitions()
 	m.tokens, found[5] = s.Tokens()
+	m.timeline, found[6] = s.Timeline()
+	m.logs, _ = s.Logs() // its problems are the agents'
 	return m, slices.Concat(found[:]...).Sorted()
 }
 
@@ -123,6 +131,7 @@ func (m *Manager) open() (err error) {
 			return err
 		}
 	}
+	m.openTimeline()
 	m.rpc = rpc.New(m.rpcConfig())
 	m.security.AcceptTokens(m.rpc.DelegationHolder)
 	m.http = server.New(server.Config{
@@ -200,6 +209,9 @@ func (m *Manager) serve(ctx context.Context, fail func(error)) {
 		go func() { fail(portFailure{fmt.Errorf("serving %s: %w", l.Addr(), servers[i](l))}) }()
 	}
 	go m.http.Run(ctx)
+	if m.published != nil {
+		go m.timeline.Run(ctx, m.published)
+	}
 	close(m.ready)
 }
 

@@ -13,6 +13,7 @@ import (
 	"heddle/internal/manager/masters"
 	"heddle/internal/manager/store"
 	"heddle/internal/manager/tokens"
+	"heddle/internal/timeline"
 )
 
 // stepAside gives the other managers time to take the lead from one that gave it up.
@@ -103,6 +104,7 @@ func (m *Manager) lead(ctx context.Context, st store.Store, started func()) erro
 	defer l.Close()
 	launcher.Attach(l)
 	background.Go(func() { issuer.Run(ctx) })
+	background.Go(func() { m.expireLogs(ctx, l) })
 
 	m.term.Store(&term{l, end})
 	m.rpc.Lead(l, issuer)
@@ -123,6 +125,9 @@ func (m *Manager) renewers(issuer *tokens.Issuer) map[string]masters.Renewer {
 	for _, kind := range dfs.TokenKinds() {
 		renewers[kind] = m.hdfs
 	}
+	if m.timeline != nil {
+		renewers[timeline.TokenKind] = m.timeline
+	}
 	return renewers
 }
 
@@ -131,6 +136,9 @@ func (m *Manager) loopConfig(st store.Store, launcher *masters.Masters) loop.Con
 		Settings: m.settings.Settings, Store: st, Masters: launcher,
 		ReadPolicy: m.readPolicy, ReadHosts: m.site.ReadHosts, Groups: m.groups.Of, Rack: m.settings.Topology.Resolver(m.Log),
 		Log: m.Log, Audit: m.Audit,
+	}
+	if m.published != nil {
+		config.Events = append(config.Events, m.published)
 	}
 	config.Settings.User = m.security.User()
 	for _, p := range m.settings.partitions {

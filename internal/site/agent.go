@@ -1,7 +1,6 @@
 package site
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -81,16 +80,6 @@ type Viewers struct {
 type Cache struct {
 	TargetBytes, MaxResourceBytes int64
 	Downloads                     int
-}
-
-// Logs says what becomes of a finished application's logs.
-type Logs struct {
-	Retain    time.Duration // on the node, if they are not aggregated
-	Aggregate bool
-	Compress  bool
-	RemoteDir string // a path on DefaultFS, or a URL
-	Suffix    string
-	DefaultFS string
 }
 
 // Agent reads the settings of this machine's agent.
@@ -265,16 +254,5 @@ func (a *Agent) readStorage(r *conf.Reader) {
 		MaxResourceBytes: r.Int64In("heddle.agent.max-resource-size-mb", 102400, 1, resource.MaxAmount) << 20,
 		Downloads:        r.IntIn(agentPrefix+"localizer.fetch.thread-count", 4, 1, 1024),
 	}
-	a.Logs = Logs{
-		Retain:    r.Duration(agentPrefix+"log.retain-seconds", 3*time.Hour, time.Second),
-		Aggregate: r.Bool("yarn.log-aggregation-enable", false),
-		Compress:  r.Enum(agentPrefix+"log-aggregation.compression-type", "none", "none", "gz") == "gz",
-		RemoteDir: r.String(agentPrefix+"remote-app-log-dir", "/tmp/logs"),
-		Suffix:    r.String(agentPrefix+"remote-app-log-dir-suffix", "logs"),
-		DefaultFS: cmp.Or(r.String("fs.defaultFS", ""), r.String("fs.default.name", "file:///")),
-	}
-	const formats = "yarn.log-aggregation.file-formats"
-	if listed := r.Strings(formats, "TFile"); len(listed) > 0 && !strings.EqualFold(listed[0], "TFile") {
-		r.Warnf(formats, "heddle's agent writes only TFile, not %s; keep TFile in this list, so that yarn logs reads it", listed[0])
-	}
+	a.Logs = readLogs(a.Site, r)
 }

@@ -1,6 +1,8 @@
 package site
 
 import (
+	"strings"
+
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/conf"
 )
@@ -29,5 +31,9 @@ func readKeyStore(r *conf.Reader, prefix string) security.KeyStore {
 		}
 		return p
 	}
-	return security.KeyStore{Location: location, Password: password(prefix + "password"), KeyPassword: password(prefix + "keypassword")}
+	store := security.KeyStore{Location: location, Password: password(prefix + "password")}
+	if strings.HasSuffix(prefix, ".keystore.") {
+		store.KeyPassword = password(prefix + "keypassword")
+	}
+	return store
 }

@@ -94,8 +94,8 @@ func (s *Site) Unhonoured() (findings []Finding) {
 		}
 		unread = slices.Delete(unread, i, i+1)
 	}
-	if p, set := r.Lookup("yarn.node-labels.fs-store.root-dir"); set && r.Bool("yarn.node-labels.enabled", false) && !r.Has(partitionsKey) {
-		findings = append(findings, Finding{p.Warnf("the node labels stored there are not read; `heddle import` brings them over"), Lost, []Daemon{ManagerDaemon}})
+	if p, _ := r.Lookup("yarn.node-labels.enabled"); isOn(p) && len(r.Keys("yarn.node-labels.fs-store.")) > 0 && !r.Has(partitionsKey) {
+		findings = append(findings, Finding{p.Warnf("the node labels that Hadoop has stored are not read; `heddle import` brings them over"), Lost, []Daemon{ManagerDaemon}})
 	}
 	_, converted := s.AllocationFile()
 	for _, p := range unread {
@@ -118,6 +118,7 @@ func (s *Site) readAll() *conf.Reader {
 	readAgent(s, r)
 	readTokens(s, r)
 	readAPI(s, r)
+	readTimeline(s, r)
 	r.MarkRead(allocationFileKey)
 	for _, key := range []string{"preemption", "waitTimeBeforeKill", "user-as-default-queue", "allow-undeclared-pools", "sizebasedweight"} {
 		r.MarkRead("yarn.scheduler.fair." + key) // the conversion does

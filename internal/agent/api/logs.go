@@ -82,8 +82,15 @@ func (d *Server) findLogs(ctx context.Context, s subject, everyNode bool) ([]log
 			}
 		}
 	}
-	if app, _ := d.Node.App(s.ID); !s.here || app.Aggregation.Done && app.Aggregation.Error == "" {
+	app, _ := d.Node.App(s.ID)
+	if !s.here || app.Aggregation.Done && app.Aggregation.Error == "" {
 		return d.Archive.List(ctx, s.App, d.Node.ID())
+	}
+	if app.RolledInclude != "" {
+		uploaded, _ := d.Archive.List(ctx, s.App, d.Node.ID()) // the files that are here can be read without HDFS
+		for i := range found {
+			found[i].AddUploaded(uploaded)
+		}
 	}
 	return found, nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"heddle/internal/agent/localize"
+	"heddle/internal/agent/logs"
 	"heddle/internal/agent/node"
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnid"
@@ -19,8 +20,12 @@ import (
 // stillRunning is the exit status of a container that has not ended.
 const stillRunning = -1000
 
-func newRequest(grant node.Grant, context *yarnpb.ContainerLaunchContextProto, logs *yarnpb.LogAggregationContextProto) (node.Request, error) {
-	r := node.Request{Grant: grant, ServiceData: map[string][]byte{}, LogInclude: logs.GetIncludePattern(), LogExclude: logs.GetExcludePattern()}
+func newRequest(grant node.Grant, context *yarnpb.ContainerLaunchContextProto, wishes *yarnpb.LogAggregationContextProto) (node.Request, error) {
+	r := node.Request{
+		Grant: grant, ServiceData: map[string][]byte{},
+		Logs:       logs.Patterns{Include: wishes.GetIncludePattern(), Exclude: wishes.GetExcludePattern()},
+		RolledLogs: logs.Patterns{Include: wishes.GetRolledLogsIncludePattern(), Exclude: wishes.GetRolledLogsExcludePattern()},
+	}
 	for _, data := range context.GetServiceData() {
 		r.ServiceData[data.GetKey()] = data.GetValue()
 	}

@@ -109,10 +109,14 @@ func (d *Server) start(caller holder, id *yarnpb.ContainerTokenIdentifierProto, 
 
 // warnOfAggregation names, at an application's first container, the wishes for its logs that the agent does not meet.
 func (d *Server) warnOfAggregation(app yarnid.App, wishes *yarnpb.LogAggregationContextProto) {
-	rolled, policy := wishes.GetRolledLogsIncludePattern(), wishes.GetLogAggregationPolicyClassName()
-	if _, known := d.Node.App(app); !known && d.Archive != nil && rolled+policy != "" {
-		d.Log.Warn("rolled log patterns and aggregation policies have no effect: every container's logs are aggregated when the application ends",
-			"app", app, "rolledLogsIncludePattern", rolled, "policy", policy)
+	if _, known := d.Node.App(app); known || d.Archive == nil {
+		return
+	}
+	if rolled := wishes.GetRolledLogsIncludePattern(); rolled != "" && d.Node.Settings.Logs.RollEvery == 0 {
+		d.Log.Warn("rolled log patterns have no effect until yarn.nodemanager.log-aggregation.roll-monitoring-interval-seconds is set", "app", app, "rolledLogsIncludePattern", rolled)
+	}
+	if policy := wishes.GetLogAggregationPolicyClassName(); policy != "" {
+		d.Log.Warn("aggregation policies have no effect: every container's logs are aggregated", "app", app, "policy", policy)
 	}
 }
 

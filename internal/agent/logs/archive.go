@@ -7,7 +7,8 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
-	"regexp"
+	"slices"
+	"time"
 
 	"heddle/internal/agent/account"
 	"heddle/internal/hadoop/dfs"
@@ -19,12 +20,12 @@ import (
 // Archive holds aggregated logs: a file for each application and node, on a file
 // system that all share. A nil *Archive holds nothing.
 type Archive struct {
-	Root     *url.URL
-	Suffix   string
-	Compress bool
-	DFS      *dfs.Connector
-	Kerberos bool
-	Users    account.Rules // give the rights with which a mounted file system is read
+	Formats   []Format // the first is written
+	KeepParts int      // of an application on one node, in the TFile format
+	Compress  bool
+	DFS       *dfs.Connector
+	Kerberos  bool
+	Users     account.Rules // give the rights with which a mounted file system is read
 }
 
 // App says whose logs are wanted, and for whom.
@@ -36,64 +37,67 @@ type App struct {
 	Permit func(owner, viewACL string) error
 }
 
-// Upload describes the logs to aggregate.
-type Upload struct {
-	App
-	ViewACL, ModifyACL string
-	Include, Exclude   string // patterns that a file's name must, and must not, contain
-	Credentials        []byte
-}
-
-// ParseRoot returns the URL of the archive's folder, which may be given as a path on defaultFS.
-func ParseRoot(folder, defaultFS string) (*url.URL, error) {
-	base, err := url.Parse(defaultFS)
-	if err != nil {
-		return nil, fmt.Errorf("fs.defaultFS: %w", err)
-	}
-	root, err := base.Parse(folder)
-	if err != nil {
-		return nil, err
-	}
-	if root.Scheme != "file" && !dfs.Serves(root.Scheme) {
-		return nil, fmt.Errorf("heddle's agent cannot aggregate logs to %s: it writes only to hdfs:, webhdfs:, swebhdfs: and file:", root)
-	}
-	return root, nil
-}
-
-func (a *Archive) folder(app App) string {
-	return tfile.AppDir(a.Root.Path, a.Suffix, app.Owner, app.ID)
-}
-
 // Save copies an application's logs from the node, as the application's owner.
 // The file gets its name only once it is whole.
 func (a *Archive) Save(ctx context.Context, local Local, upload Upload) error {
-	if len(local.Containers(upload.ID)) == 0 {
-		return nil
+	files, err := upload.choose(local)
+	inParts := upload.Rolled.Include != ""
+	if err != nil || len(files) == 0 && (inParts || len(local.Containers(upload.ID)) == 0) {
+		return err
 	}
-	remote, err := a.openToWrite(ctx, upload)
+	remote, err := a.openToWrite(ctx, a.Formats[0].Root, upload)
 	if err != nil {
 		return err
 	}
 	defer remote.Close()
-	if err := remote.MkdirAll(a.folder(upload.App), 0o770); err != nil {
+	folder := a.Formats[0].folder(upload.Owner, upload.ID)
+	if err := remote.MkdirAll(folder, 0o770); err != nil {
 		return err
 	}
-	name := path.Join(a.folder(upload.App), tfile.FileName(local.Node))
+	name := path.Join(folder, tfile.FileName(local.Node))
 	_ = remote.RemoveAll(name + ".tmp") // an earlier agent's; if it stays, Create says so
-	if err := a.write(remote, name+".tmp", local, upload); err != nil {
+	if err := a.write(remote, name+".tmp", local, upload, files); err != nil {
 		return errors.Join(err, remote.RemoveAll(name+".tmp"))
 	}
-	return remote.Rename(name+".tmp", name)
+	if !inParts {
+		return remote.Rename(name+".tmp", name)
+	}
+	if err := remote.Rename(name+".tmp", fmt.Sprint(name, "_", time.Now().UnixMilli())); err != nil {
+		return err
+	}
+	a.dropOldParts(remote, folder, local.Node)
+	if upload.Ended == nil {
+		return nil
+	}
+	return upload.removeUploaded(local, files)
 }
 
-func (a *Archive) openToWrite(ctx context.Context, upload Upload) (dfs.FS, error) {
-	if a.Root.Scheme == "file" {
-		return localFS{upload.Account}, makeLocalRoot(a.Root.Path)
+// dropOldParts leaves what it cannot remove to the next upload. As in Hadoop, the indexed format has no limit.
+func (a *Archive) dropOldParts(remote dfs.FS, folder, node string) {
+	if a.Formats[0].Indexed {
+		return
+	}
+	entries, _ := remote.ReadDir(folder)
+	var parts []string
+	for _, entry := range entries {
+		if nodeOf(entry.Name()) == node {
+			parts = append(parts, entry.Name())
+		}
+	}
+	slices.Sort(parts)
+	for _, name := range parts[:max(0, len(parts)-a.KeepParts)] {
+		_ = remote.RemoveAll(path.Join(folder, name))
+	}
+}
+
+func (a *Archive) openToWrite(ctx context.Context, root *url.URL, upload Upload) (dfs.FS, error) {
+	if root.Scheme == "file" {
+		return localFS{upload.Account}, makeLocalRoot(root.Path)
 	}
 	// Every user makes a folder in the root. If the agent may not create it, the owner still might.
-	if own, err := a.DFS.OpenAsSelf(ctx, a.Root); err == nil {
-		if _, err := own.Stat(a.Root.Path); errors.Is(err, fs.ErrNotExist) {
-			_ = own.MkdirAll(a.Root.Path, fs.ModeSticky|0o777)
+	if own, err := a.DFS.OpenAsSelf(ctx, root); err == nil {
+		if _, err := own.Stat(root.Path); errors.Is(err, fs.ErrNotExist) {
+			_ = own.MkdirAll(root.Path, fs.ModeSticky|0o777)
 		}
 		own.Close()
 	}
@@ -101,62 +105,31 @@ func (a *Archive) openToWrite(ctx context.Context, upload Upload) (dfs.FS, error
 	if err != nil {
 		return nil, err
 	}
-	return a.DFS.Open(ctx, a.Root, upload.Owner, credentials)
+	return a.DFS.Open(ctx, root, upload.Owner, credentials)
 }
 
-func (a *Archive) write(remote dfs.FS, name string, local Local, upload Upload) (err error) {
-	wanted, err := upload.filter()
-	if err != nil {
-		return err
-	}
+func (a *Archive) write(remote dfs.FS, name string, local Local, upload Upload, files []chosen) (err error) {
 	file, err := remote.Create(name, 0o640)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	out, err := tfile.NewWriter(file, tfile.Header{Owner: upload.Owner, ViewACL: upload.ViewACL, ModifyACL: upload.ModifyACL}, a.Compress)
+	out, err := a.Formats[0].newWriter(file, upload, local.Node, a.Compress)
 	if err != nil {
 		return err
 	}
-	for _, id := range local.Containers(upload.ID) {
-		if err := addContainer(out, local, id, upload.Account, wanted); err != nil {
+	for i, f := range files {
+		content, err := local.Read(f.container, f.Name, upload.Account)
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) { // hidden, or rolled away, by its container
+			files[i].Size = -1 // so that it is not taken for uploaded
+			continue
+		} else if err != nil {
+			return err
+		}
+		log := tfile.Log{Container: f.container.String(), Name: f.Name, Size: content.Size, Modified: content.Modified}
+		if err := errors.Join(out.Add(log, content), content.Close()); err != nil {
 			return err
 		}
 	}
 	return out.Close()
-}
-
-func (u Upload) filter() (func(name string) bool, error) {
-	include, includeErr := regexp.Compile(u.Include)
-	exclude, excludeErr := regexp.Compile(u.Exclude)
-	if err := errors.Join(includeErr, excludeErr); err != nil {
-		return nil, fmt.Errorf("the application's patterns for log files: %w", err)
-	}
-	return func(name string) bool {
-		return include.MatchString(name) && (u.Exclude == "" || !exclude.MatchString(name))
-	}, nil
-}
-
-// addContainer leaves out what the container has made unreadable, so that it
-// cannot cost the others their logs.
-func addContainer(out *tfile.Writer, local Local, id yarnid.Container, owner *account.Account, wanted func(string) bool) error {
-	described, err := local.Describe(id, owner)
-	if err != nil && !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	for _, file := range described.Files {
-		if !wanted(file.Name) {
-			continue
-		}
-		content, err := local.Read(id, file.Name, owner)
-		if err == nil {
-			err = errors.Join(out.Add(tfile.Log{Container: id.String(), Name: file.Name, Size: content.Size}, content), content.Close())
-		} else if errors.Is(err, fs.ErrPermission) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

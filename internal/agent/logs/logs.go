@@ -29,6 +29,16 @@ type Container struct {
 	Files      []File           `json:"files"`
 }
 
+// AddUploaded puts the container's files that have already left the node before those that are there.
+func (c *Container) AddUploaded(uploaded []Container) {
+	if i := slices.IndexFunc(uploaded, func(other Container) bool { return other.ID == c.ID }); i >= 0 {
+		gone := slices.DeleteFunc(uploaded[i].Files, func(f File) bool {
+			return slices.ContainsFunc(c.Files, func(here File) bool { return here.Name == f.Name })
+		})
+		c.Files = append(gone, c.Files...)
+	}
+}
+
 // File describes one log file.
 type File struct {
 	Name     string `json:"name"`

@@ -2,10 +2,12 @@ package logs
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -25,12 +27,15 @@ func (a *Archive) List(ctx context.Context, app App, node string) ([]Container, 
 	}
 	defer s.Close()
 	var found []Container
+	at := map[yarnid.Container]int{} // a container may be in several parts
 	for s.next() {
-		if len(found) == 0 || found[len(found)-1].ID != s.container {
-			found = append(found, Container{ID: s.container, Node: s.node, Aggregated: true})
+		if _, known := at[s.container]; !known {
+			at[s.container], found = len(found), append(found, Container{ID: s.container, Node: s.node, Aggregated: true})
 		}
-		last := &found[len(found)-1]
-		last.Files = append(last.Files, s.file)
+		c := &found[at[s.container]]
+		if !slices.ContainsFunc(c.Files, func(f File) bool { return f.Name == s.file.Name }) {
+			c.Files = append(c.Files, s.file)
+		}
 	}
 	slices.SortStableFunc(found, func(a, b Container) int { return a.ID.Compare(b.ID) })
 	return found, s.err
@@ -48,7 +53,7 @@ func (a *Archive) Describe(ctx context.Context, app App, id yarnid.Container) (C
 	return Container{}, missing("there are no logs of container %s here", id)
 }
 
-// Read opens one aggregated log.
+// Read opens one aggregated log: the latest, if several of that name were uploaded.
 func (a *Archive) Read(ctx context.Context, app App, id yarnid.Container, name string) (*Reader, error) {
 	s, err := a.scan(ctx, app, "")
 	if err != nil {
@@ -66,14 +71,15 @@ func (a *Archive) Read(ctx context.Context, app App, id yarnid.Container, name s
 	return nil, missing("there is no log %q of container %s here", name, id)
 }
 
-// scanner steps through the logs in an application's aggregated files.
+// scanner steps through the logs in an application's aggregated files, the latest file first.
 type scanner struct {
 	app     App
-	remote  dfs.FS
-	folder  string
-	pending []fs.FileInfo
+	remotes []dfs.FS
+	pending []stored
+	path    string
 	open    io.ReadSeekCloser
-	logs    *tfile.Reader
+	logs    logReader
+	header  *tfile.Header
 
 	node      string
 	container yarnid.Container
@@ -81,42 +87,89 @@ type scanner struct {
 	err       error
 }
 
+// stored is an aggregated file.
+type stored struct {
+	format        Format
+	remote        dfs.FS
+	path          string
+	end, modified int64
+}
+
 func (a *Archive) scan(ctx context.Context, app App, node string) (*scanner, error) {
 	if a == nil || account.CheckName(app.Owner) != nil {
 		return &scanner{}, nil
 	}
-	if a.Root.Scheme == "file" && app.Account == nil {
-		// The node has forgotten the application. Its owner may have left links in
-		// the archive, which the agent must not follow with its own rights.
-		var err error
-		if app.Account, err = a.Users.Resolve(app.Owner); err != nil {
-			return nil, missing("the aggregated logs of user %s cannot be read on this node: %v", app.Owner, err)
+	s := &scanner{app: app}
+	for _, format := range a.Formats {
+		remote, err := a.openToRead(ctx, format.Root, app)
+		if err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+		s.remotes = append(s.remotes, remote)
+		for _, folder := range []string{format.folder(app.Owner, app.ID), format.olderFolder(app.Owner, app.ID)} {
+			entries, err := remote.ReadDir(folder)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, errors.Join(err, s.Close())
+			}
+			s.addFiles(format, remote, folder, entries, node)
 		}
 	}
-	remote, err := a.openToRead(ctx, app)
-	if err != nil {
-		return nil, err
-	}
-	s := &scanner{app: app, remote: remote, folder: a.folder(app)}
-	if s.pending, err = remote.ReadDir(s.folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.Join(err, remote.Close())
-	}
-	s.pending = slices.DeleteFunc(s.pending, func(info fs.FileInfo) bool {
-		return info.IsDir() || strings.HasSuffix(info.Name(), ".tmp") || strings.HasPrefix(info.Name(), ".") || node != "" && info.Name() != tfile.FileName(node)
-	})
+	slices.SortStableFunc(s.pending, func(a, b stored) int { return strings.Compare(b.path, a.path) })
 	return s, nil
+}
+
+func (s *scanner) addFiles(format Format, remote dfs.FS, folder string, entries []fs.FileInfo, node string) {
+	ends := map[string]int64{}
+	for _, info := range entries {
+		if strings.HasSuffix(info.Name(), "-checksum") {
+			name, end := readUnfinished(remote, path.Join(folder, info.Name()))
+			ends[name] = end
+		}
+	}
+	for _, info := range entries {
+		end, unfinished := ends[info.Name()]
+		if !unfinished {
+			end = info.Size()
+		}
+		if from := nodeOf(info.Name()); !info.IsDir() && end > 0 && from != "" && (node == "" || from == node) {
+			s.pending = append(s.pending, stored{format, remote, path.Join(folder, info.Name()), end, info.ModTime().UnixMilli()})
+		}
+	}
+}
+
+// readUnfinished reads the note that Hadoop leaves while it adds to an indexed
+// file: the file's name, and where its last whole index ends.
+func readUnfinished(remote dfs.FS, note string) (name string, end int64) {
+	file, err := remote.Open(note)
+	if err != nil {
+		return "", 0 // it has finished
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, 1<<10))
+	if len(text) < 4+8 {
+		return "", 0
+	}
+	return string(text[4 : len(text)-8]), int64(binary.BigEndian.Uint64(text[len(text)-8:]))
 }
 
 // openToRead uses the agent's own identity where it has no other: the owner's
 // tokens end with the application.
-func (a *Archive) openToRead(ctx context.Context, app App) (dfs.FS, error) {
+func (a *Archive) openToRead(ctx context.Context, root *url.URL, app App) (dfs.FS, error) {
 	switch {
-	case a.Root.Scheme == "file":
+	case root.Scheme == "file" && app.Account == nil:
+		// The node has forgotten the application. Its owner may have left links in
+		// the archive, which the agent must not follow with its own rights.
+		owner, err := a.Users.Resolve(app.Owner)
+		if err != nil {
+			return nil, missing("the aggregated logs of user %s cannot be read on this node: %v", app.Owner, err)
+		}
+		return localFS{owner}, nil
+	case root.Scheme == "file":
 		return localFS{app.Account}, nil
 	case a.Kerberos:
-		return a.DFS.OpenAsSelf(ctx, a.Root)
+		return a.DFS.OpenAsSelf(ctx, root)
 	}
-	return a.DFS.Open(ctx, a.Root, app.Owner, token.Credentials{})
+	return a.DFS.Open(ctx, root, app.Owner, token.Credentials{})
 }
 
 func (s *scanner) next() bool {
@@ -134,30 +187,26 @@ func (s *scanner) next() bool {
 			s.container, err = yarnid.ParseContainer(log.Container)
 		}
 		if err != nil {
-			s.err = fmt.Errorf("reading the logs that %s aggregated in %s: %w", s.node, s.folder, err)
+			s.err = fmt.Errorf("reading %s: %w", s.path, err)
 			break
 		}
 		s.file.Name, s.file.Size = log.Name, log.Size
-		s.err = s.app.Permit(s.logs.Header.Owner, s.logs.Header.ViewACL)
+		s.err = s.app.Permit(s.header.Owner, s.header.ViewACL)
 		return s.err == nil
 	}
 	return false
 }
 
 func (s *scanner) openNext() error {
-	info := s.pending[0]
-	s.pending, s.node, s.file.Modified = s.pending[1:], info.Name(), info.ModTime().UnixMilli()
-	if at := strings.LastIndexByte(s.node, '_'); at >= 0 {
-		s.node = s.node[:at] + ":" + s.node[at+1:]
-	}
-	name := path.Join(s.folder, info.Name())
-	file, err := s.remote.Open(name)
+	next := s.pending[0]
+	s.pending, s.path, s.node, s.file.Modified = s.pending[1:], next.path, nodeOf(path.Base(next.path)), next.modified
+	file, err := next.remote.Open(next.path)
 	if err != nil {
 		return err
 	}
 	s.open = file
-	if s.logs, err = tfile.NewReader(file); err != nil {
-		return fmt.Errorf("reading %s: %w", name, err)
+	if s.logs, s.header, err = next.format.newReader(file, next.end); err != nil {
+		return fmt.Errorf("reading %s: %w", next.path, err)
 	}
 	return nil
 }
@@ -169,9 +218,10 @@ func (s *scanner) closeFile() {
 	s.open, s.logs = nil, nil
 }
 
-func (s *scanner) Close() error {
-	if s.closeFile(); s.remote == nil {
-		return nil
+func (s *scanner) Close() (err error) {
+	s.closeFile()
+	for _, remote := range s.remotes {
+		err = errors.Join(err, remote.Close())
 	}
-	return s.remote.Close()
+	return err
 }

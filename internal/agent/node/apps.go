@@ -2,7 +2,6 @@ package node
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,13 +22,15 @@ import (
 // finished, for as long as its logs may be asked for. Its maps are replaced and
 // never changed.
 type App struct {
-	ID         yarnid.App       `json:"id"`
-	User       string           `json:"user"`
-	Account    *account.Account `json:"account,omitempty"`
-	ViewACL    string           `json:"viewAcl"`
-	ModifyACL  string           `json:"modifyAcl"`
-	LogInclude string           `json:"logInclude,omitempty"`
-	LogExclude string           `json:"logExclude,omitempty"`
+	ID            yarnid.App       `json:"id"`
+	User          string           `json:"user"`
+	Account       *account.Account `json:"account,omitempty"`
+	ViewACL       string           `json:"viewAcl"`
+	ModifyACL     string           `json:"modifyAcl"`
+	LogInclude    string           `json:"logInclude,omitempty"`
+	LogExclude    string           `json:"logExclude,omitempty"`
+	RolledInclude string           `json:"rolledInclude,omitempty"`
+	RolledExclude string           `json:"rolledExclude,omitempty"`
 
 	Tokens      []byte            `json:"tokens"`  // its first container's
 	Renewed     []byte            `json:"renewed"` // those that the manager has sent since
@@ -42,12 +43,6 @@ type App struct {
 	Aggregation Aggregation `json:"aggregation,omitzero"`
 }
 
-// Aggregation is the result of copying an application's logs off the node.
-type Aggregation struct {
-	Done  bool   `json:"done"`
-	Error string `json:"error,omitempty"`
-}
-
 // Credentials returns the application's tokens, renewed as far as they have been.
 func (a App) Credentials() []byte { return merge(a.Tokens, a.Renewed) }
 
@@ -58,9 +53,10 @@ type app struct {
 	cleared  chan struct{} // made when it finishes, and closed once its logs have been dealt with
 
 	// Each of these is taken before the node's mutex.
-	lookup  sync.Mutex // held while its account is looked up
-	serving sync.Mutex // held while the services are told of it
-	saving  sync.Mutex // held while its file is written or removed
+	lookup    sync.Mutex // held while its account is looked up
+	serving   sync.Mutex // held while the services are told of it
+	uploading sync.Mutex // held while its logs are aggregated
+	saving    sync.Mutex // held while its file is written or removed
 }
 
 func appDir(localDir, user string, id yarnid.App) string {
@@ -197,17 +193,20 @@ func (n *Node) OpenAppFile(id yarnid.App, name string) (*os.File, error) {
 	return nil, fmt.Errorf("%s of %s: %w", name, id, fs.ErrNotExist)
 }
 
-// Renew stores tokens that the manager has fetched for an application.
-func (n *Node) Renew(id yarnid.App, tokens []byte) {
+// Renew takes all the tokens that the manager has fetched, by application. It keeps
+// them for applications that come to the node later.
+func (n *Node) Renew(tokens map[yarnid.App][]byte) {
+	var changed []*app
 	n.mu.Lock()
-	a := n.apps[id]
-	fresh := a != nil && !a.Aggregation.Done && !bytes.Equal(a.Renewed, tokens)
-	if fresh {
-		a.Renewed = tokens
+	n.renewed = tokens
+	for id, fresh := range tokens {
+		if a := n.apps[id]; a != nil && !a.Aggregation.Done && !bytes.Equal(a.Renewed, fresh) {
+			a.Renewed, changed = fresh, append(changed, a)
+		}
 	}
 	n.mu.Unlock()
-	if fresh {
-		n.warn(n.saveApp(a), "record the new tokens", id)
+	for _, a := range changed {
+		n.warn(n.saveApp(a), "record the new tokens", a.ID)
 	}
 }
 
@@ -262,7 +261,7 @@ func (n *Node) clearApp(a *app) {
 	n.cache.DropApp(known.ID.String())
 	result := known.Aggregation
 	if !result.Done {
-		if result = n.aggregate(n.ctx, known); n.ctx.Err() != nil {
+		if result = n.aggregate(n.ctx, a); n.ctx.Err() != nil {
 			return
 		}
 	}
@@ -289,25 +288,6 @@ func (n *Node) removeAppDirs(a App) {
 	for _, dir := range n.Settings.LocalDirs {
 		n.warn(account.RemoveAll(appDir(dir, a.User, a.ID)), "remove the folder", a.ID)
 	}
-}
-
-func (n *Node) aggregate(ctx context.Context, a App) Aggregation {
-	if n.Aggregate == nil {
-		return Aggregation{}
-	}
-	if err := n.Aggregate(ctx, n.Logs, a); err != nil {
-		n.warn(err, "aggregate the logs", a.ID)
-		return Aggregation{Done: true, Error: err.Error()}
-	}
-	return Aggregation{Done: true}
-}
-
-// TakeAggregated returns the applications whose aggregation has ended since the last call.
-func (n *Node) TakeAggregated() (apps []App) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	apps, n.aggregated = n.aggregated, nil
-	return apps
 }
 
 // expire removes the last traces of an application.

@@ -40,7 +40,7 @@ type Config struct {
 	// ServiceAccount, if set, is a user other than the agent's whose group must read applications' files.
 	ServiceAccount *account.Account
 	// Aggregate, if set, copies an application's logs off the node.
-	Aggregate func(context.Context, logs.Local, App) error
+	Aggregate func(context.Context, logs.Local, logs.Upload) error
 	Log       *slog.Logger
 }
 
@@ -68,6 +68,7 @@ type Node struct {
 	apps       map[yarnid.App]*app
 	containers map[yarnid.Container]*container
 	starting   map[yarnid.Container]bool // being recorded, and not yet among containers
+	renewed    map[yarnid.App][]byte     // the manager's latest tokens
 	aggregated []App                     // of which the manager has yet to hear
 	counts     Counts
 	use        Use
@@ -99,6 +100,9 @@ func New(config Config) (*Node, error) {
 		return nil, err
 	}
 	n.work.Go(func() { health.Every(n.ctx, n.Settings.Limits.Interval, n.measure) })
+	if n.Aggregate != nil && n.Settings.Logs.RollEvery > 0 {
+		n.work.Go(n.rollLogs)
+	}
 	return n, nil
 }
 
@@ -153,6 +157,7 @@ func (n *Node) Drain(ctx context.Context, reason string) {
 	n.mu.Lock()
 	n.closing = true
 	var pending []chan struct{}
+	var unfinished []*app
 	for _, c := range n.containers {
 		n.stop(c, End{Aborted, reason})
 		pending = append(pending, c.done)
@@ -160,6 +165,8 @@ func (n *Node) Drain(ctx context.Context, reason string) {
 	for _, a := range n.apps {
 		if a.Finished != 0 {
 			pending = append(pending, a.cleared)
+		} else {
+			unfinished = append(unfinished, a)
 		}
 	}
 	n.mu.Unlock()
@@ -169,11 +176,9 @@ func (n *Node) Drain(ctx context.Context, reason string) {
 		case <-ctx.Done():
 		}
 	}
-	for _, a := range n.Apps() {
-		if a.Finished == 0 {
-			n.removeAppDirs(a)
-			n.aggregate(ctx, a)
-		}
+	for _, a := range unfinished {
+		n.removeAppDirs(n.describe(a))
+		n.aggregate(ctx, a)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"heddle/internal/agent/cgroup"
 	"heddle/internal/agent/gpu"
 	"heddle/internal/agent/localize"
+	"heddle/internal/agent/logs"
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/resource"
@@ -73,12 +74,11 @@ type Retry struct {
 type Request struct {
 	Grant
 	Program
-	ServiceData map[string][]byte
-	ViewACL     string
-	ModifyACL   string
-	LogInclude  string // patterns for the names of the files to aggregate
-	LogExclude  string
-	Key         token.Key // the one that signed the caller's token
+	ServiceData      map[string][]byte
+	ViewACL          string
+	ModifyACL        string
+	Logs, RolledLogs logs.Patterns // of the files to aggregate at the end, and before it
+	Key              token.Key     // the one that signed the caller's token
 }
 
 // End is how a container ended, or why it is being stopped.

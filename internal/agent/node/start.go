@@ -44,7 +44,10 @@ func (n *Node) beginStart(r Request) (*container, error) {
 	}
 	id := r.ID.Attempt.App
 	if n.apps[id] == nil {
-		n.apps[id] = &app{App: App{ID: id, User: r.User, ViewACL: r.ViewACL, ModifyACL: r.ModifyACL, LogInclude: r.LogInclude, LogExclude: r.LogExclude, Tokens: r.Tokens}}
+		n.apps[id] = &app{App: App{
+			ID: id, User: r.User, ViewACL: r.ViewACL, ModifyACL: r.ModifyACL, Tokens: r.Tokens, Renewed: n.renewed[id],
+			LogInclude: r.Logs.Include, LogExclude: r.Logs.Exclude, RolledInclude: r.RolledLogs.Include, RolledExclude: r.RolledLogs.Exclude,
+		}}
 	}
 	n.apps[id].starting++
 	n.starting[r.ID] = true

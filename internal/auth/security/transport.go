@@ -11,6 +11,13 @@ import (
 // process. Use it only towards the cluster's own servers.
 func (p *Provider) Transport() http.RoundTripper { return authenticating{p} }
 
+// ByName returns a provider that only names this one's user, for a server that has no Kerberos.
+func (p *Provider) ByName() *Provider {
+	simple := Simple(p.user)
+	simple.transport = p.transport
+	return simple
+}
+
 // PlainTransport returns a transport that trusts the cluster's certificates,
 // and says nothing of who this process is.
 func (p *Provider) PlainTransport() *http.Transport { return p.transport }

@@ -13,11 +13,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"strings"
 	"unicode/utf16"
-
-	"heddle/internal/hadoop/yarnid"
 )
 
 const (
@@ -53,12 +50,6 @@ type Log struct {
 	Container, Name string
 	Size            int64
 	Modified        int64 // in Unix milliseconds; only the indexed format keeps it
-}
-
-// AppDir returns the folder of an application's files, given
-// yarn.nodemanager.remote-app-log-dir and its suffix.
-func AppDir(root, suffix, user string, app yarnid.App) string {
-	return path.Join(root, user, "bucket-"+suffix+"-tfile", fmt.Sprintf("%04d", app.Seq%10000), app.String())
 }
 
 // FileName returns the name of the file of the node host:port.

@@ -24,7 +24,7 @@ func write(t testing.TB, compress bool, logs []testLog) []byte {
 	var file bytes.Buffer
 	w, err := NewWriter(&file, testHeader, compress)
 	for _, log := range logs {
-		err = errors.Join(err, w.Add(Log{log.container, log.name, int64(len(log.content))}, strings.NewReader(log.content)))
+		err = errors.Join(err, w.Add(Log{Container: log.container, Name: log.name, Size: int64(len(log.content))}, strings.NewReader(log.content)))
 	}
 	if err := errors.Join(err, w.Close()); err != nil {
 		t.Fatal(err)
@@ -64,7 +64,7 @@ func TestRoundTrip(t *testing.T) {
 func TestALogThatShrankIsPadded(t *testing.T) {
 	var file bytes.Buffer
 	w, _ := NewWriter(&file, testHeader, false)
-	if err := errors.Join(w.Add(Log{"c", "short", 5}, strings.NewReader("ab")), w.Add(Log{"c", "long", 2}, strings.NewReader("abcde")), w.Close()); err != nil {
+	if err := errors.Join(w.Add(Log{Container: "c", Name: "short", Size: 5}, strings.NewReader("ab")), w.Add(Log{Container: "c", Name: "long", Size: 2}, strings.NewReader("abcde")), w.Close()); err != nil {
 		t.Fatal(err)
 	}
 	if _, logs, err := read(file.Bytes()); err != nil || logs[0].content != "ab   " || logs[1].content != "ab" {
