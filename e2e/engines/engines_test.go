@@ -99,15 +99,6 @@ func TestTezOrdersAWordCount(t *testing.T) {
 	}
 }
 
-// shell runs a command in two containers of DistributedShell, and returns the application's id.
-func shell(t *testing.T, c *harness.Cluster, command string, flags ...string) *harness.Process {
-	jar := harness.Peer(t, "engines/lib/hadoop-yarn-applications-distributedshell-3.4.2.jar")
-	c.Set("yarn.application.classpath", c.Conf+","+harness.HadoopJars(t))
-	c.JVM = append(c.JVM, "-Duser.home="+c.Dir)
-	return c.Engine("org.apache.hadoop.yarn.applications.distributedshell.Client", append(flags,
-		"-jar", jar, "-shell_command", command, "-num_containers", "2", "-master_memory", "400", "-container_memory", "128")...).Start()
-}
-
 func onlyApp(c *harness.Cluster) string {
 	var listed struct {
 		Apps struct{ App []struct{ ID string } }
@@ -119,7 +110,7 @@ func onlyApp(c *harness.Cluster) string {
 func TestDistributedShell(t *testing.T) {
 	c := harness.New(t)
 	c.Up()
-	shell(t, c, "echo hello from the $(echo shell)").OK()
+	c.DistributedShell("echo hello from the $(echo shell)").OK()
 	succeeds(t, c, onlyApp(c))
 	if logs := c.Heddle("logs", onlyApp(c)).OK(); strings.Count(logs, "hello from the shell\n") != 2 {
 		t.Errorf("the logs are:\n%s", logs)

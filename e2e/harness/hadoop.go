@@ -180,3 +180,12 @@ func EngineJars(t T) string { return Peer(t, "engines/lib") + "/*:" + HadoopJars
 func (c *Cluster) Engine(class string, args ...string) *Cmd {
 	return c.java(EngineJars(c.t), class, args)
 }
+
+// DistributedShell prepares Hadoop's own example of an application, to run a command in two containers.
+func (c *Cluster) DistributedShell(command string) *Cmd {
+	jar := Peer(c.t, "engines/lib/hadoop-yarn-applications-distributedshell-3.4.2.jar")
+	c.Set("yarn.application.classpath", c.Conf+","+HadoopJars(c.t))
+	c.JVM = append(c.JVM, "-Duser.home="+c.Dir) // where it puts its files
+	return c.Engine("org.apache.hadoop.yarn.applications.distributedshell.Client",
+		"-jar", jar, "-shell_command", command, "-num_containers", "2", "-master_memory", "400", "-container_memory", "128")
+}

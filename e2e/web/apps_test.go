@@ -3,6 +3,7 @@
 package web
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -47,7 +48,12 @@ func TestSparksUIOpensThroughTheProxyUnderKerberos(t *testing.T) {
 	c.Env = append(c.Env, kdc.Ticket("alice"))
 	job := c.PausedSpark("client", "--conf", "spark.ui.enabled=true", "--conf", "spark.ui.port=0")
 	as := func(user string) *browser {
-		return newBrowser(t, c.URL(""), chromedp.Env("KRB5_CONFIG="+kdc.Config(), kdc.Ticket(user)),
+		// Chromium loads Kerberos only once a profile has met a server that asks for it.
+		profile, _ := os.MkdirTemp(c.Dir, "profile")
+		if err := os.WriteFile(profile+"/Local State", []byte(`{"net": {"received_http_auth_negotiate_headers": true}}`), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return newBrowser(t, c.URL(""), chromedp.UserDataDir(profile), chromedp.Env("KRB5_CONFIG="+kdc.Config(), kdc.Ticket(user)),
 			chromedp.Flag("auth-server-allowlist", "127.0.0.1"), chromedp.Flag("disable-auth-negotiate-cname-lookup", true))
 	}
 

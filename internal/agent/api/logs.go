@@ -23,7 +23,8 @@ const followPause = 100 * time.Millisecond
 // subject is an application whose logs a request is for.
 type subject struct {
 	logs.App
-	here bool // the node remembers it, and the caller may see it
+	here    bool // the node remembers it, and the caller may see it
+	inParts bool // some of its logs may have been aggregated while it ran
 }
 
 func (d *Server) subject(r *http.Request, id yarnid.App) (subject, error) {
@@ -34,7 +35,7 @@ func (d *Server) subject(r *http.Request, id yarnid.App) (subject, error) {
 	if !known {
 		return s, nil
 	}
-	s.Owner, s.Account, s.here = app.User, app.Account, true
+	s.Owner, s.Account, s.here, s.inParts = app.User, app.Account, true, app.RolledInclude != ""
 	return s, s.Permit(app.User, app.ViewACL)
 }
 
@@ -82,17 +83,23 @@ func (d *Server) findLogs(ctx context.Context, s subject, everyNode bool) ([]log
 			}
 		}
 	}
-	app, _ := d.Node.App(s.ID)
-	if !s.here || app.Aggregation.Done && app.Aggregation.Error == "" {
+	if app, _ := d.Node.App(s.ID); !s.here || app.Aggregation.Done && app.Aggregation.Error == "" {
 		return d.Archive.List(ctx, s.App, d.Node.ID())
 	}
-	if app.RolledInclude != "" {
-		uploaded, _ := d.Archive.List(ctx, s.App, d.Node.ID()) // the files that are here can be read without HDFS
-		for i := range found {
-			found[i].AddUploaded(uploaded)
-		}
+	uploaded := d.uploadedEarly(ctx, s)
+	for i := range found {
+		found[i].AddUploaded(uploaded)
 	}
 	return found, nil
+}
+
+// uploadedEarly describes the logs that have left this node while their application runs.
+func (d *Server) uploadedEarly(ctx context.Context, s subject) []logs.Container {
+	if !s.inParts {
+		return nil
+	}
+	uploaded, _ := d.Archive.List(ctx, s.App, d.Node.ID()) // the files that are here can be read without HDFS
+	return uploaded
 }
 
 // describeLogs finds one container's logs, wherever they are.
@@ -104,6 +111,7 @@ func (d *Server) describeLogs(r *http.Request) (logs.Container, subject, error) 
 	if s.here {
 		if described, err := d.Node.Logs.Describe(id, s.Account); !errors.Is(err, fs.ErrNotExist) {
 			described.Running = !isClosed(d.ended(id))
+			described.AddUploaded(d.uploadedEarly(r.Context(), s))
 			return described, s, err
 		}
 	}
@@ -125,7 +133,7 @@ func (d *Server) openLog(r *http.Request, id yarnid.Container, s subject) (*logs
 	name := r.PathValue("file")
 	if _, local := d.Node.Logs.Folder(id); s.here && local {
 		reader, err := d.Node.Logs.Read(id, name, s.Account)
-		if app, _ := d.Node.App(s.ID); !errors.Is(err, fs.ErrNotExist) || !app.Aggregation.Done {
+		if app, _ := d.Node.App(s.ID); !errors.Is(err, fs.ErrNotExist) || !app.Aggregation.Done && !s.inParts {
 			return reader, err
 		}
 	}
@@ -134,6 +142,11 @@ func (d *Server) openLog(r *http.Request, id yarnid.Container, s subject) (*logs
 
 // awaitLog opens a log file, waiting for a container that has yet to create it.
 func (d *Server) awaitLog(r *http.Request, id yarnid.Container, s subject, ended <-chan struct{}) (*logs.Reader, error) {
+	if s.inParts {
+		if reader, err := d.openLog(r, id, s); err == nil {
+			return reader, nil
+		}
+	}
 	for pause := 5 * time.Millisecond; !isClosed(ended); pause = min(2*pause, followPause) {
 		if reader, err := d.Node.Logs.Read(id, r.PathValue("file"), s.Account); !errors.Is(err, fs.ErrNotExist) {
 			return reader, err
