@@ -9,7 +9,7 @@ type ask struct {
 	// Its rank is its place within its application, and it is in App.open
 	// while count is above 0.
 	slot[ask]
-	*demand
+	demand
 	app     *App
 	key     askKey
 	serial  int64
@@ -38,16 +38,12 @@ type ask struct {
 	delay       slot[ask]
 }
 
-// demand is what the row for Anywhere says of each container. It never changes:
-// the ask and the containers that were granted for it share one.
+// demand is what the row for Anywhere says of each container. It is only ever replaced whole.
 type demand struct {
 	size      vector
-	partition *partition
+	partition *partition // nil until that row has come
 	strict    bool
 }
-
-// noDemand is that of an ask whose row for Anywhere has not come.
-var noDemand demand
 
 type askKey struct {
 	priority  int32
@@ -57,7 +53,7 @@ type askKey struct {
 // newAsk makes an ask with no demand. Within an application the master comes
 // first, then lower priorities, lower request ids, and older asks.
 func (a *App) newAsk(key askKey) *ask {
-	k := &ask{demand: &noDemand, app: a, key: key, serial: a.s.nextSerial(), locality: offSwitch}
+	k := &ask{app: a, key: key, serial: a.s.nextSerial(), locality: offSwitch}
 	k.item, k.delay.item = k, k
 	k.rank = rank{3: int64(key.priority), 4: key.requestID, 5: k.serial}
 	return k
@@ -80,15 +76,15 @@ func (a *App) allAsks() []*ask {
 
 // setDemand says what the ask is for. Another size or partition ends what it has asked for so far.
 func (k *ask) setDemand(d demand) {
-	if d == *k.demand {
+	if d == k.demand {
 		return
 	}
 	if d.partition == k.partition && d.size == k.size {
-		k.demand = new(d)
+		k.demand = d
 		return
 	}
 	k.clearDemand()
-	k.demand, k.appPart = new(d), k.app.in(d.partition)
+	k.demand, k.appPart = d, k.app.in(d.partition)
 	k.countSize(+1)
 }
 
@@ -98,7 +94,7 @@ func (k *ask) clearDemand() {
 	if k.partition != nil {
 		k.countSize(-1)
 	}
-	k.demand, k.appPart = &noDemand, nil
+	k.demand, k.appPart = demand{}, nil
 }
 
 func (k *ask) countSize(n int) {
@@ -253,7 +249,7 @@ func (k *ask) grant(n *Node, borrowed bool) {
 	c := &Container{
 		ID: a.attempt.Container(s.opts.Epoch, a.lastContainer), App: a, Node: n, Size: k.size,
 		Priority: k.key.priority, RequestID: k.key.requestID, Master: k.master, borrowed: borrowed,
-		demand: k.demand, askedAt: k.askedAt, First: !k.served,
+		askedIn: k.partition, strict: k.strict, askedAt: k.askedAt, First: !k.served,
 	}
 	c.start()
 	s.decisions.Granted = append(s.decisions.Granted, c)

@@ -137,6 +137,7 @@ func (a *audit) checkPartition(p *partition) {
 		t := a.of(n)
 		a.equal(n.ID, "usage", n.Usage(), t.Usage)
 		a.equal(n.ID, "masters and claims", [2]vector{n.masters, n.outlook.claimed}, [2]vector{t.masters, t.expected})
+		a.equal(n.ID, "what an open trial has changed", n.outlook.tried, vector{})
 		a.equal(n.ID, "being in the index", n.isOpen(), !n.Unusable && n.reservation == nil)
 		a.equal(n.ID, "its free memory in the index", !n.isOpen() || n.byFree.amounts[0].free == n.free[0], true)
 		if !n.Unusable {

@@ -26,6 +26,9 @@ func (sh *shape) choose(f nodeFilter) (best *Node) {
 	if sh.noRoom {
 		return nil
 	}
+	if f.admitsAll() {
+		return sh.index.find(&sh.size, forward, nil) // the only candidate
+	}
 	sh.candidates(f, func(n *Node) {
 		if n != nil && (best == nil || sh.prefers(n, best)) {
 			best = n
@@ -36,48 +39,19 @@ func (sh *shape) choose(f nodeFilter) (best *Node) {
 
 // candidates visits a few of the nodes that would do, among them the best.
 func (sh *shape) candidates(f nodeFilter, visit func(*Node)) {
-	switch {
-	case f.admitsAll():
-		visit(sh.index.find(&sh.size, forward, nil))
-	case !sh.visitNamed(f, visit):
+	if !sh.visitNamed(f, visit) {
 		visit(sh.index.find(&sh.size, forward, f.admits))
 	}
 }
 
-// fewNodes is how many nodes are quicker to try one by one than to meet in the index.
-const fewNodes = 128
-
 // visitNamed visits the nodes that would do among those that f names. It
 // returns false if f names none, or too many.
 func (sh *shape) visitNamed(f nodeFilter, visit func(*Node)) bool {
-	try := func(n *Node) {
+	return f.visitFew(sh.pool.partition, func(n *Node) {
 		if n.isOpen() && sh.pool.calc.Fits(&sh.size, &n.free) && f.admits(n) {
 			visit(n)
 		}
-	}
-	if f.only != nil {
-		try(f.only)
-		return true
-	}
-	if f.near == nil {
-		return false
-	}
-	names, nodes := f.near.hosts, sh.pool.hosts
-	if f.orRack {
-		names, nodes = f.near.racks, sh.pool.racks
-	}
-	if len(names) > fewNodes {
-		return false
-	}
-	for name := range names {
-		if len(nodes[name]) > fewNodes {
-			return false
-		}
-		for _, n := range nodes[name] {
-			try(n)
-		}
-	}
-	return true
+	})
 }
 
 // prefers reports whether n is a better node for the shape than other.

@@ -13,8 +13,6 @@ type Container struct {
 	appPart      *appPartition
 	older, newer *Container // in its application
 	growth       *ask
-	demand       *demand // nil if it was adopted
-	askedAt      instant
 	claim        *claim
 
 	App      *App
@@ -22,18 +20,22 @@ type Container struct {
 	at       int32 // its index in Node.containers
 	borrowed bool
 	used     usedPreferences
+	Size     resource.Vector
+	ID       yarnid.Container
+	Priority int32
 	Master   bool
 	// First is set on the first container that its ask got.
-	First     bool
-	Size      resource.Vector
-	ID        yarnid.Container
-	Priority  int32
+	First bool
+	// strict, askedIn and askedAt are those of its ask. askedIn is nil if it was adopted.
+	strict    bool
+	askedIn   *partition
+	askedAt   instant
 	RequestID int64
 	Owner     any
 }
 
 // AskedAt returns when its ask began to wait, or false if it was adopted.
-func (c *Container) AskedAt() (time.Time, bool) { return c.App.s.timeOf(c.askedAt), c.demand != nil }
+func (c *Container) AskedAt() (time.Time, bool) { return c.App.s.timeOf(c.askedAt), c.askedIn != nil }
 
 // start enters a new container everywhere.
 func (c *Container) start() {

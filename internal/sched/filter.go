@@ -41,17 +41,46 @@ func (f nodeFilter) admits(n *Node) bool {
 	return (f.only == nil || n == f.only) && !f.blacklist.has(n) && (f.near == nil || f.near.include(n, f.orRack))
 }
 
-// places names, in no order, hosts and racks that hold every node that the
-// filter admits. The filter that it returns tells those nodes from the others
-// there, roughly: it may admit too many.
-func (f nodeFilter) places() ([]string, nodeFilter) {
+// fewNodes is how many nodes are quicker to try one by one than to meet in the index.
+const fewNodes = 128
+
+// visitFew visits at least the nodes that the filter admits, if it names so few that this is quick.
+func (f nodeFilter) visitFew(p *partition, visit func(*Node)) bool {
+	if f.only != nil {
+		visit(f.only)
+		return true
+	}
+	if f.near == nil {
+		return false
+	}
+	names, nodes := f.near.hosts, p.hosts
+	if f.orRack {
+		names, nodes = f.near.racks, p.racks
+	}
+	if len(names) > fewNodes {
+		return false
+	}
+	for name := range names {
+		if len(nodes[name]) > fewNodes {
+			return false
+		}
+		for _, n := range nodes[name] {
+			visit(n)
+		}
+	}
+	return true
+}
+
+// places splits the filter in two: the hosts and racks that it names, in no
+// order, and the rest of its rules. A node that it admits passes both.
+func (f nodeFilter) places() (places []string, rest nodeFilter) {
 	switch {
 	case f.only != nil:
 		return []string{f.only.Host}, f
 	case f.near == nil:
 		return []string{anyNode}, f
 	}
-	places := slices.Collect(maps.Keys(f.near.hosts))
+	places = slices.Collect(maps.Keys(f.near.hosts))
 	for name, rack := range f.near.racks {
 		if f.orRack && !rack.strict {
 			places = append(places, name)

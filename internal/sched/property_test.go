@@ -162,7 +162,7 @@ func (r *run) preempted() {
 			r.fatalf("%s was killed, and %s got nothing", p.Victim.ID, p.For.ID)
 		}
 		if c := d.Granted[i]; c.appPart != nil {
-			r.checkBounds(&ask{app: c.App, demand: &demand{size: c.Size}}, c.Node, !c.borrowed && c.Node.partition.exclusive && len(d.Preempted) == 1)
+			r.checkBounds(&ask{app: c.App, demand: demand{size: c.Size}}, c.Node, !c.borrowed && c.Node.partition.exclusive && len(d.Preempted) == 1)
 		}
 	}
 }
@@ -204,7 +204,7 @@ func (nv *naive) isTrue(s *Scheduler, a *App, k *ask, reason Reason, q *policy.Q
 		size = k.size
 	}
 	overMaximum := func(size vector) bool { return nv.over(nv.usedIn(q), size, nv.capacities[q.Index].Maximum) != nil }
-	anywhere := &ask{app: &App{}, demand: &demand{size: size}, locality: offSwitch}
+	anywhere := &ask{app: &App{}, demand: demand{size: size}, locality: offSwitch}
 	switch reason {
 	case ParallelApps:
 		return nv.parallelLimitReached(a)
@@ -225,7 +225,7 @@ func (nv *naive) isTrue(s *Scheduler, a *App, k *ask, reason Reason, q *policy.Q
 	case Locality:
 		return nv.place(k) == nil && k.locality != offSwitch && nv.place(anywhere) != nil
 	case Blacklist:
-		return nv.place(&ask{app: a, demand: &demand{size: size}, locality: offSwitch}) == nil && nv.place(anywhere) != nil
+		return nv.place(&ask{app: a, demand: demand{size: size}, locality: offSwitch}) == nil && nv.place(anywhere) != nil
 	case Behind:
 		first := s.queues[q.Path].find(k.partition).waitQueues[own].keptFor
 		return first.count > 0 && under(first.app.Queue, q) && overMaximum(first.size)

@@ -58,7 +58,7 @@ type heldSnapshot struct {
 }
 
 type askSnapshot struct {
-	*demand
+	demand
 	preferences
 	key    askKey
 	rank   rank

@@ -242,7 +242,7 @@ func (k *ask) rows() []Ask {
 	return rows
 }
 
-func (d *demand) row(key askKey, count int) Ask {
+func (d demand) row(key askKey, count int) Ask {
 	return Ask{
 		Priority: key.priority, RequestID: key.requestID, Place: Anywhere, Count: count,
 		Size: d.size, Strict: d.strict, Partition: d.partition.name, Labelled: true,
@@ -251,12 +251,12 @@ func (d *demand) row(key askKey, count int) Ask {
 
 // AskAgain puts back the rows that a grant used up, for a master that never heard of it.
 func (s *Scheduler) AskAgain(c *Container) error {
-	if c.demand == nil {
+	if c.askedIn == nil {
 		return nil
 	}
 	key := askKey{c.Priority, c.RequestID}
 	k := cmp.Or(c.App.asks[key], &ask{})
-	rows := []Ask{c.demand.row(key, k.count+1)}
+	rows := []Ask{demand{c.Size, c.askedIn, c.strict}.row(key, k.count+1)}
 	if rack := c.Node.Rack; c.used.rack {
 		rows = append(rows, Ask{Priority: c.Priority, RequestID: c.RequestID, Place: rack, Count: k.racks[rack].count + 1, Strict: c.used.strictRack})
 	}

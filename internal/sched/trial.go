@@ -17,7 +17,8 @@ type outlook struct {
 func claimed(o *outlook) *vector { return &o.claimed }
 func tried(o *outlook) *vector   { return &o.tried }
 
-// expect counts a container of the application in or out of one part of every outlook.
+// expect adds a container, or with a sign of -1 its end, to the claimed or the
+// tried part of the outlooks of its node, user and queues.
 func (ap *appPartition) expect(part func(*outlook) *vector, n *Node, size *vector, sign int) {
 	delta := ap.app.s.change(size, sign)
 	delta.addTo(part(&n.outlook))
