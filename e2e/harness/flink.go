@@ -6,6 +6,15 @@ import (
 	"strings"
 )
 
+const flinkLog4j = `rootLogger.level = INFO
+rootLogger.appenderRef.file.ref = main
+appender.main.name = main
+appender.main.type = File
+appender.main.fileName = ${sys:log.file}
+appender.main.layout.type = PatternLayout
+appender.main.layout.pattern = %d{HH:mm:ss.SSS} %p %c{1}: %m%n
+`
+
 // A FlinkJob is a streaming job in application mode. Each of its TaskManagers writes
 // its pid and the number that it resumes from to started-CONTAINER in Dir. Once a file
 // "finish" is there, the job writes how many numbers it saw and their sum to "result".
@@ -24,6 +33,7 @@ func (c *Cluster) StartFlink() FlinkJob {
 		"restart-strategy.type: fixed-delay", "restart-strategy.fixed-delay.attempts: 10", "classloader.check-leaked-classloader: false",
 	}
 	must(c.t, os.WriteFile(dir+"/conf/flink-conf.yaml", []byte(strings.Join(settings, "\n")), 0o644))
+	must(c.t, os.WriteFile(dir+"/conf/log4j.properties", []byte(flinkLog4j), 0o644))
 	c.Set("yarn.application.classpath", c.Conf+","+HadoopJars(c.t))
 	jar := Jar(c.t, ownJava("CountUp"), lib+"/*")
 	client := c.java(lib+"/*:"+HadoopJars(c.t), "org.apache.flink.client.cli.CliFrontend", []string{"run-application", "-t", "yarn-application", "-c", "CountUp", jar, dir}).

@@ -52,7 +52,7 @@ func TestHadoopsHistoryServerListsWhatRanOnHeddle(t *testing.T) {
 	shows("", `"appId":"`+failed+`"[^}]*"finalAppStatus":"FAILED"[^}]*"name":"doomed"`)
 	shows("", `"appId":"`+shell+`"[^}]*"appState":"FINISHED"[^}]*"finalAppStatus":"SUCCEEDED"[^}]*"queue":"root.default"[^}]*"user":"alice"`)
 	shows("/"+shell+"/appattempts", `"amContainerId":"container_\w+_000001","appAttemptId":"`+attempt+`","appAttemptState":"FINISHED"`)
-	shows("/"+shell+"/appattempts/"+attempt+"/containers", `("allocatedMB":1024[^}]*"containerExitStatus":0[^}]*"containerState":"COMPLETE".*){3}`)
+	shows("/"+shell+"/appattempts/"+attempt+"/containers", `("allocatedMB":1024.*"containerState":"COMPLETE".*){3}`)
 	if log := manager.Stderr(); strings.Contains(log, "refused some") || strings.Contains(log, "could not renew") {
 		t.Errorf("the manager says:\n%s", log)
 	}

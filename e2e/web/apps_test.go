@@ -88,6 +88,11 @@ func TestFlinksUIOpensThroughTheProxyWithACLs(t *testing.T) {
 	b.eval(`document.querySelector("flink-job-list tbody tr.clickable").click()`)
 	b.shows("flink-job-overview", "Source: Custom Source")
 	b.loadedWhole()
+	b.eval(`[...document.querySelectorAll("li")].find(item => item.innerText.trim() == "Job Manager").click()`)
+	b.shows("flink-job-manager", "JVM Heap")
+	// This tab loads an editor from further scripts.
+	b.eval(`location.hash = "#/job-manager/logs"`)
+	b.shows("flink-job-manager .monaco-editor", "INFO")
 
 	// She is still known after a restart, and to the node.
 	manager.Restart()
@@ -97,5 +102,5 @@ func TestFlinksUIOpensThroughTheProxyWithACLs(t *testing.T) {
 	})
 	b.click("#containers a[href*=logs]")
 	b.click("a[href*='/node/containerlogs/']")
-	b.shows("body", "jobmanager.out")
+	b.shows("body", "jobmanager.log")
 }

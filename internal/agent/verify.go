@@ -3,6 +3,7 @@ package agent
 import (
 	"heddle/internal/agent/javaaux"
 	"heddle/internal/agent/logs"
+	"heddle/internal/agent/node"
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/site"
 )
@@ -15,7 +16,7 @@ func Verify(settings site.Agent) conf.Problems {
 	if err == nil {
 		_, err = settings.Site.Resolve(settings.WebAddressKey, settings.WebAddress, settings.BindHost)
 	}
-	problems = append(problems, conf.ProblemsOf(err)...)
+	problems = append(problems, conf.ProblemsOf(err, node.CheckPrograms(settings))...)
 	if _, err := logs.Formats(settings.Logs); settings.Logs.Aggregate {
 		problems = append(problems, conf.ProblemsOf(err)...)
 	}

@@ -142,6 +142,11 @@ func readLimits(r *conf.Reader) Limits {
 	l.KernelMemory = l.Physical && enforced
 	handler := r.String(executorPrefix+"resources-handler.class", "")
 	cpu := r.Bool(agentPrefix+"resource.cpu.enabled", false) || strings.HasSuffix(handler, "CgroupsLCEResourcesHandler")
+	// Ambari writes these keys on clusters without cgroups too, where Hadoop ignores them.
+	plain := strings.HasSuffix(r.String(agentPrefix+"container-executor.class", ""), "DefaultContainerExecutor")
+	if mode != "required" && !memory && (plain || !cpu && strings.HasSuffix(handler, "DefaultLCEResourcesHandler")) {
+		l.Hierarchy, l.MountPath, l.StrictCPU, cpu = "", "", false, false
+	}
 	if memory || mode == "required" {
 		l.Required = append(l.Required, "memory")
 	}

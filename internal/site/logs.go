@@ -37,10 +37,14 @@ func (s *Site) Logs() (Logs, conf.Problems) { return section(s, readLogs) }
 
 func readLogs(_ *Site, r *conf.Reader) Logs {
 	const own, common = agentPrefix + "log-aggregation.", "yarn.log-aggregation."
+	codec := r.Enum(own+"compression-type", "none", "none", "gz", "lzo")
+	if codec == "lzo" {
+		r.Warnf(own+"compression-type", "logs are compressed with gz, and heddle cannot show those that Hadoop wrote with lzo; set this to gz")
+	}
 	l := Logs{
 		Retain:           r.Duration(agentPrefix+"log.retain-seconds", 3*time.Hour, time.Second),
 		Aggregate:        r.Bool("yarn.log-aggregation-enable", false),
-		Compress:         r.Enum(own+"compression-type", "none", "none", "gz") == "gz",
+		Compress:         codec != "none",
 		Formats:          readLogFormats(r),
 		DefaultFS:        cmp.Or(r.String("fs.defaultFS", ""), r.String("fs.default.name", "file:///")),
 		KeepParts:        cmp.Or(max(r.Int(own+"num-log-files-per-app", 0), 0), 30),

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,6 +29,8 @@ const (
 	callPatience = 2 * time.Minute  // loading a service may replay a large database
 	exitPatience = 10 * time.Second // twice what the JVM gives its services to stop
 )
+
+var replyLine = regexp.MustCompile(`heddle ((?:ok|failed) \S*)\n`)
 
 // request is a verb, a service's name and arguments, as HeddleHelper.java reads them.
 type request []string
@@ -112,9 +115,9 @@ func (h *Helper) lines(replies chan<- string) output {
 				return
 			}
 			// The JVM's own messages, such as those of -verbose:gc, may start the line.
-			if _, reply, found := strings.Cut(line, "heddle "); found && replies != nil {
+			if reply := replyLine.FindStringSubmatch(line); reply != nil && replies != nil {
 				select {
-				case replies <- strings.TrimSuffix(reply, "\n"):
+				case replies <- reply[1]:
 				default: // nobody asked
 				}
 				continue

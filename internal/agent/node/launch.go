@@ -181,6 +181,8 @@ func (n *Node) engineFor(env map[string]string) (string, error) {
 		return "", fmt.Errorf("%s is %q, but heddle's agent has only the runtimes default and docker", launch.RuntimeVariable, runtime)
 	case !n.Settings.Docker.Allowed:
 		return "", fmt.Errorf("the container asks for the docker runtime, which yarn.nodemanager.runtime.linux.allowed-runtimes does not allow on %s", n.ID())
+	case n.engine.Path == "":
+		return "", fmt.Errorf("the container asks for the docker runtime, but %s has neither Docker nor Podman", n.ID())
 	}
 	return n.engine.Path, nil
 }

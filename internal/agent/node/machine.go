@@ -17,6 +17,7 @@ import (
 	"heddle/internal/agent/cgroup"
 	"heddle/internal/agent/launch"
 	"heddle/internal/resource"
+	"heddle/internal/site"
 )
 
 // prepareMachine checks that the machine can do what the settings ask for.
@@ -28,10 +29,8 @@ func (n *Node) prepareMachine() (err error) {
 	if !n.users.Switch && os.Geteuid() == 0 && !n.Settings.Site.Builtin() && !n.Settings.Simulated {
 		n.Log.Warn("every container will run as root; start the agent as another user, or set yarn.nodemanager.container-executor.class to keep users apart")
 	}
-	if path := n.Settings.Launcher; path != "" {
-		if _, err := exec.LookPath(path); err != nil {
-			return fmt.Errorf("heddle.agent.launcher: %w", err)
-		}
+	if err := CheckPrograms(n.Settings); err != nil {
+		return err
 	}
 	if n.binary, err = os.Executable(); err != nil {
 		return err
@@ -66,19 +65,38 @@ func (n *Node) findEngine() (err error) {
 		ReadOnlyMounts: d.ReadOnlyMounts, ReadWriteMounts: d.ReadWriteMounts, DefaultMounts: d.DefaultMounts, CPUsPerVCore: n.cpusPerVCore(),
 		LimitMemory: n.Settings.Limits.Physical,
 	}
-	if d.Engine != "" {
-		n.engine.Path, err = exec.LookPath(d.Engine)
-	} else if n.engine.Path, err = exec.LookPath("docker"); err != nil {
-		n.engine.Path, err = exec.LookPath("podman")
-	}
-	if err != nil {
-		return fmt.Errorf("yarn.nodemanager.runtime.linux.allowed-runtimes allows docker, but there is no engine; install Docker or Podman, or set heddle.agent.docker.engine: %w", err)
+	if n.engine.Path, err = lookUpEngine(d); n.engine.Path == "" {
+		return err
 	}
 	// Only a warning, since other containers can run, and Docker's daemon may yet start.
 	if err := n.engine.Check(context.Background(), n.GPUs); err != nil {
 		n.Log.Warn("the container engine needs attention", "reason", err)
 	}
 	return nil
+}
+
+// CheckPrograms looks for the launcher and the engine that the settings need.
+func CheckPrograms(settings site.Agent) error {
+	_, err := lookUpEngine(settings.Docker)
+	if path := settings.Launcher; path != "" {
+		if _, missing := exec.LookPath(path); missing != nil {
+			return errors.Join(err, fmt.Errorf("heddle.agent.launcher: %w", missing))
+		}
+	}
+	return err
+}
+
+// lookUpEngine does without one where no image could run anyway: Ambari allows docker on every cluster.
+func lookUpEngine(d site.Docker) (path string, err error) {
+	if d.Engine != "" {
+		path, err = exec.LookPath(d.Engine)
+	} else if path, err = exec.LookPath("docker"); err != nil {
+		path, err = exec.LookPath("podman")
+	}
+	if err != nil && d.Allowed && (len(d.Images) > 0 || d.ByDefault || d.Engine != "") {
+		return "", fmt.Errorf("yarn.nodemanager.runtime.linux.allowed-runtimes: allows docker, but there is no engine; install Docker or Podman, or set heddle.agent.docker.engine: %w", err)
+	}
+	return path, nil
 }
 
 // cpusPerVCore is 0 unless CPU limits are strict.

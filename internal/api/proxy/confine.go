@@ -89,7 +89,7 @@ func (v Visit) adapt(answer *http.Response, address *url.URL) error {
 	if err != nil {
 		return err
 	}
-	page, base := string(start), &url.URL{Path: address.Path, RawPath: address.RawPath}
+	page, base := string(start), &url.URL{Path: address.Path, RawPath: address.RawPath, RawQuery: address.RawQuery}
 	if own := baseTag.FindStringSubmatch(page); own != nil {
 		if resolved, err := base.Parse(html.UnescapeString(own[1])); err == nil {
 			base = resolved

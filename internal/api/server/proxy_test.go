@@ -20,7 +20,7 @@ func TestAPageLoadsItsPartsWithTheVisitorsPass(t *testing.T) {
 	const asPage = "text/html,application/xhtml+xml"
 
 	page := c.Do("GET /proxy/"+id+"/jobs/?user.name=bo&base=/proxy/"+id, "", "Accept", asPage)
-	found := regexp.MustCompile(`^<!DOCTYPE html><base href="/proxy/` + id + `(~[\w-]+)/jobs/">`).FindStringSubmatch(page.Body)
+	found := regexp.MustCompile(`^<!DOCTYPE html><base href="/proxy/` + id + `(~[\w-]+)/jobs/\?user.name=bo&amp;`).FindStringSubmatch(page.Body)
 	if found == nil || !strings.Contains(page.Body, `src="/proxy/`+id+found[1]+`/app.js"`) || page.Header.Get("Access-Control-Allow-Origin") != "" {
 		t.Fatalf("the page is %s, with %v", page, page.Header)
 	}
