@@ -77,6 +77,34 @@ func parts(t *testing.T, c *harness.Cluster, id string, want int) (files []strin
 	return files
 }
 
+func reports(t *testing.T, c *harness.Cluster, id, status string) {
+	t.Helper()
+	harness.Eventually(t, "the status of aggregation", func() error {
+		var reply struct {
+			App struct{ LogAggregationStatus string }
+		}
+		c.REST("/apps/"+id, &reply)
+		return expect(reply.App.LogAggregationStatus, status)
+	})
+}
+
+func TestTheStatusShowsAFailedUploadAndASilentNode(t *testing.T) {
+	c := aggregating(t, "TFile")
+	c.Set("yarn.nodemanager.remote-app-log-dir", c.WriteFile("not-a-folder", ""), "yarn.log-aggregation-status.time-out.ms", "1000")
+	c.Manager()
+	agent := c.Agent()
+	failing, _ := startService(t, c)
+	reports(t, c, failing, "RUNNING_WITH_FAILURE")
+	c.Heddle("kill", failing).OK()
+	reports(t, c, failing, "FAILED")
+
+	silent, _ := startService(t, c)
+	reports(t, c, silent, "RUNNING_WITH_FAILURE")
+	agent.Kill()
+	c.Heddle("kill", silent).OK()
+	reports(t, c, silent, "TIME_OUT")
+}
+
 func TestYarnLogsReadsTheRolledLogsOfAJobThatNeverEnds(t *testing.T) {
 	for formats, folder := range map[string]string{"TFile": "bucket-logs-tfile", "IFile,TFile": "bucket-logs-ifile"} {
 		t.Run(formats, func(t *testing.T) {
@@ -96,8 +124,10 @@ func TestYarnLogsReadsTheRolledLogsOfAJobThatNeverEnds(t *testing.T) {
 			})
 			contains(t, c.Yarn("logs", "-applicationId", id).OK(), "LogContents:\npart 1\n", "LogContents:\npart 2\n", "LogContents:\nstill here\n")
 			contains(t, c.Heddle("logs", id, "--file", "app.log.1").OK(), "part 1\n")
+			reports(t, c, id, "RUNNING")
 
 			c.Heddle("kill", id).OK()
+			reports(t, c, id, "SUCCEEDED")
 			parts(t, c, id, 3)
 			printed := c.Yarn("logs", "-applicationId", id).OK()
 			if contains(t, printed, "part 1\n", "part 2\n", "still here\n"); strings.Contains(printed, "private") {

@@ -15,7 +15,7 @@ var differences = compile(
 
 	// Left out.
 	`\.(resourceRequests)\[`,
-	`\.(logAggregationStatus|blacklistedNodes|nodesBlacklistedBySystem|exportPorts|exposedPorts)$`,
+	`\.(blacklistedNodes|nodesBlacklistedBySystem|exportPorts|exposedPorts)$`,
 	`\.queueAcl\[(APPLICATION_MAX_PRIORITY)\]`,
 	`\.resourceInfo\.resourceUsagesByPartition\[\w*\]\.(amUsed|amLimit|userAmLimit)\.`,
 	`\.user\[\w+\]\.resources\.resourceUsagesByPartition\[\w*\]\.(pending)\.`,

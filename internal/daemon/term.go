@@ -93,9 +93,7 @@ func (m *Manager) lead(ctx context.Context, st store.Store, started func()) erro
 	if err != nil {
 		return err
 	}
-	launcher := masters.New(masters.Config{
-		Settings: m.settings.tokens.Masters, Tokens: issuer, Login: m.security.TokenLogin, Renewers: m.renewers(issuer), Log: m.Log,
-	})
+	launcher := masters.New(m.mastersConfig(issuer))
 	defer launcher.Close()
 	l, err := loop.Start(ctx, m.loopConfig(st, launcher))
 	if err != nil {
@@ -107,7 +105,7 @@ func (m *Manager) lead(ctx context.Context, st store.Store, started func()) erro
 	background.Go(func() { m.expireLogs(ctx, l) })
 
 	m.term.Store(&term{l, end})
-	m.rpc.Lead(l, issuer)
+	m.rpc.Lead(l, issuer, launcher)
 	defer m.term.Store(nil)
 	defer m.rpc.StandBy()
 	started()
@@ -118,6 +116,14 @@ func (m *Manager) lead(ctx context.Context, st store.Store, started func()) erro
 	case <-l.Done():
 		return l.Err()
 	}
+}
+
+func (m *Manager) mastersConfig(issuer *tokens.Issuer) masters.Config {
+	config := masters.Config{Settings: m.settings.tokens.Masters, Tokens: issuer, Login: m.security.TokenLogin, Renewers: m.renewers(issuer), Log: m.Log}
+	if config.Settings.ReplaceTokens && m.security.Kerberos() {
+		config.Obtain, config.ObtainFirst = m.hdfs.Obtain, m.hdfs.Default.Scheme == "hdfs"
+	}
+	return config
 }
 
 func (m *Manager) renewers(issuer *tokens.Issuer) map[string]masters.Renewer {

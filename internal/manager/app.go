@@ -41,6 +41,7 @@ type app struct {
 	// meteredUntil is how far an earlier term had counted its use.
 	meteredUntil time.Time
 
+	logs        map[string]view.LogStatus // by node
 	ended       endedContainers
 	preemptions []view.Preemption
 	traced      *tracedApp

@@ -99,6 +99,7 @@ func (c *container) expire(m *Manager) {
 func (m *Manager) containerStarted(c *container, localizing bool) {
 	c.state, c.localizing = view.ContainerRunning, localizing
 	m.stopTimer(&c.timer)
+	m.expectLogs(c.app, c.node)
 	if t := c.app.attempt; t != nil && t.master == c && t.State == view.AttemptLaunched {
 		m.awaitRegistration(t)
 	}

@@ -29,6 +29,7 @@ func (m *Manager) Heartbeat(h *Heartbeat) NodeOrders {
 	for _, e := range h.Finished {
 		m.reportedFinished(n, e)
 	}
+	m.takeLogReports(n, h.Logs)
 	m.takeHealth(n, h)
 	if h.Partition != nil {
 		n.orders.PartitionError = m.takeOwnPartition(n, h.Partition)
@@ -86,6 +87,7 @@ func (m *Manager) reportedStarted(n *node, started StartedContainer) {
 
 func (m *Manager) reportedFinished(n *node, e ContainerExit) {
 	if c := m.containerOn(n, e.ID); c != nil {
+		m.expectLogs(c.app, n)
 		m.endContainer(c, m.holdExit(n, e, c.Master))
 	} else if _, waiting := n.unacked[e.ID]; !waiting {
 		n.forget(e.ID)
@@ -136,6 +138,9 @@ func (m *Manager) reconcile(n *node, r *NodeRegistration, first bool) {
 	}
 	for _, id := range r.Apps {
 		m.reportedApp(n, id)
+		if a := m.apps[id]; a != nil {
+			m.expectLogs(a, n)
+		}
 	}
 	var held []*sched.Container
 	if n.scheduled != nil {

@@ -67,6 +67,7 @@ type Heartbeat struct {
 	Started []StartedContainer
 	// Finished includes, with ExitAborted, those that have vanished from its list.
 	Finished []ContainerExit
+	Logs     []LogReport
 }
 
 // StartedContainer is a live container in a Heartbeat.

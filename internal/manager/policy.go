@@ -109,7 +109,12 @@ func (m *Manager) startingPolicy(file PolicyFile) (*Proposal, error) {
 }
 
 func (m *Manager) logWarnings(p *Proposal) {
-	for _, warning := range p.Warnings {
+	const most = 3
+	for i, warning := range p.Warnings {
+		if i == most {
+			m.warn("the policy has more doubtful keys, which `heddle check` lists", "count", len(p.Warnings)-most)
+			break
+		}
 		m.warn("the policy has a doubtful key", "at", conf.Source{File: warning.File, Line: warning.Line}.String(), "key", warning.Key, "problem", warning.Message)
 	}
 }

@@ -43,7 +43,7 @@ func (m *Manager) AppendApps(views []*view.App, ids []yarnid.App) []*view.App {
 			continue
 		}
 		// The numbers in a wait's sentence move with other applications.
-		if v := a.view; v.App == nil || a.open() && (m.now.Sub(v.built) >= time.Second || v.revision < m.views.limits ||
+		if v := a.view; v.App == nil || m.logStatusIsStale(a) || a.open() && (m.now.Sub(v.built) >= time.Second || v.revision < m.views.limits ||
 			v.Waiting != "" && v.revision < m.views.revision) {
 			m.buildApp(a)
 		}
@@ -58,7 +58,7 @@ func (m *Manager) App(id yarnid.App) (*view.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.view.App == nil || a.open() {
+	if a.view.App == nil || a.open() || m.logStatusIsStale(a) {
 		m.buildApp(a)
 	}
 	return a.view.App, nil
@@ -73,7 +73,7 @@ func (m *Manager) buildApp(a *app) {
 		Usage:           m.usage(&sched.Usage{}),
 		ResourceSeconds: m.resources(meter.Seconds.Vector()), PreemptedResourceSeconds: m.resources(meter.PreemptedSeconds.Vector()),
 		Preempted: m.resources(meter.Preempted), PreemptedMasters: meter.PreemptedMasters, PreemptedContainers: meter.PreemptedContainers,
-		Attempts: make([]view.Attempt, len(a.Attempts)), ViewACL: s.ViewACL, ModifyACL: s.ModifyACL,
+		Attempts: make([]view.Attempt, len(a.Attempts)), ViewACL: s.ViewACL, ModifyACL: s.ModifyACL, LogAggregation: m.logStatus(a),
 	}
 	if s.Partition != nil {
 		v.Partition = *s.Partition

@@ -65,6 +65,8 @@ func readManager(s *Site, r *conf.Reader) Manager {
 	set.MaxTagLength = r.IntIn(rm+"application.max-tag.length", set.MaxTagLength, 1, 4096)
 	set.PushIncreases = r.Bool(rm+"auto-update.containers", false)
 	set.Pack = r.Enum("heddle.placement", "spread", "spread", "pack") == "pack"
+	set.AggregateLogs = r.Bool("yarn.log-aggregation-enable", false)
+	set.LogPatience = r.Interval("yarn.log-aggregation-status.time-out.ms", set.LogPatience, time.Millisecond)
 	readPolicyEditing(r, set)
 	// Partitions are always on, and an agent's own is taken wherever an operator has assigned none.
 	r.MarkRead("yarn.node-labels.enabled", "yarn.node-labels.configuration-type")
@@ -88,6 +90,9 @@ func readPolicyEditing(r *conf.Reader, set *settings.Manager) {
 	const prefix = "yarn.scheduler.configuration."
 	// Whichever of Hadoop's stores is named, versions go to the manager's own.
 	set.ReadOnlyPolicy = strings.EqualFold(r.String(prefix+"store.class", ""), "file")
+	if class := strings.ToLower(r.String(prefix+"store.class", "")); class == "zk" || class == "leveldb" || class == "fs" {
+		r.Warnf(prefix+"store.class", "the queues that Hadoop keeps in this store are not read, and may differ from %s; run `heddle import`, and then remove this key", PolicyFile)
+	}
 	set.MaxVersions = r.IntIn(prefix+"store.max-logs", set.MaxVersions, 0, 1<<20)
 	switch class := r.String(prefix+"mutation.acl-policy.class", ""); class[strings.LastIndexByte(class, '.')+1:] {
 	case "", "DefaultConfigurationMutationACLPolicy":

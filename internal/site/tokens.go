@@ -39,9 +39,10 @@ func readTokens(_ *Site, r *conf.Reader) Tokens {
 			Lifetime:      millis(managerPrefix+"delegation.token.max-lifetime", 7*day),
 		},
 		Masters: settings.Masters{
-			RetryEvery: millis("yarn.client.nodemanager-connect.retry-interval-ms", 10*time.Second),
-			RetryFor:   millis("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute),
-			KeepTokens: millis(nodeExpiryKey, 10*time.Minute),
+			RetryEvery:    millis("yarn.client.nodemanager-connect.retry-interval-ms", 10*time.Second),
+			RetryFor:      millis("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute),
+			KeepTokens:    millis(nodeExpiryKey, 10*time.Minute),
+			ReplaceTokens: r.Bool(managerPrefix+"proxy-user-privileges.enabled", false),
 		},
 	}
 }

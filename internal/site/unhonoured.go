@@ -65,7 +65,7 @@ var (
 		`\.delegation-token(-renewer|\.max-conf)`, `\.delayed\.delegation`, `increment-allocation`, `\.resourcemanager\.minimum\.version$`, `\.scheduler\.monitor\.policies$`,
 		`\.webapp\.(https\.)?address`, `\.webapp\.proxyuser\.`, `fail-fast|epoch\.range|heartbeat-interval-|skip\.node|-in-memory$|scan-interval|\.proxy\..*timeout|registry`,
 		`^yarn\.webapp\.ui1\.`, `^yarn\.scheduler\.configuration\.`, `exit-code-file|emit-container-events|container-localizer|disk-validator|containers-launcher|least-load`,
-		`diagnostics-maximum-size|\.container\.stderr\.|log-dirs\.permissions|include-older|untracked|\.log-aggregation-status\.`,
+		`diagnostics-maximum-size|\.container\.stderr\.|log-dirs\.permissions|include-older|untracked|system-credentials`,
 		`^yarn\.scheduler\.fair\.(assignmultiple|max\.assign|dynamic|continuous|locality|update)`)
 	// alwaysOn matches the switches of things that heddle cannot leave out.
 	alwaysOn   = anyOf(`\.container-monitor\.enabled$`, `-threshold\.enabled$`, `\.enable-local-cleanup$`)

@@ -51,7 +51,7 @@ func appInfo(c *service.Call, app *view.App, leaveOut []string) object {
 		"id": app.ID.String(), "clusterId": c.Loop.ClusterID(), "user": app.User, "name": app.Name, "queue": app.Queue,
 		"applicationType": app.Type, "applicationTags": strings.Join(app.Tags, ","), "priority": app.Priority,
 		"state": string(app.State), "finalStatus": string(app.FinalStatus), "progress": app.Progress * 100,
-		"diagnostics": app.Diagnostics, "unmanagedApplication": app.Unmanaged,
+		"diagnostics": app.Diagnostics, "unmanagedApplication": app.Unmanaged, "logAggregationStatus": string(app.LogAggregation),
 
 		"startedTime": millis(app.Submitted), "launchTime": millis(app.Launched), "finishedTime": millis(app.Finished),
 		"elapsedTime": elapsed(app.Submitted, app.Finished),

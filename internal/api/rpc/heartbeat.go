@@ -33,6 +33,11 @@ func (t *term) heartbeat(_ *ipc.Conn, encoded []byte, w *wire.Writer) error {
 	if containerKey != nil || nodeKey != nil {
 		w.Merge(&yarnpb.NodeHeartbeatResponseProto{ContainerTokenMasterKey: containerKey, NmTokenMasterKey: nodeKey})
 	}
+	if system := t.masters.SystemTokens(); system != nil {
+		if w.Int(19, system.Sequence); system.Sequence != r.tokenSequence {
+			w.Merge(&yarnpb.NodeHeartbeatResponseProto{SystemCredentialsForApps: system.Apps})
+		}
+	}
 	if orders.Total != nil || len(orders.Message)+len(orders.PartitionError)+len(orders.CleanUpApps)+len(orders.Resize)+len(orders.Signals) > 0 {
 		w.Merge(t.rareOrders(&orders))
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -22,6 +23,7 @@ type heartbeatRequest struct {
 	news                  manager.Heartbeat
 	node                  []byte // "host:port"
 	containerKey, nodeKey knownKey
+	tokenSequence         int64
 	// statuses are the fields of the NodeStatusProto from its first container to its last.
 	statuses []byte
 	err      error // here, it needs no allocation
@@ -55,12 +57,24 @@ func (h *heartbeatRequest) read(encoded []byte) error {
 				return err
 			}
 			h.news.Partition = ownPartition(labels)
+		case 5: // log_aggregation_reports_for_apps
+			report := new(yarnpb.LogAggregationReportProto)
+			if err := proto.Unmarshal(r.Bytes(), report); err != nil {
+				return err
+			}
+			h.news.Logs = append(h.news.Logs, logReport(report))
+		case 8: // tokenSequenceNo
+			h.tokenSequence = r.Int()
 		}
 	}
 	if h.err == nil && nodeStatuses != 1 {
 		return errors.New("it must hold one node status")
 	}
 	return h.err
+}
+
+func logReport(r *yarnpb.LogAggregationReportProto) manager.LogReport {
+	return manager.LogReport{App: r.ApplicationId.App(), Status: view.LogStatus(strings.TrimPrefix(r.GetLogAggregationStatus().String(), "LOG_"))}
 }
 
 const containerStatusField = 3

@@ -50,6 +50,7 @@ func (t *term) appReport(app *view.App) *yarnpb.ApplicationReportProto {
 		return report
 	}
 	report.Diagnostics, report.Progress, report.AppResource_Usage = &app.Diagnostics, &app.Progress, t.usageReport(app)
+	report.LogAggregationStatus = enum[yarnpb.LogAggregationStatusProto](yarnpb.LogAggregationStatusProto_value, "LOG_"+string(app.LogAggregation))
 	if attempt := app.Current(); attempt != nil {
 		current := t.attemptReport(app, *attempt)
 		report.CurrentApplicationAttemptId, report.Host, report.RpcPort = current.ApplicationAttemptId, current.Host, current.RpcPort

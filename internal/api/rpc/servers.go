@@ -15,6 +15,7 @@ import (
 	"heddle/internal/hadoop/wire"
 	"heddle/internal/manager"
 	"heddle/internal/manager/loop"
+	"heddle/internal/manager/masters"
 	"heddle/internal/manager/tokens"
 	"heddle/internal/resource"
 )
@@ -59,9 +60,10 @@ type Servers struct {
 // term is what the APIs serve while this manager leads.
 type term struct {
 	*Config
-	loop   *loop.Loop
-	tokens *tokens.Issuer
-	nodes  nodeSessions
+	loop    *loop.Loop
+	tokens  *tokens.Issuer
+	masters *masters.Masters
+	nodes   nodeSessions
 }
 
 // New returns APIs that stand by.
@@ -87,8 +89,8 @@ func New(config Config) *Servers {
 }
 
 // Lead makes the APIs serve a term.
-func (d *Servers) Lead(l *loop.Loop, issuer *tokens.Issuer) {
-	d.term.Store(&term{Config: &d.config, loop: l, tokens: issuer})
+func (d *Servers) Lead(l *loop.Loop, issuer *tokens.Issuer, launcher *masters.Masters) {
+	d.term.Store(&term{Config: &d.config, loop: l, tokens: issuer, masters: launcher})
 }
 
 // StandBy ends the term. Those who were connected must log in again, and so

@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"heddle/internal/hadoop/ipc"
@@ -25,7 +26,11 @@ type Config struct {
 	// Renewers renew the tokens that applications bring, by kind. Tokens of
 	// other kinds are passed on as they are.
 	Renewers map[string]Renewer
-	Log      *slog.Logger
+	// Obtain, if set, replaces HDFS tokens that near their maximum life. With ObtainFirst,
+	// it also gets one for an application that brings none.
+	Obtain      Obtainer
+	ObtainFirst bool
+	Log         *slog.Logger
 }
 
 // Manager is the part of the loop that hears how launches went.
@@ -47,9 +52,11 @@ type Masters struct {
 	manager  Manager
 	attached chan struct{}
 
-	mu       sync.Mutex
-	launches map[yarnid.Attempt]context.CancelFunc
-	renewals renewals
+	mu           sync.Mutex
+	launches     map[yarnid.Attempt]context.CancelFunc
+	renewals     renewals
+	replacements map[yarnid.App]*replacement
+	system       atomic.Pointer[SystemTokens]
 }
 
 const maxCalls = 256
@@ -58,7 +65,7 @@ const maxCalls = 256
 func New(config Config) *Masters {
 	m := &Masters{
 		config: config, launching: make(slots, maxCalls), renewing: make(slots, maxCalls), attached: make(chan struct{}),
-		launches: map[yarnid.Attempt]context.CancelFunc{}, renewals: newRenewals(),
+		launches: map[yarnid.Attempt]context.CancelFunc{}, renewals: newRenewals(), replacements: map[yarnid.App]*replacement{},
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	return m

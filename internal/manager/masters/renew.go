@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"heddle/internal/hadoop/dfs"
 	"heddle/internal/hadoop/token"
 	"heddle/internal/hadoop/yarnid"
 )
@@ -89,22 +90,30 @@ func (m *Masters) Accepted(app yarnid.App, user string, encoded []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, t := range submitted.credentials.Tokens {
-		renewer := m.config.Renewers[t.Kind]
-		if renewer == nil {
-			continue
-		}
-		r := m.renewals.byToken[nameOf(t)]
-		if r == nil {
-			ctx, stop := context.WithCancel(m.ctx)
-			r = &renewal{token: t, renewer: renewer, stop: stop}
-			m.renewals.add(r, user)
-			m.work.Go(func() { m.keepAlive(ctx, r, app) })
-		}
-		r.apps++
-		r.takers++
-		r.outlives = r.outlives || !submitted.cancelTokens
-		m.renewals.byApp[app] = append(m.renewals.byApp[app], r)
+		m.keep(app, user, t, submitted.cancelTokens)
 	}
+	if m.config.Obtain != nil {
+		m.startReplacing(app, user, submitted)
+	}
+}
+
+// keep renews a token for as long as an application runs. The caller holds the mutex.
+func (m *Masters) keep(app yarnid.App, user string, t token.Token, cancelAtEnd bool) {
+	renewer := m.config.Renewers[t.Kind]
+	if renewer == nil {
+		return
+	}
+	r := m.renewals.byToken[nameOf(t)]
+	if r == nil {
+		ctx, stop := context.WithCancel(m.ctx)
+		r = &renewal{token: t, renewer: renewer, stop: stop}
+		m.renewals.add(r, user)
+		m.work.Go(func() { m.keepAlive(ctx, r, app) })
+	}
+	r.apps++
+	r.takers++
+	r.outlives = r.outlives || !cancelAtEnd
+	m.renewals.byApp[app] = append(m.renewals.byApp[app], r)
 }
 
 // keepAlive renews at once, and then whenever nine tenths of the time are gone.
@@ -118,7 +127,9 @@ func (m *Masters) keepAlive(ctx context.Context, r *renewal, app yarnid.App) {
 		case ctx.Err() != nil:
 			return
 		case err == nil && !next.After(expires):
-			log.Warn("a token has reached its maximum lifetime; work that needs it later will fail", "expires", next)
+			if _, _, replaced := dfs.Life(r.token); !replaced || m.config.Obtain == nil {
+				log.Warn("a token has reached its maximum lifetime; work that needs it later will fail", "expires", next)
+			}
 			return
 		case err == nil:
 			expires, wait = next, max(time.Until(next)/10*9, time.Second)
@@ -164,6 +175,7 @@ func (m *Masters) Finished(app yarnid.App) {
 		}
 	}
 	delete(m.renewals.byApp, app)
+	m.stopReplacing(app)
 }
 
 // retire stops renewing a token that no application uses, and cancels it if

@@ -19,6 +19,10 @@ type Manager struct {
 	// DecommissionTimeout is negative for no limit.
 	DecommissionTimeout time.Duration
 
+	// AggregateLogs says that nodes report on logs, which they may take LogPatience for once an application has ended.
+	AggregateLogs bool
+	LogPatience   time.Duration
+
 	// DefaultAttempts is for a submission that states none; MaxAttempts caps the rest.
 	DefaultAttempts, MaxAttempts int
 	// MasterBlacklist is the largest fraction of the nodes that a new master may
@@ -58,6 +62,7 @@ func Default() Manager {
 		MaxAttempts:         2,
 		MasterBlacklist:     0.2,
 		MaxFinishedApps:     1000,
+		LogPatience:         10 * time.Minute,
 		MaxDiagnostics:      64 << 10,
 		MaxTags:             10,
 		MaxTagLength:        100,
@@ -88,4 +93,6 @@ type Masters struct {
 	RetryEvery, RetryFor time.Duration
 	// KeepTokens is how long an application's tokens outlast it.
 	KeepTokens time.Duration
+	// ReplaceTokens lets the manager get HDFS tokens for users, as a proxy user.
+	ReplaceTokens bool
 }

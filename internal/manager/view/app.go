@@ -82,6 +82,8 @@ type App struct {
 	// PreemptedContainers leaves masters out.
 	PreemptedContainers int `json:"preemptedContainers"`
 
+	LogAggregation LogStatus `json:"logAggregation,omitempty"`
+
 	// Attempts is oldest first, and empty for a rejected application.
 	Attempts []Attempt `json:"attempts"`
 
