@@ -106,7 +106,7 @@ func TestTheStatusShowsAFailedUploadAndASilentNode(t *testing.T) {
 }
 
 func TestYarnLogsReadsTheRolledLogsOfAJobThatNeverEnds(t *testing.T) {
-	for formats, folder := range map[string]string{"TFile": "bucket-logs-tfile", "IFile,TFile": "bucket-logs-ifile"} {
+	for formats, folder := range map[string]string{"TFile": "/bucket-logs-tfile/0001/", "IFile,TFile": "/bucket-logs-ifile/0001/"} {
 		t.Run(formats, func(t *testing.T) {
 			c := aggregating(t, formats)
 			c.Manager()
@@ -136,6 +136,17 @@ func TestYarnLogsReadsTheRolledLogsOfAJobThatNeverEnds(t *testing.T) {
 			contains(t, c.Heddle("logs", id).OK(), "still here\n")
 		})
 	}
+}
+
+func TestLogsCanGoWhereOlderClientsLook(t *testing.T) {
+	c := aggregating(t, "TFile")
+	c.Set("heddle.agent.bucketed-logs", "false", "yarn.log-aggregation.TFile.remote-app-log-dir-suffix", "logs")
+	c.Env = append(c.Env, "HADOOP_USER_NAME=alice")
+	c.Up()
+	id := strings.TrimSpace(c.Heddle("run", "--detach", "--", "echo", "hello").OK())
+	reports(t, c, id, "SUCCEEDED")
+	must(t, harness.Exists(c.Dir+"/aggregated/alice/logs/"+id)())
+	contains(t, c.Yarn("logs", "-applicationId", id).OK(), "LogContents:\nhello\n")
 }
 
 func TestHadoopsIndexedLogsAreRead(t *testing.T) {

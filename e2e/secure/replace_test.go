@@ -43,4 +43,10 @@ func TestTheLogsOfAJobThatOutlivesItsHDFSTokenAreAggregated(t *testing.T) {
 	harness.Eventually(t, "the aggregated logs", func() error { return c.aggregated(t, app) })
 	contains(t, "yarn logs", c.Yarn("logs", "-applicationId", app).OK(), "outlived it")
 	contains(t, "the report", c.Yarn("application", "-status", app).OK(), "Log Aggregation Status : SUCCEEDED")
+
+	// An application that brings no token is given one.
+	tokenless := strings.TrimSpace(c.Heddle("run", "--detach", "--", "bash", c.WriteFile("job.sh", "until [ -e "+c.Conf+"/finish-2 ]; do sleep 0.1; done")).OK())
+	manager.AwaitOutput("got a new HDFS token  app=" + tokenless)
+	c.WriteFile("finish-2", "")
+	harness.Eventually(t, "its aggregated logs", func() error { return c.aggregated(t, tokenless) })
 }

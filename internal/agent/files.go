@@ -49,7 +49,10 @@ func newFiles(settings site.Agent, options Options) (*files, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.archive = &logs.Archive{Formats: formats, KeepParts: l.KeepParts, Compress: l.Compress, DFS: connector, Kerberos: options.Security.Kerberos(), Users: account.Rules(settings.Users)}
+		f.archive = &logs.Archive{
+			Formats: formats, OlderLayout: l.OlderLayout, KeepParts: l.KeepParts,
+			Compress: l.Compress, DFS: connector, Kerberos: options.Security.Kerberos(), Users: account.Rules(settings.Users),
+		}
 	}
 	return f, nil
 }

@@ -16,6 +16,8 @@ type Logs struct {
 	// Formats are all read, and the first is written.
 	Formats   []LogFormat
 	DefaultFS string
+	// OlderLayout writes where Hadoop did before 3.3, for clients that look nowhere else.
+	OlderLayout bool
 
 	RollEvery time.Duration // 0 unless logs may be aggregated while their application runs
 	KeepParts int           // of an application on one node, in the TFile format
@@ -47,6 +49,7 @@ func readLogs(_ *Site, r *conf.Reader) Logs {
 		Compress:         codec != "none",
 		Formats:          readLogFormats(r),
 		DefaultFS:        cmp.Or(r.String("fs.defaultFS", ""), r.String("fs.default.name", "file:///")),
+		OlderLayout:      !r.Bool("heddle.agent.bucketed-logs", true),
 		KeepParts:        cmp.Or(max(r.Int(own+"num-log-files-per-app", 0), 0), 30),
 		RetainAggregated: max(r.Duration(common+"retain-seconds", 0, time.Second), 0),
 	}

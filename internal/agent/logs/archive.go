@@ -20,12 +20,13 @@ import (
 // Archive holds aggregated logs: a file for each application and node, on a file
 // system that all share. A nil *Archive holds nothing.
 type Archive struct {
-	Formats   []Format // the first is written
-	KeepParts int      // of an application on one node, in the TFile format
-	Compress  bool
-	DFS       *dfs.Connector
-	Kerberos  bool
-	Users     account.Rules // give the rights with which a mounted file system is read
+	Formats     []Format // the first is written
+	OlderLayout bool
+	KeepParts   int // of an application on one node, in the TFile format
+	Compress    bool
+	DFS         *dfs.Connector
+	Kerberos    bool
+	Users       account.Rules // give the rights with which a mounted file system is read
 }
 
 // App says whose logs are wanted, and for whom.
@@ -51,6 +52,9 @@ func (a *Archive) Save(ctx context.Context, local Local, upload Upload) error {
 	}
 	defer remote.Close()
 	folder := a.Formats[0].folder(upload.Owner, upload.ID)
+	if a.OlderLayout {
+		folder = a.Formats[0].olderFolder(upload.Owner, upload.ID)
+	}
 	if err := remote.MkdirAll(folder, 0o770); err != nil {
 		return err
 	}
