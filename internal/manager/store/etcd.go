@@ -12,7 +12,6 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
 )
 
 // EtcdConfig says where the managers of one cluster keep their state.
@@ -21,13 +20,15 @@ type EtcdConfig struct {
 	TLS       *tls.Config   // nil for plain connections
 	Prefix    string        // sets one cluster's keys apart, such as /heddle/CLUSTER-ID
 	Lease     time.Duration // how long a silent leader keeps its place; whole seconds
+	// KeepHistory leaves compaction, which affects every user of an etcd, to the operator.
+	KeepHistory bool
 }
 
 // Etcd is a connection to the etcd that managers share. Only the leader
 // writes: Campaign returns its Store.
 type Etcd struct {
-	client *clientv3.Client
-	config EtcdConfig
+	members *members
+	config  EtcdConfig
 }
 
 // Keys below the prefix. A value is kept in numbered parts, because etcd
@@ -41,26 +42,17 @@ const (
 	sealKey     = "sealed"   // present while the journal is whole and counts as committed
 )
 
-const (
-	requestTimeout = 5 * time.Second
-	pageKeys       = 500
-)
+const pageKeys = 500
 
 // DialEtcd prepares a connection. It does not wait for etcd to answer.
 func DialEtcd(config EtcdConfig) (*Etcd, error) {
 	config.Prefix = strings.TrimSuffix(config.Prefix, "/") + "/"
-	client, err := clientv3.New(clientv3.Config{
-		Endpoints: config.Endpoints, TLS: config.TLS, Logger: zap.NewNop(),
-		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: requestTimeout,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("etcd at %s: %w", strings.Join(config.Endpoints, ","), err)
-	}
-	return &Etcd{client: client, config: config}, nil
+	members, err := dialMembers(config.Endpoints, config.TLS)
+	return &Etcd{members: members, config: config}, err
 }
 
 // Close drops the connection. Close any Term first.
-func (e *Etcd) Close() error { return e.client.Close() }
+func (e *Etcd) Close() error { return e.members.close() }
 
 func (e *Etcd) key(name string) string { return e.config.Prefix + name }
 
@@ -98,7 +90,7 @@ func (e *Etcd) snapshot(ctx context.Context) ([]Record, error) {
 
 // get reads one key, at the latest revision if revision is 0, and returns the latest.
 func (e *Etcd) get(ctx context.Context, name string, revision int64) (*mvccpb.KeyValue, int64, error) {
-	reply, err := e.read(ctx, e.key(name), clientv3.WithRev(revision))
+	reply, err := e.read(ctx, shortPatience, e.key(name), clientv3.WithRev(revision))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -108,10 +100,11 @@ func (e *Etcd) get(ctx context.Context, name string, revision int64) (*mvccpb.Ke
 	return reply.Kvs[0], reply.Header.Revision, nil
 }
 
-func (e *Etcd) read(ctx context.Context, key string, options ...clientv3.OpOption) (*clientv3.GetResponse, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	reply, err := e.client.Get(ctx, key, options...)
+func (e *Etcd) read(ctx context.Context, patience time.Duration, key string, options ...clientv3.OpOption) (reply *clientv3.GetResponse, err error) {
+	err = e.members.askAny(ctx, patience, func(ctx context.Context, client *clientv3.Client) error {
+		reply, err = client.Get(ctx, key, options...)
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", e, err)
 	}
@@ -122,7 +115,7 @@ func (e *Etcd) read(ctx context.Context, key string, options ...clientv3.OpOptio
 func (e *Etcd) readValues(ctx context.Context, folder string, revision int64) (contents, error) {
 	values, prefix := contents{}, e.key(folder)
 	for from := prefix; ; {
-		page, err := e.read(ctx, from, clientv3.WithRange(clientv3.GetPrefixRangeEnd(prefix)),
+		page, err := e.read(ctx, longPatience, from, clientv3.WithRange(clientv3.GetPrefixRangeEnd(prefix)),
 			clientv3.WithRev(revision), clientv3.WithLimit(pageKeys))
 		if err != nil {
 			return nil, err

@@ -134,11 +134,10 @@ func (t *etcdTerm) transact(ops []clientv3.Op) error {
 	}
 	ops = append(ops, clientv3.OpPut(step, next))
 	for inDoubt := false; t.Held(); pause(t.ctx, retryPause) {
-		ctx, cancel := context.WithTimeout(t.ctx, requestTimeout)
-		reply, err := t.etcd.client.Txn(ctx).If(fence...).Then(ops...).Commit()
-		cancel()
+		reply, err := t.etcd.txn(t.ctx, fence, ops...)
 		if err == nil && reply.Succeeded {
 			t.steps++
+			t.compactIfDue(ops, reply.Header.Revision)
 			return nil
 		}
 		// Even a refusal for lack of space can follow a write that was made.
@@ -158,6 +157,15 @@ func (t *etcdTerm) transact(ops []clientv3.Op) error {
 		}
 	}
 	return ErrDeposed
+}
+
+// txn sends one transaction, once.
+func (e *Etcd) txn(ctx context.Context, conditions []clientv3.Cmp, ops ...clientv3.Op) (reply *clientv3.TxnResponse, err error) {
+	err = e.members.askOne(ctx, shortPatience, func(ctx context.Context, client *clientv3.Client) error {
+		reply, err = client.Txn(ctx).If(conditions...).Then(ops...).Commit()
+		return err
+	})
+	return reply, err
 }
 
 // isRefusal reports whether etcd answered no, as opposed to not answering.

@@ -22,11 +22,13 @@ type etcdTerm struct {
 	revision int64 // at which the leader key was made: the fence
 	ctx      context.Context
 	end      context.CancelFunc
+	log      *slog.Logger
 	expiry   atomic.Pointer[time.Time]
 
 	mu        sync.Mutex // one commit at a time
 	steps     int
 	unsettled []Write // in the sealed journal, and perhaps not yet in place
+	history   history
 }
 
 const retryPause = 200 * time.Millisecond
@@ -43,6 +45,8 @@ func (e *Etcd) Leader(ctx context.Context) (Member, bool, error) {
 
 // Campaign implements Election.
 func (e *Etcd) Campaign(ctx context.Context, self Member, log *slog.Logger) (Term, error) {
+	e.members.logTo(log)
+	var last incumbent
 	for reported := ""; ctx.Err() == nil; {
 		format, _, err := e.get(ctx, etcdFormat, 0)
 		if format != nil {
@@ -52,9 +56,10 @@ func (e *Etcd) Campaign(ctx context.Context, self Member, log *slog.Logger) (Ter
 		}
 		var term *etcdTerm
 		if err == nil {
-			term, err = e.stand(ctx, self)
+			term, err = e.stand(ctx, self, &last)
 		}
 		if term != nil {
+			term.log = log
 			return term, nil
 		}
 		if err != nil && ctx.Err() == nil {
@@ -68,35 +73,17 @@ func (e *Etcd) Campaign(ctx context.Context, self Member, log *slog.Logger) (Ter
 	return nil, ctx.Err()
 }
 
-// stand takes the leader key if it is free. Otherwise it waits for news of that
-// key and returns neither a term nor an error.
-func (e *Etcd) stand(ctx context.Context, self Member) (*etcdTerm, error) {
-	leader, revision, err := e.get(ctx, leaderKey, 0)
-	if err != nil {
-		return nil, err
-	}
-	if leader == nil {
-		return e.claim(ctx, self)
-	}
-	// The time limit covers a watch that goes quiet with its connection.
-	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), e.config.Lease)
-	defer cancel()
-	news := <-e.client.Watch(ctx, e.key(leaderKey), clientv3.WithRev(revision+1))
-	if ctx.Err() != nil {
-		return nil, nil //nolint:nilerr // no news is not a failure
-	}
-	return nil, news.Err()
-}
-
 func (e *Etcd) claim(ctx context.Context, self Member) (*etcdTerm, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	member, err := json.Marshal(self)
 	if err != nil {
 		return nil, err
 	}
 	asked := time.Now()
-	lease, err := e.client.Grant(ctx, int64(e.config.Lease/time.Second))
+	var lease *clientv3.LeaseGrantResponse
+	err = e.members.askOne(ctx, shortPatience, func(ctx context.Context, client *clientv3.Client) error {
+		lease, err = client.Grant(ctx, int64(e.config.Lease/time.Second))
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -104,16 +91,17 @@ func (e *Etcd) claim(ctx context.Context, self Member) (*etcdTerm, error) {
 	t.ctx, t.end = context.WithCancel(context.Background())
 	t.extend(asked, lease.TTL)
 	unmarked := clientv3.Compare(clientv3.CreateRevision(e.key(etcdFormat)), "=", 0)
-	reply, err := e.client.Txn(ctx).If(clientv3.Compare(clientv3.CreateRevision(e.key(leaderKey)), "=", 0)).Then(
+	reply, err := e.txn(ctx, []clientv3.Cmp{clientv3.Compare(clientv3.CreateRevision(e.key(leaderKey)), "=", 0)},
 		clientv3.OpPut(e.key(leaderKey), string(member), clientv3.WithLease(lease.ID)),
 		clientv3.OpPut(e.key(stepKey), t.stepName(0)),
 		clientv3.OpTxn([]clientv3.Cmp{unmarked}, []clientv3.Op{clientv3.OpPut(e.key(etcdFormat), strconv.Itoa(Format))}, nil),
-	).Commit()
+	)
 	if err != nil || !reply.Succeeded {
 		_ = t.Close()
 		return nil, err
 	}
 	t.revision = reply.Header.Revision
+	t.history = history{revision: t.revision, since: time.Now()}
 	go t.keep()
 	if t.unsettled, err = e.readJournal(ctx, t.revision); err != nil {
 		_ = t.Close()
@@ -134,19 +122,39 @@ func (t *etcdTerm) keep() {
 	defer t.end()
 	for t.Held() {
 		asked, wait := time.Now(), t.etcd.config.Lease/4
-		ctx, cancel := context.WithTimeout(t.ctx, min(wait, time.Until(*t.expiry.Load())))
-		reply, err := t.etcd.client.KeepAliveOnce(ctx, t.lease)
+		ctx, cancel := context.WithDeadline(t.ctx, *t.expiry.Load())
+		seconds, err := t.renew(ctx)
 		cancel()
 		switch {
-		case errors.Is(err, rpctypes.ErrLeaseNotFound) || !t.Held():
+		case errors.Is(err, ErrDeposed) || errors.Is(err, rpctypes.ErrLeaseNotFound) || !t.Held():
 			return
 		case err == nil:
-			t.extend(asked, reply.TTL)
+			t.extend(asked, seconds)
 		default:
 			wait = retryPause
 		}
 		pause(t.ctx, wait)
 	}
+}
+
+// renew reads first, which takes a quorum. A renewal does not, so a member that has
+// been replaced as etcd's leader, and has yet to hear of it, would grant one by itself.
+func (t *etcdTerm) renew(ctx context.Context) (seconds int64, err error) {
+	err = t.etcd.members.askAny(ctx, shortPatience, func(ctx context.Context, client *clientv3.Client) error {
+		leader, err := client.Get(ctx, t.etcd.key(leaderKey))
+		if err != nil {
+			return err
+		}
+		if len(leader.Kvs) == 0 || leader.Kvs[0].CreateRevision != t.revision {
+			return ErrDeposed
+		}
+		lease, err := client.KeepAliveOnce(ctx, t.lease)
+		if err == nil {
+			seconds = lease.TTL
+		}
+		return err
+	})
+	return seconds, err
 }
 
 // Held reads the clock, so it is right even just after a long pause.
@@ -160,9 +168,15 @@ func (t *etcdTerm) Done() <-chan struct{} { return t.ctx.Done() }
 // Close ends the term, and lets a standby take over at once.
 func (t *etcdTerm) Close() error {
 	t.end()
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*shortPatience)
 	defer cancel()
-	if _, err := t.etcd.client.Revoke(ctx, t.lease); err != nil && !errors.Is(err, rpctypes.ErrLeaseNotFound) {
+	key := t.etcd.key(leaderKey)
+	err := t.etcd.members.askAny(ctx, shortPatience, func(ctx context.Context, client *clientv3.Client) error {
+		// The lease is left to run out, which tells standbys that this was on purpose.
+		_, err := client.Txn(ctx).If(clientv3.Compare(clientv3.LeaseValue(key), "=", t.lease)).Then(clientv3.OpDelete(key)).Commit()
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("handing over the lead, which now passes when the lease runs out: %w", err)
 	}
 	return nil
