@@ -29,6 +29,7 @@ type row struct {
 var rows = []row{
 	{"scheduler", "the scheduler alone, on a busy cluster", schedulerRow},
 	{"rpc", "the same over RPC, and the time from ask to grant", rpcRow},
+	{"packing", "the part of the GPUs that a production trace comes to hold", packingRow},
 	{"scaling", "cost per container with ten times the nodes, queues, applications or users", scalingRow},
 	{"preemption", "the longest loop step in a full, fragmented cluster", preemptionRow},
 	{"start", "start to ready, and idle memory", startRow},

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"heddle/e2e/fake"
 	"heddle/e2e/harness"
-	"heddle/internal/hadoop/conf"
 	"heddle/internal/hadoop/yarnid"
-	"heddle/internal/policy"
 	"heddle/internal/sched"
 )
 
@@ -69,14 +68,8 @@ type inProcessMaster struct {
 }
 
 func newInProcess(b *bench, w busy) *inProcess {
-	document, keys := conf.New(), w.policy()
-	for i := 0; i < len(keys); i += 2 {
-		document.Set(policy.Prefix+keys[i], keys[i+1])
-	}
-	p, problems := policy.Load(document, policy.Site{})
-	b.must(problems.Err())
 	s := &inProcess{bench: b, busy: w, now: time.Now()}
-	s.scheduler = sched.New(p, sched.Options{}, s.now)
+	s.scheduler = sched.New(loadPolicy(b, w.policy(), nil), sched.Options{}, s.now)
 	for i := range w.nodes {
 		host := fmt.Sprint("node", i)
 		_, err := s.scheduler.AddNode(sched.NodeSpec{ID: host + ":1", Host: host, Rack: "/default-rack", Total: w.nodeSize})
@@ -149,17 +142,34 @@ func hadoopSchedulerRates(b *bench, w busy) (rates samples) {
 	later := c.Fork("later")
 	later.SetPolicy(append(w.policy(), manyPerHeartbeat...)...)
 	warmUp, window := size(b, 20*time.Second, time.Second), size(b, 2*time.Second, 100*time.Millisecond)
-	cmd := c.Program(filepath.Join(harness.Root(), "bench", "java", "SchedulerAlone.java"),
-		filepath.Join(later.Conf, harness.CapacityScheduler), filepath.Join(c.Conf, harness.CapacityScheduler))
-	cmd.Stdin = fmt.Sprintln(w.nodes, w.nodeSize[0], w.nodeSize[1], w.perApp, warmUp.Milliseconds(), window.Milliseconds(), windows)
+	var input strings.Builder
+	for i := range w.nodes {
+		fmt.Fprintln(&input, "node", fake.Host(i), "-", w.nodeSize[0], w.nodeSize[1], 0)
+	}
+	fmt.Fprintln(&input, "policy", filepath.Join(later.Conf, harness.CapacityScheduler), filepath.Join(c.Conf, harness.CapacityScheduler))
 	for i := range w.apps {
 		app, containerSize := w.app(i)
-		cmd.Stdin += fmt.Sprintln(app.User, app.Queue, containerSize[0], containerSize[1])
+		fmt.Fprintln(&input, "app", app.User, app.Queue, "-", containerSize[0], containerSize[1], 0, w.perApp, 0, 0)
 	}
-	for _, field := range strings.Fields(cmd.OK()) {
-		rate, err := strconv.ParseFloat(field, 64)
-		b.must(err)
-		rates = append(rates, rate)
+	fmt.Fprint(&input, "busy ", warmUp.Milliseconds(), "\n", strings.Repeat(fmt.Sprintln("busy", window.Milliseconds()), windows))
+	for _, figures := range hadoopAlone(b, c, input.String())[1:] {
+		rates = append(rates, figures[0])
 	}
 	return rates
+}
+
+// hadoopAlone gives commands to java/SchedulerAlone.java, and returns the figures of each line that it prints.
+func hadoopAlone(b *bench, c *harness.Cluster, commands string) (lines [][]float64) {
+	cmd := c.Program(filepath.Join(harness.Root(), "bench", "java", "SchedulerAlone.java"))
+	cmd.Stdin, cmd.Patience = commands, 15*time.Minute
+	for text := range strings.Lines(cmd.OK()) {
+		var figures []float64
+		for _, field := range strings.Fields(text) {
+			figure, err := strconv.ParseFloat(field, 64)
+			b.must(err)
+			figures = append(figures, figure)
+		}
+		lines = append(lines, figures)
+	}
+	return lines
 }

@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"heddle/e2e/fake"
 	"heddle/e2e/harness"
+	"heddle/internal/hadoop/conf"
 	"heddle/internal/policy"
 	"heddle/internal/resource"
 )
@@ -88,3 +90,27 @@ func newCluster(b *bench) *harness.Cluster {
 	c.JVM = append(c.JVM, "-Dharness.log=ERROR")
 	return c
 }
+
+// largeContainers are site settings that add GPUs, and let a container be as large as any node.
+var largeContainers = []string{
+	"yarn.resource-types", resource.GPUName, "yarn.scheduler.maximum-allocation-mb", "2097152", "yarn.scheduler.maximum-allocation-vcores", "256",
+}
+
+// loadPolicy takes keys and values as harness.Cluster's SetPolicy and Set do.
+func loadPolicy(b *bench, keys, siteKeys []string) *policy.Policy {
+	document, site := conf.New(), policy.Site{}
+	for i := 0; i < len(keys); i += 2 {
+		document.Set(policy.Prefix+keys[i], keys[i+1])
+	}
+	for i := 0; i < len(siteKeys); i += 2 {
+		document.Set(siteKeys[i], siteKeys[i+1])
+	}
+	if slices.Contains(siteKeys, resource.GPUName) {
+		site.Types = withGPUs
+	}
+	p, problems := policy.Load(document, site)
+	b.must(problems.Err())
+	return p
+}
+
+var withGPUs, _ = resource.NewTypes(resource.Type{Name: resource.GPUName})

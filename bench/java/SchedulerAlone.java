@@ -13,107 +13,256 @@ import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.RMAppAttemptState;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.event.RMAppAttemptRegistrationEvent;
-import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
+import org.apache.hadoop.yarn.server.resourcemanager.rmapp.attempt.event.RMAppAttemptUnregistrationEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ContainerUpdates;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.NodeUpdateSchedulerEvent;
 import org.apache.hadoop.yarn.server.resourcemanager.security.*;
+import org.apache.hadoop.yarn.util.resource.Resources;
 
 /**
- * Plays the benchmark's busy cluster straight to Hadoop's CapacityScheduler, with no RPC
- * and no tokens, and prints the containers placed a second in each window. The workload
- * comes on stdin (see scheduler.go), and the policy file args[0] replaces args[1] once the
- * nodes are there.
+ * Plays the benchmark's workloads straight to Hadoop's CapacityScheduler, with no RPC and
+ * no tokens. Commands come on stdin, one to a line; "-" is the default partition.
+ *
+ * <pre>
+ * node HOST PARTITION SIZE     a size is memory, vcores and GPUs
+ * policy FROM TO               moves a policy file, and refreshes the queues
+ * app USER QUEUE PARTITION SIZE WANTED TASKS HOSTS HOST...
+ * busy MILLIS                  plays that workload, and prints containers a second
+ * contended MILLIS             the same, and then how many containers each application holds
+ * pack SIZE                    submits an application that asks for one container
+ * held-gpus                    prints how many GPUs are allocated
+ * </pre>
  */
 public class SchedulerAlone {
-  record Master(ApplicationAttemptId attempt, Resource size, ArrayDeque<ContainerId> held) {}
+  static final String GPU = "yarn.io/gpu";
+
+  /** A master is one of the workload's applications, and each that replaces it. */
+  static class Master {
+    String user, queue, partition;
+    Resource size;
+    int wanted, tasks, ended;
+    List<String> hosts = new ArrayList<>();
+    ApplicationAttemptId attempt;
+    LinkedHashMap<ContainerId, NodeId> held = new LinkedHashMap<>();
+  }
 
   static final List<Master> masters = new ArrayList<>();
+  static final List<NodeId> nodes = new ArrayList<>();
+  static final Scanner in = new Scanner(System.in);
+  static ResourceManager rm;
   static CapacityScheduler scheduler;
-  static List<RMNode> nodes;
-  static int perApp, turns, beats;
+  static int turns, beats;
+  static boolean filled;
 
   public static void main(String[] args) throws Exception {
-    Scanner in = new Scanner(System.in);
-    ResourceManager rm = new WithoutTokens();
+    rm = new WithoutTokens();
     rm.init(new YarnConfiguration());
     rm.start();
     scheduler = (CapacityScheduler) rm.getResourceScheduler();
-    addNodes(rm, in.nextInt(), Resource.newInstance(in.nextInt(), in.nextInt()));
-    Files.move(Path.of(args[0]), Path.of(args[1]), StandardCopyOption.REPLACE_EXISTING);
-    rm.getRMContext().getRMAdminService().refreshQueues();
-    perApp = in.nextInt();
-    int warmUp = in.nextInt(), window = in.nextInt(), windows = in.nextInt();
     while (in.hasNext()) {
-      masters.add(new Master(submit(rm, in.next(), in.next()), Resource.newInstance(in.nextInt(), in.nextInt()), new ArrayDeque<>()));
-    }
-    for (Master m : masters) {
-      register(rm, m.attempt);
-    }
-    for (Master m : masters) {
-      ask(m, perApp, List.of());
-    }
-    rate(warmUp);
-    for (int i = 0; i < windows; i++) {
-      System.out.println(rate(window));
+      String command = in.next();
+      while (!command.equals("node") && scheduler.getNumClusterNodes() < nodes.size()) {
+        Thread.sleep(10);
+      }
+      switch (command) {
+        case "node" -> addNode(in.next(), partition(), size());
+        case "policy" -> {
+          Files.move(Path.of(in.next()), Path.of(in.next()), StandardCopyOption.REPLACE_EXISTING);
+          rm.getRMContext().getRMAdminService().refreshQueues();
+        }
+        case "app" -> addApp();
+        case "busy" -> System.out.println(rate(in.nextInt(), false));
+        case "contended" -> {
+          System.out.print(rate(in.nextInt(), true));
+          masters.forEach(m -> System.out.print(" " + m.held.size()));
+          System.out.println();
+        }
+        case "pack" -> pack(size());
+        case "held-gpus" -> System.out.println(nodes.stream().mapToLong(n -> scheduler.getNode(n).getAllocatedResource().getResourceValue(GPU)).sum());
+        default -> throw new IllegalArgumentException(command);
+      }
     }
     Runtime.getRuntime().halt(0);
   }
 
-  static void addNodes(ResourceManager rm, int count, Resource size) throws Exception {
-    for (int i = 0; i < count; i++) {
-      NodeId id = NodeId.newInstance("127.1." + i / 250 + "." + (i % 250 + 1), 1);
-      rm.getResourceTrackerService().registerNodeManager(RegisterNodeManagerRequest.newInstance(id, 1, size, "3.4.2", List.of(), List.of()));
-    }
-    nodes = new ArrayList<>(rm.getRMContext().getRMNodes().values());
-    while (scheduler.getNumClusterNodes() < count) {
-      Thread.sleep(10);
-    }
+  static String partition() {
+    return in.next().replace("-", "");
   }
 
-  static ApplicationAttemptId submit(ResourceManager rm, String user, String queue) throws Exception {
+  static Resource size() {
+    Resource size = Resource.newInstance(in.nextInt(), in.nextInt());
+    int gpus = in.nextInt();
+    if (gpus > 0) {
+      size.setResourceValue(GPU, gpus);
+    }
+    return size;
+  }
+
+  static void addNode(String host, String partition, Resource size) throws Exception {
+    NodeId id = NodeId.newInstance(host, 1);
+    if (!partition.isEmpty()) {
+      var labels = rm.getRMContext().getNodeLabelManager();
+      labels.addToCluserNodeLabelsWithDefaultExclusivity(Set.of(partition));
+      labels.replaceLabelsOnNode(Map.of(id, Set.of(partition)));
+    }
+    rm.getResourceTrackerService().registerNodeManager(RegisterNodeManagerRequest.newInstance(id, 1, size, "3.4.2", List.of(), List.of()));
+    nodes.add(id);
+  }
+
+  static void addApp() throws Exception {
+    Master m = new Master();
+    m.user = in.next();
+    m.queue = in.next();
+    m.partition = partition();
+    m.size = size();
+    m.wanted = in.nextInt();
+    m.tasks = in.nextInt();
+    for (int hosts = in.nextInt(); hosts > 0; hosts--) {
+      m.hosts.add(in.next());
+    }
+    submit(m);
+    masters.add(m);
+  }
+
+  static void submit(Master m) throws Exception {
     ApplicationId id = rm.getClientRMService().getNewApplication(GetNewApplicationRequest.newInstance()).getApplicationId();
     ContainerLaunchContext launch = ContainerLaunchContext.newInstance(null, null, null, null, null, null);
-    var context = ApplicationSubmissionContext.newInstance(id, "bench", queue, Priority.newInstance(0), launch, true, true, 1, null);
-    UserGroupInformation.createUserForTesting(user, new String[0]).doAs(
+    var context = ApplicationSubmissionContext.newInstance(id, "bench", m.queue, Priority.newInstance(0), launch, true, true, 1, null);
+    UserGroupInformation.createUserForTesting(m.user, new String[0]).doAs(
         (PrivilegedExceptionAction<?>) () -> rm.getClientRMService().submitApplication(SubmitApplicationRequest.newInstance(context)));
-    return ApplicationAttemptId.newInstance(id, 1);
+    m.attempt = ApplicationAttemptId.newInstance(id, 1);
   }
 
-  static void register(ResourceManager rm, ApplicationAttemptId id) throws Exception {
-    RMApp app = rm.getRMContext().getRMApps().get(id.getApplicationId());
-    while (app.getCurrentAppAttempt() == null || app.getCurrentAppAttempt().getAppAttemptState() != RMAppAttemptState.LAUNCHED) {
+  /** Registers the master if it has been launched, and reports whether it runs. */
+  static boolean runs(Master m) {
+    RMApp app = rm.getRMContext().getRMApps().get(m.attempt.getApplicationId());
+    RMAppAttemptState state = app.getCurrentAppAttempt() == null ? null : app.getCurrentAppAttempt().getAppAttemptState();
+    if (state == RMAppAttemptState.LAUNCHED) {
+      app.getCurrentAppAttempt().handle(new RMAppAttemptRegistrationEvent(m.attempt, "", -1, ""));
+    }
+    return state == RMAppAttemptState.LAUNCHED || state == RMAppAttemptState.RUNNING;
+  }
+
+  static void awaitRunning(Master m) throws InterruptedException {
+    while (!runs(m)) {
       Thread.sleep(1);
     }
-    app.getCurrentAppAttempt().handle(new RMAppAttemptRegistrationEvent(id, "", -1, ""));
   }
 
-  static double rate(int millis) {
+  static double rate(int millis, boolean contended) throws Exception {
+    if (!filled) {
+      fill(contended);
+    }
     long start = System.nanoTime(), before = placed();
     while (System.nanoTime() - start < millis * 1_000_000L) {
-      turn(masters.get(turns++ % masters.size()));
+      Master m = masters.get(turns++ % masters.size());
+      if (contended) {
+        contend(m);
+      } else {
+        churn(m);
+      }
     }
     return (placed() - before) * 1e9 / (System.nanoTime() - start);
   }
 
-  static void turn(Master m) {
-    allocate(m, List.of(), List.of());
-    if (m.held.size() >= perApp) {
-      List<ContainerId> older = new ArrayList<>();
-      while (m.held.size() > perApp / 2) {
-        older.add(m.held.remove());
+  static void fill(boolean contended) throws Exception {
+    for (Master m : masters) {
+      awaitRunning(m);
+    }
+    for (Master m : masters) {
+      ask(m, m.wanted, List.of());
+      if (!contended) {
+        offerUntilMet(m);
       }
-      ask(m, perApp / 2, older);
+    }
+    for (long before = -1; contended && placed() > before; ) {
+      before = placed();
+      nodes.forEach(SchedulerAlone::offer);
+    }
+    for (Master m : masters) {
+      allocate(m, List.of(), List.of());
+    }
+    filled = true;
+  }
+
+  static void churn(Master m) {
+    allocate(m, List.of(), List.of());
+    if (m.held.size() >= m.wanted) {
+      ask(m, m.wanted / 2, takeOldest(m, m.wanted / 2, new HashSet<>()));
+      offerUntilMet(m);
     }
   }
 
-  /** Asks, and then offers nodes for as long as that is of use. */
+  /** Offers only the nodes that have just got room, which is when Hadoop does least in vain. */
+  static void contend(Master m) throws Exception {
+    if (!runs(m)) {
+      return;
+    }
+    allocate(m, List.of(), List.of());
+    boolean last = m.ended >= m.tasks;
+    Set<NodeId> freed = new LinkedHashSet<>();
+    List<ContainerId> ended = takeOldest(m, last ? m.held.size() : (m.held.size() + 3) / 4, freed);
+    ask(m, last ? 0 : m.wanted - m.held.size(), ended);
+    m.ended = last ? 0 : m.ended + ended.size();
+    if (last) {
+      rm.getRMContext().getRMApps().get(m.attempt.getApplicationId()).getCurrentAppAttempt()
+          .handle(new RMAppAttemptUnregistrationEvent(m.attempt, "", FinalApplicationStatus.SUCCEEDED, ""));
+      submit(m);
+    }
+    freed.forEach(SchedulerAlone::offer);
+    if (freed.isEmpty()) {
+      offer(nodes.get(beats++ % nodes.size()));
+    }
+  }
+
+  /** Offers the nodes with room in turn. An ask that fits nowhere is withdrawn, so it reserves nothing. */
+  static void pack(Resource size) throws Exception {
+    Master m = new Master();
+    m.user = "user";
+    m.queue = "all";
+    m.partition = "";
+    m.size = size;
+    submit(m);
+    awaitRunning(m);
+    ask(m, 1, List.of());
+    boolean met = false;
+    for (int i = 0; i < nodes.size() && !met; i++) {
+      NodeId node = nodes.get(beats++ % nodes.size());
+      met = Resources.fitsIn(size, scheduler.getNode(node).getUnallocatedResource()) && offer(node);
+    }
+    if (!met) {
+      ask(m, 0, List.of());
+    }
+  }
+
+  static List<ContainerId> takeOldest(Master m, int count, Set<NodeId> freed) {
+    List<ContainerId> oldest = m.held.keySet().stream().limit(count).toList();
+    oldest.forEach(id -> freed.add(m.held.remove(id)));
+    return oldest;
+  }
+
   static void ask(Master m, int count, List<ContainerId> releases) {
-    allocate(m, List.of(ResourceRequest.newInstance(Priority.newInstance(0), ResourceRequest.ANY, m.size, count)), releases);
+    List<ResourceRequest> rows = new ArrayList<>();
+    Map<String, Integer> places = new HashMap<>();
+    for (String host : m.hosts) {
+      places.put(host, (count + m.hosts.size() - 1) / m.hosts.size());
+      places.put(rm.getRMContext().getRMNodes().get(NodeId.newInstance(host, 1)).getRackName(), count);
+    }
+    places.forEach((place, n) -> rows.add(ResourceRequest.newInstance(Priority.newInstance(0), place, m.size, n)));
+    rows.add(ResourceRequest.newInstance(Priority.newInstance(0), ResourceRequest.ANY, m.size, count, true, m.partition));
+    allocate(m, rows, releases);
+  }
+
+  static boolean offer(NodeId node) {
+    long before = placed();
+    scheduler.handle(new NodeUpdateSchedulerEvent(rm.getRMContext().getRMNodes().get(node)));
+    return placed() > before;
+  }
+
+  static void offerUntilMet(Master m) {
     for (int inVain = 0; inVain < nodes.size() && scheduler.getRootQueueMetrics().getPendingContainers() > 0; ) {
-      long before = placed();
-      scheduler.handle(new NodeUpdateSchedulerEvent(nodes.get(beats++ % nodes.size())));
-      inVain = placed() == before ? inVain + 1 : 0;
+      inVain = offer(nodes.get(beats++ % nodes.size())) ? 0 : inVain + 1;
     }
     // An ask that a limit holds up slows every later decision, which would understate Hadoop.
     if (scheduler.getRootQueueMetrics().getPendingContainers() > 0) {
@@ -124,7 +273,11 @@ public class SchedulerAlone {
 
   static void allocate(Master m, List<ResourceRequest> asks, List<ContainerId> releases) {
     for (Container c : scheduler.allocate(m.attempt, asks, null, releases, null, null, new ContainerUpdates()).getContainers()) {
-      m.held.add(c.getId());
+      m.held.put(c.getId(), c.getNodeId());
+    }
+    if (m.tasks > 0) {
+      rm.getRMContext().getRMApps().get(m.attempt.getApplicationId()).getCurrentAppAttempt()
+          .pullJustFinishedContainers().forEach(status -> m.held.remove(status.getContainerId()));
     }
   }
 

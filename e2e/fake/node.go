@@ -66,6 +66,9 @@ func (f *Cluster) AddAgents(count int, size resource.Vector, partition string) [
 	return f.addNodes(count, size, partition, true)
 }
 
+// Host is the host of the node that is added as the ith of its cluster.
+func Host(i int) string { return fmt.Sprintf("127.%d.%d.%d", 1+i/62500, i/250%250, i%250+1) }
+
 // nodesPerClient saves file descriptors. Under load, nodes have connections of their own; see KeepBeating.
 const nodesPerClient = 100
 
@@ -77,7 +80,7 @@ func (f *Cluster) addNodes(count int, size resource.Vector, partition string, li
 	for i := range nodes {
 		number := len(f.byID)
 		n := &Node{
-			ID: fmt.Sprintf("127.1.%d.%d:%s", number/250, number%250+1, f.port), Total: size, Partition: partition,
+			ID: Host(number) + ":" + f.port, Total: size, Partition: partition,
 			cluster: f,
 		}
 		if i%nodesPerClient == 0 {

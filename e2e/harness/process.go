@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,9 +15,11 @@ import (
 
 // A Cmd is a command that has not been started.
 type Cmd struct {
-	Args  []string
-	Env   []string // added to the test's environment
-	Stdin string
+	// Patience, unless it is 0, replaces the usual limit on how long it may run.
+	Patience time.Duration
+	Args     []string
+	Env      []string // added to the test's environment
+	Stdin    string
 
 	name    string
 	cluster *Cluster
@@ -165,8 +168,8 @@ func (p *Process) Wait() Result {
 	p.Cluster.t.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(Patience):
-		p.Cluster.t.Fatalf("%s is still running after %v", p.cmd.name, Patience)
+	case <-time.After(cmp.Or(p.cmd.Patience, Patience)):
+		p.Cluster.t.Fatalf("%s is still running after %v", p.cmd.name, cmp.Or(p.cmd.Patience, Patience))
 	}
 	return Result{p.Stdout(), p.Stderr(), p.running.ProcessState.ExitCode()}
 }

@@ -42,10 +42,15 @@ func newRun(g *globals) *cobra.Command {
 The arguments arrive as given; no shell expands them. Each copy of the command
 gets $HEDDLE_RANK, from 0, and $HEDDLE_COUNT. heddle streams their output, says
 why they wait, and exits with the status of the lowest rank that failed. A rank
-that is preempted, or whose node is lost, runs again. Ctrl-C kills them all.`,
+that is preempted, or whose node is lost, runs again. Ctrl-C kills them all.
+
+With --gang the ranks start together or not at all, and all stop when one fails
+or is lost. Each also gets $HEDDLE_HOSTS, and PyTorch's $RANK, $WORLD_SIZE,
+$LOCAL_RANK, $MASTER_ADDR and $MASTER_PORT.`,
 		Example: `  heddle run -- echo hello
   heddle run -n 4 --label -- sh -c 'echo $HEDDLE_RANK of $HEDDLE_COUNT'
-  heddle run --queue ml --partition gpu --resource yarn.io/gpu=2 --file train.py -- python3 train.py`,
+  heddle run --queue ml --partition gpu --resource yarn.io/gpu=2 --file train.py -- python3 train.py
+  heddle run --gang -n 8 --retries 2 --resource yarn.io/gpu=1 --file train.py -- python3 train.py`,
 		Args: f.check,
 		RunE: g.connected(f.run),
 	}
@@ -57,6 +62,9 @@ that is preempted, or whose node is lost, runs again. Ctrl-C kills them all.`,
 	flags.StringArrayVar(&f.resources, "resource", nil, "`NAME=N` of another resource for each container")
 	flags.StringVar(&f.Partition, "partition", "", "`partition` to run in")
 	flags.IntVarP(&f.Count, "count", "n", 1, "`number` of containers")
+	flags.BoolVar(&f.Gang, "gang", false, "start the containers together, and stop all when one fails")
+	flags.IntVar(&f.Retries, "retries", 0, "`number` of times that a gang starts again after a failure")
+	flags.DurationVar(&f.Lifetime, "lifetime", 0, "`time` from submission after which it is killed; lets it use room that is kept for a gang")
 	flags.StringArrayVar(&f.files, "file", nil, "`path` to copy into the working folder; nodes must be able to read it there")
 	flags.StringArrayVarP(&f.Env, "env", "e", nil, "`NAME=VALUE` to set in the environment")
 	flags.StringVar(&f.Name, "name", "", "`name` of the application (default: that of the command)")
@@ -73,6 +81,12 @@ func (f *runFlags) check(_ *cobra.Command, args []string) error {
 		return errors.New("name a command to run, as in: heddle run -- echo hello")
 	case f.Count < 1 || f.Count > job.MaxCount:
 		return fmt.Errorf("-n must be from 1 to %d", job.MaxCount)
+	case f.Gang && f.Count > job.MaxGang:
+		return fmt.Errorf("-n must be at most %d with --gang", job.MaxGang)
+	case f.Retries < 0 || f.Lifetime < 0:
+		return errors.New("--retries and --lifetime cannot be negative")
+	case f.Retries > 0 && !f.Gang:
+		return errors.New("--retries starts a gang again; add --gang")
 	}
 	for _, pair := range f.Env {
 		if name, _, ok := strings.Cut(pair, "="); !ok || name == "" {

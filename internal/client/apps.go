@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"heddle/internal/client/job"
@@ -27,6 +29,8 @@ type Submission struct {
 	// Priority is nil for the queue's default.
 	Priority *int32
 	Tags     []string
+	// Lifetime is how long after its submission the application is killed; 0 leaves it to the queue.
+	Lifetime time.Duration
 }
 
 // ResourceTypes returns the types that the manager counts.
@@ -56,6 +60,14 @@ func (c *Client) Submit(ctx context.Context, s Submission, j job.Job) (yarnid.Ap
 		Resource: yarnpb.NewResource(j.Types, masterSize),
 		// A second master would run every rank again.
 		MaxAppAttempts: new(int32(1)),
+	}
+	if j.Gang {
+		submission.ApplicationTags = append(slices.Clone(s.Tags), fmt.Sprint("gang=", j.Count))
+	}
+	if s.Lifetime > 0 {
+		submission.ApplicationTimeouts = []*yarnpb.ApplicationTimeoutMapProto{{
+			ApplicationTimeoutType: yarnpb.ApplicationTimeoutTypeProto_APP_TIMEOUT_LIFETIME.Enum(), Timeout: new(int64(math.Ceil(s.Lifetime.Seconds()))),
+		}}
 	}
 	if s.Priority != nil {
 		submission.Priority = yarnpb.NewPriority(*s.Priority)

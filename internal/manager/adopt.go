@@ -72,6 +72,7 @@ func (m *Manager) adoptExit(n *node, reported ContainerExit) {
 	if e := m.holdExit(n, reported, master); master {
 		m.masterContainerEnded(a, e)
 	} else {
+		m.sched.SkipGang(a.scheduled) // it started before the restart
 		a.exits = append(a.exits, e)
 	}
 }

@@ -83,6 +83,8 @@ func (m *Manager) admit(a *app, recovered bool) error {
 	if !s.Unmanaged {
 		spec.Master = Rows(s.MasterAsks)
 	}
+	// Tags were checked at submission, unless that was before they had a meaning.
+	spec.Gang, spec.GangTimeout, _ = gangOf(s.Tags)
 	scheduled, err := m.sched.AddApp(spec)
 	if err != nil {
 		return err
@@ -101,9 +103,14 @@ func (m *Manager) accept(a *app) {
 	a.traced = m.traceApp(a)
 	m.rememberQueue(a.Queue)
 	if !a.Deadline.IsZero() {
-		m.setTimer(&a.lifetime, a.Deadline, a)
+		m.watchDeadline(a)
 	}
 	m.effects.Accepted = append(m.effects.Accepted, Accepted{a.id, a.User, a.Submission.Launch})
+}
+
+func (m *Manager) watchDeadline(a *app) {
+	m.setTimer(&a.lifetime, a.Deadline, a)
+	m.sched.SetDeadline(a.scheduled, a.Deadline)
 }
 
 // expire ends an application's lifetime.

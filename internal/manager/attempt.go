@@ -35,6 +35,8 @@ type attempt struct {
 	nodeCursor int
 	// These wait for the master's next call.
 	granted, kept, increased []*container
+	// gangDelivered is set from the answer that has the gang until the next call.
+	gangDelivered bool
 	// growing holds the present size of containers that wait for a larger one.
 	growing map[*container]resource.Vector
 }
@@ -74,6 +76,7 @@ func (m *Manager) startAttempt(a *app) {
 	a.attempt = &attempt{Attempt: next, app: a}
 	a.touch()
 	m.sched.StartAttempt(a.scheduled, next.Seq)
+	next.AwaitsGang = a.scheduled.AwaitsGang()
 	m.attemptEvent(a.attempt, event.Event{Kind: event.AttemptStarted})
 	if a.Submission.Unmanaged {
 		// As in Hadoop, it may register at once; its asks wait for the AM limits.

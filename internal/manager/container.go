@@ -136,6 +136,8 @@ func (m *Manager) endContainer(c *container, e exit) {
 		delete(t.growing, c)
 	}
 	switch {
+	case !told && !c.Master && t != nil && t.gangUndelivered():
+		m.regroup(t)
 	case c.Master:
 		m.masterContainerEnded(a, e)
 	case told:

@@ -127,7 +127,7 @@ func (m *Manager) SetDeadline(caller Caller, id yarnid.App, deadline time.Time, 
 			return refuse(ErrInvalid, "the new deadline, %s, has already passed", deadline.UTC().Format(time.RFC3339))
 		}
 		a.Deadline = a.Submitted.Add(access.policy.Queue(a.Queue).Lifetime(deadline.Sub(a.Submitted))).Round(time.Millisecond)
-		m.setTimer(&a.lifetime, a.Deadline, a)
+		m.watchDeadline(a)
 		return nil
 	})
 }

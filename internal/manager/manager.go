@@ -92,6 +92,9 @@ func (m *Manager) Schedule() {
 	for i := range d.Preempted {
 		m.preempted(&d.Preempted[i])
 	}
+	for _, late := range d.TimedOut {
+		m.endApp(appOf(late.App), view.AppFailed, late.Message)
+	}
 	if len(d.Expired) > 0 {
 		m.forgetQueues()
 	}

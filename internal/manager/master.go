@@ -102,6 +102,7 @@ func (m *Manager) Allocate(r *Allocate) (*Allocation, error) {
 	acknowledge(a.unacked)
 	a.unacked = nil
 	t.takeProgress(r)
+	m.followGang(t, r.NewGang)
 	for _, id := range r.Release {
 		m.release(a, id)
 	}
@@ -180,6 +181,7 @@ func (m *Manager) release(a *app, id yarnid.Container) {
 // deliver moves into an answer all that waits for the master.
 func (m *Manager) deliver(t *attempt, answer *Allocation) {
 	a := t.app
+	t.gangDelivered = t.AwaitsGang && !a.scheduled.AwaitsGang()
 	answer.Granted = t.fetch(&t.granted, answer, m.acquire)
 	answer.Kept = t.fetch(&t.kept, answer, (*container).grant)
 	answer.Increased = t.fetch(&t.increased, answer, (*container).grant)

@@ -85,6 +85,8 @@ type Allocate struct {
 	Release                       []yarnid.Container
 	BlacklistAdd, BlacklistRemove []string
 	Resizes                       []Resize
+	// NewGang has the next containers start as a gang again. Only heddle run sends it.
+	NewGang bool
 
 	// NodeKey is the id of the key that signs NM tokens. When it changes, the
 	// master is owed every token again.

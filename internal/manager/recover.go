@@ -198,6 +198,9 @@ func (m *Manager) resume(a *app, stored *record.Attempt) {
 	t := &attempt{Attempt: stored, app: a}
 	a.attempt, t.State, a.Launched = t, view.AttemptLaunched, cmp.Or(a.Launched, a.meteredUntil)
 	m.sched.ResumeAttempt(a.scheduled, t.Seq)
+	if !t.AwaitsGang {
+		m.sched.SkipGang(a.scheduled)
+	}
 	m.attemptEvent(t, event.Event{Kind: event.AttemptStarted, Recovered: true})
 	a.traced.start(m.now)
 	m.setStage(t, view.WaitMasterRegisters)

@@ -165,7 +165,8 @@ func (m *Manager) completeTags(s *Submission) error {
 	}
 	slices.Sort(tags)
 	s.Tags = slices.Compact(tags)
-	return nil
+	_, _, err := gangOf(s.Tags)
+	return err
 }
 
 func checkMasterAsks(s *Submission) error {

@@ -38,7 +38,7 @@ type tracedContainer struct {
 }
 
 func (m *Manager) traceApp(a *app) *tracedApp {
-	t := &tracedApp{id: a.id, TraceApp: view.TraceApp{Name: a.Submission.Name, User: a.User, Submitted: a.Submitted.UnixMilli()}}
+	t := &tracedApp{id: a.id, TraceApp: view.TraceApp{Name: a.Submission.Name, User: a.User, Gang: a.scheduled.Gang, Submitted: a.Submitted.UnixMilli()}}
 	if !a.Submission.Unmanaged {
 		t.Master, t.Partition = new(m.resources(a.MasterSize)), a.MasterPartition
 	}

@@ -68,7 +68,7 @@ func (m *Manager) Cluster() *view.Cluster {
 func (m *Manager) partitionViews() []view.Partition {
 	var views []view.Partition
 	for _, p := range m.sched.Partitions() {
-		views = append(views, view.Partition{Name: p.Name, Exclusive: p.Exclusive, Nodes: p.Nodes, Total: m.resources(p.Total), Usage: m.usage(&p.Usage)})
+		views = append(views, view.Partition{Name: p.Name, Exclusive: p.Exclusive, Nodes: p.Nodes, Total: m.resources(p.Total), Stranded: m.resources(p.Stranded), Usage: m.usage(&p.Usage)})
 	}
 	return views
 }

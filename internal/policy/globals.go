@@ -77,27 +77,43 @@ func (l *loader) readUserParallelApps(s scope) {
 }
 
 func (l *loader) readPreemption() {
-	s := l.scope(preemptionPrefix)
-	const intra = "intra-queue-preemption."
+	s := l.scope(PreemptionPrefix)
+	const (
+		intra      = "intra-queue-preemption."
+		balance    = "preemption-to-balance-queue-after-satisfied."
+		byPriority = "ordering-policy.priority-utilization.underutilized-preemption."
+	)
 	l.Preemption = Preemption{
 		Enabled:             l.readMonitor(),
 		ObserveOnly:         s.flag("observe_only", false),
-		Interval:            l.Interval(preemptionPrefix+"monitoring_interval", 3*time.Second, time.Millisecond),
-		WaitBeforeKill:      max(l.Duration(preemptionPrefix+"max_wait_before_kill", 15*time.Second, time.Millisecond), 0),
+		Interval:            l.Interval(PreemptionPrefix+"monitoring_interval", 3*time.Second, time.Millisecond),
+		WaitBeforeKill:      max(l.Duration(PreemptionPrefix+"max_wait_before_kill", 15*time.Second, time.Millisecond), 0),
 		PerRound:            s.fraction("total_preemption_per_round", 0.1),
-		IgnoredOverCapacity: max(l.Float(preemptionPrefix+"max_ignored_over_capacity", 0.1), 0),
+		IgnoredOverCapacity: max(l.Float(PreemptionPrefix+"max_ignored_over_capacity", 0.1), 0),
 		NaturalTermination:  s.fraction("natural_termination_factor", 0.2),
+		Balance: BalancePreemption{
+			Enabled:        s.flag(balance+"enabled", false),
+			WaitBeforeKill: max(l.Duration(PreemptionPrefix+balance+"max-wait-before-kill", 5*time.Minute, time.Millisecond), 0),
+		},
+		ByPriority: PriorityPreemption{
+			Enabled:         l.scope(Prefix).flag(byPriority+"enabled", false),
+			Delay:           max(l.Duration(Prefix+byPriority+"reserved-container-delay-ms", time.Minute, time.Millisecond), 0),
+			MoveReservation: l.Bool(Prefix+byPriority+"allow-move-reservation", false),
+		},
 		IntraQueue: IntraQueuePreemption{
 			Enabled:      s.flag(intra+"enabled", false),
 			MinThreshold: s.fraction(intra+"minimum-threshold", 0.5),
 			MaxLimit:     s.fraction(intra+"max-allowable-limit", 0.2),
-			PriorityFirst: l.Enum(preemptionPrefix+intra+"preemption-order-policy",
+			PriorityFirst: l.Enum(PreemptionPrefix+intra+"preemption-order-policy",
 				"userlimit_first", "userlimit_first", "priority_first") == "priority_first",
 		},
 	}
-	if within := &l.Preemption.IntraQueue.Enabled; within.Value && !l.Preemption.Enabled.Value {
-		within.Value = false
-		l.Report(within.Source.warnf("has no effect while preemption is off; set %s to true", keyMonitor))
+	p := &l.Preemption
+	for _, kind := range []*Setting[bool]{&p.IntraQueue.Enabled, &p.Balance.Enabled, &p.ByPriority.Enabled} {
+		if kind.Value && !p.Enabled.Value {
+			kind.Value = false
+			l.Report(kind.Source.warnf("has no effect while preemption is off; set %s to true", keyMonitor))
+		}
 	}
 }
 

@@ -72,7 +72,7 @@ const (
 	keyWorkflowTag      = "yarn.workflow-id.tag-prefix"
 	keyMonitor          = "yarn.resourcemanager.scheduler.monitor.enable"
 	keyMonitorPolicies  = "yarn.resourcemanager.scheduler.monitor.policies"
-	preemptionPrefix    = "yarn.resourcemanager.monitor.capacity.preemption."
+	PreemptionPrefix    = "yarn.resourcemanager.monitor.capacity.preemption."
 	resourceTypesPrefix = "yarn.resource-types."
 	schedulerPrefix     = "yarn.scheduler."
 )

@@ -35,7 +35,7 @@ func Reads(key string) bool {
 	if rest, ok := strings.CutPrefix(key, resourceTypesPrefix); ok {
 		return strings.HasSuffix(rest, "."+keyMinAllocation) || strings.HasSuffix(rest, "."+keyMaxAllocation)
 	}
-	return strings.HasPrefix(key, Prefix) || strings.HasPrefix(key, preemptionPrefix) || slices.Contains(siteKeys, key)
+	return strings.HasPrefix(key, Prefix) || strings.HasPrefix(key, PreemptionPrefix) || slices.Contains(siteKeys, key)
 }
 
 // Load validates a document, as ReadFile returns or a store keeps it, and

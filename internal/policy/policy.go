@@ -116,7 +116,24 @@ type Preemption struct {
 	// NaturalTermination is the fraction of a queue's excess that one round takes.
 	NaturalTermination float64
 
+	Balance    BalancePreemption
+	ByPriority PriorityPreemption
 	IntraQueue IntraQueuePreemption
+}
+
+// BalancePreemption evens out what queues hold beyond their guarantees.
+type BalancePreemption struct {
+	Enabled        Setting[bool]
+	WaitBeforeKill time.Duration
+}
+
+// PriorityPreemption lets a queue below its guarantee take from siblings of a lower priority.
+type PriorityPreemption struct {
+	Enabled Setting[bool]
+	// Delay is how long a reservation waits before it preempts.
+	Delay time.Duration
+	// MoveReservation lets it preempt on any node, and not only on the reserved one.
+	MoveReservation bool
 }
 
 // IntraQueuePreemption governs preemption between the applications of one leaf.

@@ -31,7 +31,6 @@ var (
 const (
 	noWalk         = "heddle schedules on demand, not by walking nodes; to choose nodes, see heddle.placement"
 	noReservations = "heddle has no reservation system"
-	onlyGuarantees = "heddle preempts across queues only for a queue below its guarantee"
 	askDriven      = "heddle preempts only what lets a waiting ask start"
 )
 
@@ -44,8 +43,6 @@ var ineffective = []struct{ start, why string }{
 	{"user-metrics.enable", "heddle always reports each user's use"},
 	{"queue.auto.refresh.", "heddle rereads the file on yarn rmadmin -refreshQueues"},
 	{"lazy-preemption-enabled", askDriven},
-	{"ordering-policy.priority-utilization.underutilized-preemption.", onlyGuarantees},
-	{"preemption-to-balance-queue-after-satisfied.", onlyGuarantees},
 	{"select_based_on_reserved_containers", askDriven},
 	{"additional_res_balance_based_on_reserved_containers", askDriven},
 	{"conservative-drf", askDriven},
@@ -127,7 +124,7 @@ type explainer struct {
 }
 
 func (e *explainer) explain(key string) string {
-	if rest, ok := strings.CutPrefix(key, preemptionPrefix); ok {
+	if rest, ok := strings.CutPrefix(key, PreemptionPrefix); ok {
 		if why, ok := whyIneffective(rest); ok {
 			return why
 		}

@@ -17,6 +17,8 @@ type pendingApps struct {
 	// least is at most the size of any of their masters.
 	least vector
 	due   bool
+	// overdue are those that held others back at the last review.
+	overdue []overdue
 }
 
 // activationReviews says when pending applications are tried. Those of a leaf
@@ -24,10 +26,9 @@ type pendingApps struct {
 // with what others hold and ask for, so all are tried once a heartbeat while
 // anything changes.
 type activationReviews struct {
-	due        []*queuePartition
-	dirty      bool
-	paused     bool
-	reviewedAt instant
+	due    []*queuePartition
+	paused bool
+	periodic
 }
 
 func (g *activationReviews) next(s *Scheduler) instant {
@@ -35,7 +36,7 @@ func (g *activationReviews) next(s *Scheduler) instant {
 	case len(g.due) > 0 || g.paused:
 		return s.now
 	case g.dirty && slices.ContainsFunc(s.partitions, func(p *partition) bool { return p.root.pendingCount > 0 }):
-		return g.reviewedAt + int64(s.opts.Heartbeat)
+		return g.periodic.next(s.opts.Heartbeat)
 	}
 	return never
 }
@@ -50,8 +51,7 @@ func (qp *queuePartition) reviewPending() {
 func (s *Scheduler) activateAll() {
 	g := &s.activations
 	g.paused = false
-	if g.dirty && s.now >= g.reviewedAt+int64(s.opts.Heartbeat) {
-		g.dirty, g.reviewedAt = false, s.now
+	if g.begin(s.now, s.opts.Heartbeat) {
 		for _, p := range s.partitions {
 			for i := 0; p.root.pendingCount > 0 && i < len(p.queues); i++ {
 				p.queues[i].reviewPending()
@@ -66,15 +66,16 @@ func (s *Scheduler) activateAll() {
 }
 
 // activate lets in the applications whose masters fit, in order. One that does
-// not fit is skipped, and later ones are still tried.
+// not fit is skipped, and later ones are still tried unless it is overdue.
 func (qp *queuePartition) activate() {
 	s, calc := qp.partition.s, &qp.partition.calc
 	if qp.partition.stale || !s.hasNodes() {
 		return // the next refresh reviews them
 	}
 	limit := qp.amLimit()
-	var admitted []*App
+	var admitted, skipped []*App
 	var refused *App // the last one, until something changes
+	qp.pending.overdue = nil
 	for _, a := range qp.pending.apps {
 		if !qp.amUsed.IsZero() && calc.Exceeds(&qp.amUsed, &qp.pending.least, &limit) != 0 {
 			break
@@ -83,11 +84,17 @@ func (qp *queuePartition) activate() {
 			continue
 		}
 		refused = a
-		if a.amLimitReached(&limit) == NotWaiting {
-			a.countPending(-1)
-			a.setActive(true)
-			admitted, refused = append(admitted, a), nil
+		if a.amLimitReached(&limit) != NotWaiting {
+			skipped = append(skipped, a)
+			continue
 		}
+		if a.waitsBehind(skipped, &limit) {
+			s.activations.dirty = true // time alone can end this wait
+			continue
+		}
+		a.countPending(-1)
+		a.setActive(true)
+		admitted, refused = append(admitted, a), nil
 	}
 	if len(admitted) > 0 {
 		qp.pending.apps = slices.DeleteFunc(qp.pending.apps, (*App).Active)
@@ -99,18 +106,23 @@ func (s *Scheduler) hasNodes() bool {
 	return slices.ContainsFunc(s.partitions, func(p *partition) bool { return p.usable > 0 })
 }
 
-// amLimitReached says which AM limit, if any, keeps the application out. The
-// first master of a queue always gets in, however small the limits.
+// amLimitReached says which AM limit, if any, keeps the application out.
 func (a *App) amLimitReached(queueLimit *vector) Reason {
 	up := a.user.in(a.masterPartition)
-	qp, calc := up.leaf, &a.masterPartition.calc
-	if qp.amUsed.IsZero() {
+	return a.amLimitBeside(&up.leaf.amUsed, &up.amUsed, queueLimit)
+}
+
+// amLimitBeside is amLimitReached beside masters that hold so much. The first
+// master of a queue always gets in, however small the limits.
+func (a *App) amLimitBeside(inQueue, ofUser, queueLimit *vector) Reason {
+	qp, calc := a.queue.in(a.masterPartition), &a.masterPartition.calc
+	if inQueue.IsZero() {
 		return NotWaiting
 	}
-	if calc.Exceeds(&qp.amUsed, &a.masterSize, queueLimit) != 0 {
+	if calc.Exceeds(inQueue, &a.masterSize, queueLimit) != 0 {
 		return AMLimit
 	}
-	if limit := qp.userAMLimit(queueLimit, a.user.weight, qp.contenders); calc.Exceeds(&up.amUsed, &a.masterSize, &limit) != 0 {
+	if limit := qp.userAMLimit(queueLimit, a.user.weight, qp.contenders); calc.Exceeds(ofUser, &a.masterSize, &limit) != 0 {
 		return UserAMLimit
 	}
 	return NotWaiting
@@ -199,6 +211,7 @@ func (a *App) enterPending() {
 	i, _ := slices.BinarySearchFunc(g.apps, a, compareActivation)
 	g.apps, g.least = slices.Insert(g.apps, i, a), g.least.Min(a.masterSize)
 	a.countPending(+1)
+	a.phaseAt = a.s.now
 	// A newcomer helps nobody else in, so the list is walked only if it fits.
 	if limit := qp.amLimit(); a.amLimitReached(&limit) == NotWaiting {
 		qp.reviewPending()
@@ -223,7 +236,7 @@ func (a *App) countPending(n int) {
 }
 
 func (a *App) setActive(active bool) {
-	a.active = active
+	a.active, a.phaseAt = active, a.s.now
 	n, up := sign(active), a.user.in(a.masterPartition)
 	delta := a.masterSize.Times(int64(n))
 	up.amUsed.Grow(&delta)
@@ -256,10 +269,7 @@ func (a *App) setRunnable(runnable bool) {
 	for q := a.queue; q != nil; q = q.parent {
 		q.runnable += n
 	}
-	s.runnable[a.User] += n
-	if s.runnable[a.User] == 0 {
-		delete(s.runnable, a.User)
-	}
+	tally(&s.runnable, a.User, n)
 }
 
 // parallelLimit returns the max-parallel-apps that has no room for the

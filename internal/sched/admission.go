@@ -31,7 +31,7 @@ func (s *Scheduler) AddApp(spec AppSpec) (*App, error) {
 
 func (s *Scheduler) newApp(spec AppSpec, leaf *queue, masterPartition *partition, masterSize vector) *App {
 	a := &App{AppSpec: spec, s: s, asks: map[askKey]*ask{}, masterPartition: masterPartition, masterSize: masterSize}
-	a.review.item = a
+	a.review.item, a.deadline.item = a, a
 	s.apps[a.ID] = a
 	a.joinQueue(leaf)
 	return a

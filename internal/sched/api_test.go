@@ -157,7 +157,7 @@ func TestCheckFindsBrokenTotals(t *testing.T) {
 		"usage":           func(c *Container) { c.appPart.leaf.parent.Allocated[resource.VCores]++ },
 		"user user0":      func(c *Container) { c.appPart.userPart.used[resource.Memory]++ },
 		"n0:1":            func(c *Container) { c.Node.free[resource.Memory]++ },
-		"a stale maximum": func(c *Container) { c.Node.byFree.amounts[resource.VCores].most++ },
+		"a stale maximum": func(c *Container) { c.Node.vertex.amounts[resource.VCores].most++ },
 	} {
 		b := smallBench(t)
 		b.must(b.s.SetAsks(b.working[0], []Ask{{Count: 1}}))

@@ -3,6 +3,7 @@ package sched
 import (
 	"math"
 	"slices"
+	"time"
 
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/policy"
@@ -26,6 +27,11 @@ type AppSpec struct {
 	// Recovered applications were admitted before a restart, and are not refused
 	// for counts, queue states or sizes.
 	Recovered bool
+	// Gang is how many containers besides the master each attempt gets together,
+	// before any other; 0 is none. An attempt that has waited for them for
+	// GangTimeout, unless that is 0, is reported in Decisions.TimedOut.
+	Gang        int
+	GangTimeout time.Duration
 }
 
 // App is an application in the scheduler. Callers may write only Owner.
@@ -53,11 +59,14 @@ type App struct {
 	// An application is runnable once it has passed max-parallel-apps. An
 	// attempt is running from its start, and active once past the AM limits.
 	runnable, running, active bool
-	attempt                   yarnid.Attempt
-	lastContainer             int64
-	masterPartition           *partition
-	masterSize                vector
-	toldMaximum               vector
+	// phaseAt is when it became pending, or active.
+	phaseAt         instant
+	attempt         yarnid.Attempt
+	lastContainer   int64
+	masterPartition *partition
+	masterSize      vector
+	master          *Container // while it runs
+	toldMaximum     vector
 
 	asks map[askKey]*ask
 	// sizes counts the asks by size, spent ones included.
@@ -69,6 +78,10 @@ type App struct {
 	buckets   []*appBucket
 	blacklist *blacklist
 	noticed   []*Container
+	// gang is set until the attempt's gang has started.
+	gang *gang
+	// deadline is its place in gangs.deadlines, if it has a lifetime.
+	deadline slot[App]
 
 	waiting
 }
@@ -121,6 +134,9 @@ func (s *Scheduler) ResumeAttempt(a *App, seq int32) {
 func (s *Scheduler) beginAttempt(a *App, seq int32) {
 	s.EndAttempt(a, true)
 	a.running, a.attempt, a.lastContainer = true, a.ID.Attempt(seq), 0
+	if a.newest == nil {
+		s.AwaitGang(a) // containers that were kept are the gang
+	}
 	a.touch()
 }
 
@@ -140,6 +156,7 @@ func (s *Scheduler) EndAttempt(a *App, keep bool) (released []*Container) {
 	for _, k := range a.allAsks() {
 		k.cancel()
 	}
+	s.SkipGang(a)
 	clear(a.asks)
 	clear(a.sizes)
 	a.withdraw()
@@ -159,6 +176,7 @@ func (s *Scheduler) RemoveApp(a *App) []*Container {
 	a.leaveQueue()
 	a.removed, a.asks = true, nil
 	delete(s.apps, a.ID)
+	s.gangs.deadlines.remove(&a.deadline)
 	s.record(a, NotWaiting)
 	if wasRunnable {
 		s.admitNonRunnable()

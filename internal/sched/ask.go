@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"slices"
 )
 
@@ -29,6 +30,8 @@ type ask struct {
 	master  bool
 	// grows is the container to which it would add size.
 	grows *Container
+	// gang is set on the ask that stands for a whole gang in the wait queue.
+	gang *gang
 
 	preferences
 	locality locality
@@ -98,14 +101,8 @@ func (k *ask) clearDemand() {
 }
 
 func (k *ask) countSize(n int) {
-	if a := k.app; !k.master && k.grows == nil {
-		if a.sizes == nil {
-			a.sizes = map[vector]int{}
-		}
-		a.sizes[k.size] += n
-		if a.sizes[k.size] == 0 {
-			delete(a.sizes, k.size)
-		}
+	if !k.master && k.grows == nil {
+		tally(&k.app.sizes, k.size, n)
 	}
 }
 
@@ -114,6 +111,9 @@ func (k *ask) setCount(count int) {
 		return
 	}
 	a := k.app
+	if k.inGang() {
+		a.gang.outdate()
+	}
 	for len(k.reservations) > count {
 		k.reservations[len(k.reservations)-1].drop()
 	}
@@ -140,6 +140,9 @@ func (k *ask) syncEntries() {
 
 // requeue follows any change in which nodes the ask would take.
 func (k *ask) requeue() {
+	if k.inGang() {
+		k.app.gang.markChanged()
+	}
 	k.retime()
 	for i := len(k.reservations) - 1; i >= 0; i-- {
 		if r := k.reservations[i]; !k.widestFilter().admits(r.node) {
@@ -169,11 +172,11 @@ func (k *ask) attach() {
 	if !a.active || k.partition == nil || k.count == 0 && len(old) == 0 {
 		return
 	}
-	k.entries = []*entry{newEntry(k, k.appPart.userPart.waitingFor(own))}
+	k.entries = []*entry{newEntry(k, k.appPart.userPart.waitingFor(own), k.partition.pools[own].shape(&k.size))}
 	if k.partition.name == "" && !k.master && k.grows == nil {
 		for _, p := range a.s.partitions {
 			if !p.exclusive {
-				k.entries = append(k.entries, newEntry(k, a.user.in(p).waitingFor(lent)))
+				k.entries = append(k.entries, newEntry(k, a.user.in(p).waitingFor(lent), p.pools[lent].shape(&k.size)))
 			}
 		}
 	}
@@ -184,6 +187,9 @@ func (k *ask) attach() {
 
 // detach takes the ask out of every wait queue. Its demand still counts as pending.
 func (k *ask) detach() {
+	if k.inGang() && k.count > 0 {
+		k.app.gang.outdate()
+	}
 	for len(k.reservations) > 0 {
 		k.reservations[len(k.reservations)-1].drop()
 	}
@@ -224,7 +230,8 @@ func (s *Scheduler) withAsksDetached(change func()) {
 		a.attachAsks()
 	}
 	for _, r := range held {
-		r.ask.reserve(r.node)
+		again := r.ask.reserve(r.node)
+		again.since, again.firstAt = r.since, r.firstAt
 	}
 	s.markDirty()
 }
@@ -263,3 +270,6 @@ func (k *ask) grant(n *Node, borrowed bool) {
 		k.requeue()
 	}
 }
+
+// compareAsks is the order in which the asks of a leaf are served.
+func compareAsks(a, b *ask) int { return cmp.Or(compareApps(a.app, b.app), a.rank.compare(&b.rank)) }

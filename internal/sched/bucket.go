@@ -56,20 +56,20 @@ func (sb *shapeBucket) head() *entry { return sb.users[0].item.apps[0].item.entr
 
 func (e *entry) shape() *shape { return e.appBucket.userBucket.shapeBucket.shape }
 
-func (wq *waitQueue) bucket(size *vector, picky bool) *shapeBucket {
+func (wq *waitQueue) bucket(sh *shape, constrained bool) *shapeBucket {
 	for _, sb := range wq.buckets {
-		if sb.constrained == picky && sb.shape.size == *size {
+		if sb.shape == sh && sb.constrained == constrained {
 			return sb
 		}
 	}
-	sb := &shapeBucket{shape: wq.pool.shape(size), waitQueue: wq, constrained: picky}
-	sb.shape.refs++
+	sb := &shapeBucket{shape: sh, waitQueue: wq, constrained: constrained}
+	sh.refs++
 	wq.buckets = append(wq.buckets, sb)
 	return sb
 }
 
-func (wu *waitingUser) bucket(size *vector, picky bool) *userBucket {
-	sb := wu.waitQueue.bucket(size, picky)
+func (wu *waitingUser) bucket(sh *shape, constrained bool) *userBucket {
+	sb := wu.waitQueue.bucket(sh, constrained)
 	if i := slices.IndexFunc(wu.buckets, func(ub *userBucket) bool { return ub.shapeBucket == sb }); i >= 0 {
 		return wu.buckets[i]
 	}
@@ -91,8 +91,8 @@ func (a *App) bucket(ub *userBucket) *appBucket {
 	return ab
 }
 
-func newEntry(k *ask, wu *waitingUser) *entry {
-	e := &entry{ask: k, user: wu, appBucket: k.app.bucket(wu.bucket(&k.size, k.constrained))}
+func newEntry(k *ask, wu *waitingUser, sh *shape) *entry {
+	e := &entry{ask: k, user: wu, appBucket: k.app.bucket(wu.bucket(sh, k.constrained))}
 	e.item = e
 	e.appBucket.refs++
 	return e
@@ -107,6 +107,7 @@ func (e *entry) sync() {
 	}
 	// What is reserved in its own partition may still be borrowed elsewhere.
 	unserved := k.count > len(k.reservations) || k.count > 0 && !e.user.waitQueue.pool.kind.reservable()
+	unserved = unserved && !k.inGang()
 	if !unserved {
 		e.unpark()
 	}
@@ -140,11 +141,11 @@ func (ab *appBucket) sync() {
 }
 
 func (ub *userBucket) sync() {
-	bids := ub.apps
+	apps := ub.apps
 	if ub.user.blocked {
-		bids = nil
+		apps = nil
 	}
-	if follow(&ub.shapeBucket.users, &ub.slot, bids) {
+	if follow(&ub.shapeBucket.users, &ub.slot, apps) {
 		ub.shapeBucket.recount()
 	}
 }

@@ -82,6 +82,9 @@ func (a *audit) countApp(app *App) {
 	for _, k := range app.allAsks() {
 		a.countAsk(k)
 	}
+	if g := app.gang; g != nil {
+		a.countGang(g)
+	}
 	for _, ap := range app.partitions {
 		a.equal(app.ID, "usage", ap.Usage, a.of([2]any{app, ap.leaf.partition}).Usage)
 	}
@@ -109,13 +112,12 @@ func (a *audit) countAsk(k *ask) {
 		return
 	}
 	a.equal(k.app.ID, "having no more reservations or claims than containers wanted", max(len(k.reservations), len(k.claims)) <= k.count, true)
-	a.equal(k.app.ID, "an ask being in line", len(k.entries) > 0, k.app.active)
+	a.equal(k.app.ID, "an ask being in a wait queue", len(k.entries) > 0, k.app.active)
 	a.each(k.app, k.partition, func(t *totals) {
 		t.Pending = t.Pending.Add(k.size.Times(int64(k.count)))
 		t.PendingContainers += k.count
 		t.Reserved = t.Reserved.Add(k.size.Times(int64(len(k.reservations))))
 		t.ReservedContainers += len(k.reservations)
-		t.expected = t.expected.Add(k.size.Times(int64(len(k.claims))))
 	})
 	for _, e := range k.entries {
 		o := e.user.waitQueue.pool
@@ -126,9 +128,34 @@ func (a *audit) countAsk(k *ask) {
 		t.Reserved.Grow(&k.size)
 		t.ReservedContainers++
 	}
+	a.countClaims(k)
+}
+
+func (a *audit) countClaims(k *ask) {
 	for _, cl := range k.claims {
-		a.of(cl.node).expected.Grow(&k.size)
+		for _, pl := range cl.starts {
+			a.of(pl.node).expected.Grow(&pl.ask.size)
+			a.each(k.app, pl.ask.partition, func(t *totals) { t.expected.Grow(&pl.ask.size) })
+		}
 	}
+}
+
+func (a *audit) countGang(g *gang) {
+	if g.ask != nil {
+		a.countClaims(g.ask)
+	}
+	held := 0
+	for _, h := range g.held {
+		count := func(t *totals) {
+			t.Reserved = t.Reserved.Add(h.ask.size.Times(int64(h.count)))
+			t.ReservedContainers += h.count
+		}
+		a.each(g.app, h.ask.partition, count)
+		count(a.of(h.node))
+		held += h.count
+		a.equal(g.app.ID, "being the one gang that holds room", h.node.partition.holder, g)
+	}
+	a.equal(g.app.ID, "the number of containers that its gang holds room for", held, g.app.Gang*one(held > 0))
 }
 
 func (a *audit) checkPartition(p *partition) {
@@ -139,14 +166,13 @@ func (a *audit) checkPartition(p *partition) {
 		a.equal(n.ID, "masters and claims", [2]vector{n.masters, n.outlook.claimed}, [2]vector{t.masters, t.expected})
 		a.equal(n.ID, "what an open trial has changed", n.outlook.tried, vector{})
 		a.equal(n.ID, "being in the index", n.isOpen(), !n.Unusable && n.reservation == nil)
-		a.equal(n.ID, "its free memory in the index", !n.isOpen() || n.byFree.amounts[0].free == n.free[0], true)
+		a.equal(n.ID, "its free memory in the index", !n.isOpen() || n.vertex.amounts[0].free == n.free[0], true)
 		if !n.Unusable {
 			total.Grow(&n.Total)
 		}
 	}
 	a.equal("partition "+p.name, "total", p.total, total)
 	a.checkVertex(&p.free, p.free.root)
-	a.checkVertex(&p.gpus, p.gpus.root)
 	for _, qp := range p.queues {
 		a.checkQueue(qp)
 	}
@@ -172,7 +198,7 @@ func (a *audit) checkQueue(qp *queuePartition) {
 	a.equal(name, "usage", qp.Usage, t.Usage)
 	a.equal(name, "used, masters, AM use and claims",
 		[4]vector{qp.used, qp.masters, qp.amUsed, qp.outlook.claimed}, [4]vector{t.Used(), t.masters, t.amUsed, t.expected})
-	a.equal(name, "applications at the gate", qp.pendingCount, t.pendingApps)
+	a.equal(name, "pending applications", qp.pendingCount, t.pendingApps)
 	var dominantSum vector
 	contenders := 0
 	for _, up := range qp.users {

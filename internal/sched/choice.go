@@ -4,12 +4,6 @@ import "heddle/internal/resource"
 
 // This file is the placement policy: which of the nodes that would do is taken.
 
-// newIndexes returns the orders in which nodes are offered to most asks, and to
-// those that want GPUs, which always pack.
-func (s *Scheduler) newIndexes() (free, gpus nodeIndex) {
-	return nodeIndex{dims: s.dims, lead: resource.Memory, sign: int64(sign(s.opts.Pack))}, nodeIndex{dims: s.dims, lead: s.gpu, sign: +1}
-}
-
 // place returns the node for the ask: one with room on its hosts, else on its
 // racks, else anywhere, as far as its locality goes.
 func (k *ask) place(sh *shape) *Node {
@@ -21,26 +15,51 @@ func (k *ask) place(sh *shape) *Node {
 	return sh.choose(k.filter())
 }
 
-// choose returns the best open node that has room for the shape and that f admits, or nil.
+// choose returns the best open node that has room for the shape and that f
+// admits, or nil. That is the one where it strands least, and then the first in the index.
 func (sh *shape) choose(f nodeFilter) (best *Node) {
 	if sh.noRoom {
 		return nil
 	}
-	if f.admitsAll() {
-		return sh.index.find(&sh.size, forward, nil) // the only candidate
+	p := sh.pool.partition
+	if f.admitsAll() && p.s.dims <= firstScarce {
+		return p.free.find(&sh.size, nil) // the only candidate
 	}
+	var least float64
 	sh.candidates(f, func(n *Node) {
-		if n != nil && (best == nil || sh.prefers(n, best)) {
-			best = n
+		if n == nil {
+			return
+		}
+		cost := p.scarce.strands(n, &sh.size)
+		if best == nil || cost < least || cost == least && p.free.before(n.vertex, best.vertex) {
+			best, least = n, cost
 		}
 	})
 	return best
 }
 
-// candidates visits a few of the nodes that would do, among them the best.
+// candidates visits a few of the nodes that would do. From each class with a
+// scarce type free they are the fullest, the fullest on which nothing would be
+// stranded, and the emptiest.
 func (sh *shape) candidates(f nodeFilter, visit func(*Node)) {
-	if !sh.visitNamed(f, visit) {
-		visit(sh.index.find(&sh.size, forward, f.admits))
+	q := query{need: &sh.size, high: lastClass}
+	if !f.admitsAll() {
+		if sh.visitNamed(f, visit) {
+			return
+		}
+		q.accept = f.admits
+	}
+	p := sh.pool.partition
+	for n := p.free.first(q); n != nil; n = p.free.first(q) {
+		visit(n)
+		class := n.vertex.class
+		if class < firstScarceClass {
+			return // nothing can be stranded there
+		}
+		ample := p.scarce.ample(n, &sh.size)
+		visit(p.free.first(query{&ample, class, class, forward, q.accept}))
+		visit(p.free.first(query{&sh.size, class, class, backward, q.accept}))
+		q.low = class + 1
 	}
 }
 
@@ -54,31 +73,20 @@ func (sh *shape) visitNamed(f nodeFilter, visit func(*Node)) bool {
 	})
 }
 
-// prefers reports whether n is a better node for the shape than other.
-func (sh *shape) prefers(n, other *Node) bool {
-	if sh.index == &sh.pool.gpus {
-		return sh.index.before(n.byGPUs, other.byGPUs)
-	}
-	return sh.index.before(n.byFree, other.byFree)
-}
-
-// nodeToReserve returns the emptiest node that is worth holding for the shape and that f admits, or nil.
-func (sh *shape) nodeToReserve(f nodeFilter) *Node {
+// nodeToReserve returns the emptiest node that is worth holding for the shape
+// and that f admits, or nil. A shape without scarce types tries plainNodes first.
+func (sh *shape) nodeToReserve(f nodeFilter) (n *Node) {
 	if sh.noneReservable {
 		return nil
 	}
-	direction := forward
-	if sh.index.sign > 0 {
-		direction = backward
+	ix, step := &sh.pool.free, &sh.pool.calc.Step
+	accept := func(n *Node) bool { return n.reservableFor(&sh.size) && f.admits(n) }
+	if sh.types == resource.BasicTypes {
+		n = ix.first(query{step, plainNodes, plainNodes, one(!ix.spread), accept})
 	}
-	n := sh.index.find(&sh.pool.calc.Step, direction, func(n *Node) bool { return n.reservableFor(&sh.size) && f.admits(n) })
+	if n == nil {
+		n = ix.first(query{step, usedUpNodes, lastClass, backward, accept})
+	}
 	sh.noneReservable = n == nil && f.admitsAll()
 	return n
-}
-
-func (p *partition) indexFor(size *vector) *nodeIndex {
-	if gpu := p.s.gpu; gpu != 0 && size[gpu] > 0 {
-		return &p.gpus
-	}
-	return &p.free
 }

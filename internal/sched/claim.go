@@ -6,25 +6,27 @@ import (
 )
 
 // claim is a notice: unless things change by its deadline, the victims are
-// killed and one container of the ask starts on the node in the same step. So
-// nothing is taken without a use, and nobody else gets what was taken.
+// killed and one container of the ask, or its whole gang, starts in the same
+// step. So nothing is taken without a use, and nobody else gets what was taken.
 type claim struct {
 	deadline slot[claim]
 	ask      *ask
-	node     *Node
+	cause    cause
 	victims  []*Container
-	// within is true if the victims are in the ask's own leaf.
-	within bool
+	starts   []placement
 }
 
 // makeClaim makes a claim, and gives its victims notice.
-func (s *Scheduler) makeClaim(k *ask, n *Node, victims []*Container, within bool) {
-	cl := &claim{ask: k, node: n, victims: victims, within: within}
+func (s *Scheduler) makeClaim(k *ask, c cause, t trial) {
+	cl, wait := &claim{ask: k, cause: c, victims: t.ends, starts: t.starts}, s.policy.Preemption.WaitBeforeKill
+	if c == forBalance {
+		wait = s.policy.Preemption.Balance.WaitBeforeKill
+	}
 	cl.deadline.item = cl
-	s.preemptor.claims.set(&cl.deadline, s.now+int64(s.policy.Preemption.WaitBeforeKill), s.nextSerial())
+	s.preemptor.claims.set(&cl.deadline, s.now+int64(wait), s.nextSerial())
 	k.claims = append(k.claims, cl)
-	k.appPart.expect(claimed, n, &k.size, +1)
-	for _, c := range victims {
+	cl.expectStarts(+1)
+	for _, c := range cl.victims {
 		c.claim = cl
 		c.appPart.expect(claimed, c.Node, &c.Size, -1)
 		c.App.noticed = append(c.App.noticed, c)
@@ -40,7 +42,13 @@ func (cl *claim) withdraw() {
 	k.app.s.preemptor.claims.remove(&cl.deadline)
 	k.app.s.preemptor.dirty = true
 	k.claims = without(k.claims, cl)
-	k.appPart.expect(claimed, cl.node, &k.size, -1)
+	cl.expectStarts(-1)
+}
+
+func (cl *claim) expectStarts(sign int) {
+	for _, pl := range cl.starts {
+		pl.ask.appPart.expect(claimed, pl.node, &pl.ask.size, sign)
+	}
 }
 
 func (c *Container) unclaim() {
@@ -71,47 +79,75 @@ func (pr *preemptor) withdrawOn(n *Node) {
 		c.leaveClaim()
 	}
 	for _, deadline := range slices.Clone(pr.claims.heap) {
-		if deadline.item.node == n {
+		if slices.ContainsFunc(deadline.item.starts, func(pl placement) bool { return pl.node == n }) {
 			deadline.item.withdraw()
 		}
 	}
 }
 
-// enforce ends a claim whose time has come. It kills only those of the victims
-// that the ask still needs, and none if it could not then start.
+// enforce ends a claim whose time has come.
 func (cl *claim) enforce() (work int) {
 	victims := slices.Clone(cl.victims)
 	cl.withdraw()
-	vs := newVictimSearch(cl.ask, cl.within)
-	vs.final, vs.masters = true, true
-	if !vs.entitled() || !vs.suits(cl.node) {
-		return 1
-	}
-	if vs.makeRoom(cl.node, victims) {
-		d := &cl.ask.app.s.decisions
-		for _, c := range vs.ends {
-			d.Preempted = append(d.Preempted, cl.record(c))
-		}
-		vs.start(cl.ask, cl.node)
-		vs.commit()
-	}
+	cl.carryOut(victims)
 	return 1 + len(victims)
 }
 
-func (cl *claim) record(victim *Container) Preemption {
+// carryOut kills only those of the victims that the ask still needs, and none if it could not then start.
+func (cl *claim) carryOut(victims []*Container) {
 	k := cl.ask
+	s, vs := k.app.s, newVictimSearch(k, cl.cause, nil)
+	if cl.cause == withinLeaf {
+		vs.users = vs.leaf.surveyShares()
+	}
+	vs.final, vs.widened, vs.noticed = true, true, map[*Container]bool{}
+	for _, c := range victims {
+		vs.noticed[c] = true
+	}
+	if g := k.gang; g != nil {
+		if ok, _ := vs.makeRoomForGang(g, nil); !ok {
+			vs.undo()
+			return
+		}
+		s.SkipGang(k.app)
+	} else if n := cl.starts[0].node; vs.entitled(&k.size) && vs.suits(n) && vs.makeRoom(n, victims) {
+		vs.start(k, n)
+	}
+	for _, c := range vs.ends {
+		s.decisions.Preempted = append(s.decisions.Preempted, cl.record(c))
+		if cl.cause == forGuarantee && c.Node.partition == vs.leaf.partition {
+			c.Node.wonBy = vs.leaf
+		}
+	}
+	vs.commit()
+}
+
+func (cl *claim) record(victim *Container) Preemption {
+	k, other := cl.ask, victim.App
 	a := k.app
-	cause := fmt.Sprintf("%s is below its guarantee, and %s above its own", a.Queue, victim.App.Queue)
+	var why string
 	switch {
-	case cl.within && a.Priority > victim.App.Priority:
-		cause = fmt.Sprintf("it has a higher priority in %s", a.Queue)
-	case cl.within:
-		cause = fmt.Sprintf("user %s is above their share of %s, and user %s below", victim.App.User, a.Queue, a.User)
+	case cl.cause == forDeadlock:
+		why = "both wait for gangs, and neither fits beside the other's ApplicationMaster"
+	case cl.cause == withinLeaf && a.Priority > other.Priority:
+		why = fmt.Sprintf("it has a higher priority in %s", a.Queue)
+	case cl.cause == withinLeaf:
+		why = fmt.Sprintf("user %s is above their share of %s, and user %s below", other.User, a.Queue, a.User)
 	case victim.borrowed:
-		cause = fmt.Sprintf("partition %s was only lent", k.partition.name)
+		why = fmt.Sprintf("partition %s was only lent", victim.Node.Partition)
+	case cl.cause == forPriority:
+		why = fmt.Sprintf("%s is below its guarantee, and has a higher priority than %s", a.Queue, other.Queue)
+	case cl.cause == forBalance:
+		why = fmt.Sprintf("%s is further beyond its guarantee than %s", other.Queue, a.Queue)
+	default:
+		why = fmt.Sprintf("%s is below its guarantee, and %s above its own", a.Queue, other.Queue)
+	}
+	what := "a container"
+	if k.gang != nil {
+		what = "its gang"
 	}
 	return Preemption{
 		Victim: victim, For: a, Size: k.size,
-		Message: fmt.Sprintf("Container preempted so that %s can start a container of %s: %s.", a.ID, a.s.types().Format(k.size), cause),
+		Message: fmt.Sprintf("Container preempted so that %s can start %s of %s: %s.", a.ID, what, a.s.types().Format(k.size), why),
 	}
 }

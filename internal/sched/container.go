@@ -25,11 +25,13 @@ type Container struct {
 	Priority int32
 	Master   bool
 	// First is set on the first container that its ask got.
-	First bool
+	First  bool
+	ending bool // while the open trial ends it
 	// strict, askedIn and askedAt are those of its ask. askedIn is nil if it was adopted.
 	strict    bool
 	askedIn   *partition
 	askedAt   instant
+	startedAt instant
 	RequestID int64
 	Owner     any
 }
@@ -40,9 +42,12 @@ func (c *Container) AskedAt() (time.Time, bool) { return c.App.s.timeOf(c.askedA
 // start enters a new container everywhere.
 func (c *Container) start() {
 	a, n := c.App, c.Node
-	c.older, a.newest = a.newest, c
+	c.older, a.newest, c.startedAt = a.newest, c, a.s.now
 	if c.older != nil {
 		c.older.newer = c
+	}
+	if c.Master {
+		a.master = c
 	}
 	c.at, n.containers = int32(len(n.containers)), append(n.containers, c)
 	c.appPart = a.in(n.partition)
@@ -66,33 +71,43 @@ func (s *Scheduler) Release(c *Container) {
 	} else {
 		a.newest = c.older
 	}
+	if a.master == c {
+		a.master = nil
+	}
 	last := n.containers[len(n.containers)-1]
 	n.containers[c.at], last.at = last, c.at
 	n.containers = emptiedFrom(n.containers, len(n.containers)-1)
 	c.charge(-1)
 	c.occupy(-1)
-	c.appPart, c.older, c.newer = nil, nil, nil
+	c.appPart, c.older, c.newer, n.freedAt = nil, nil, nil, s.now
 	n.offer()
 }
 
 // charge counts the container in or out of its application, user and queues.
 func (c *Container) charge(sign int) {
+	ap := c.appPart
 	if c.Master {
-		for qp := c.appPart.leaf; qp != nil; qp = qp.parent {
-			c.App.s.change(&c.Size, sign).addTo(&qp.masters)
-		}
+		ap.countMasters(&c.Size, sign)
 	}
-	c.appPart.allocate(&c.Size, sign)
+	if c.borrowed {
+		ap.leaf.borrowed += sign
+	}
+	ap.leaf.partition.scarce.count(&c.Size, sign)
+	ap.allocate(&c.Size, sign)
 }
 
 // occupy counts the container in or out of its node.
 func (c *Container) occupy(sign int) {
 	n, s := c.Node, c.App.s
 	n.close()
-	s.change(&c.Size, -sign).addTo(&n.free)
+	s.change(&c.Size, -sign).addTo(n.unallocated())
+	if n.hold != nil {
+		n.applyHold()
+	}
 	if c.Master {
 		s.change(&c.Size, sign).addTo(&n.masters)
 	}
+	n.emptying = sign < 0
 	n.open()
 	n.touch()
 }
@@ -107,6 +122,9 @@ func (s *Scheduler) Adopt(c Container) *Container {
 		borrowed: !p.exclusive && !c.App.queue.CanAccess(p.name),
 	}
 	adopted.start()
+	if !c.Master {
+		s.SkipGang(c.App) // it started before the restart
+	}
 	if a := c.App; c.ID.Attempt == a.attempt && c.ID.Epoch() == s.opts.Epoch {
 		a.lastContainer = max(a.lastContainer, c.ID.Seq())
 	}

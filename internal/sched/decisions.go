@@ -17,6 +17,8 @@ type Decisions struct {
 	Granted   []*Container
 	// Grown containers have reached the size that Resize asked for.
 	Grown []*Container
+	// TimedOut are applications whose gangs have waited too long; the caller must fail them.
+	TimedOut []GangTimeout
 	// Expired are the paths of auto-created queues that were removed.
 	Expired []string
 }
@@ -24,6 +26,7 @@ type Decisions struct {
 func (d *Decisions) reset() {
 	d.Activated, d.Noticed, d.Preempted = emptied(d.Activated), emptied(d.Noticed), emptied(d.Preempted)
 	d.Granted, d.Grown, d.Expired = emptied(d.Granted), emptied(d.Grown), emptied(d.Expired)
+	d.TimedOut = emptied(d.TimedOut)
 }
 
 // Preemption is a container taken so that an ask can start.

@@ -33,7 +33,9 @@ func (s *Scheduler) Explain(a *App) (waits []Wait) {
 			continue
 		}
 		reason, at := k.diagnose()
-		i := slices.IndexFunc(waits, func(w Wait) bool { return w.Reason == reason && w.Size == k.size && w.Partition == k.partition.name })
+		i := slices.IndexFunc(waits, func(w Wait) bool {
+			return w.Reason == reason && (reason == Gang || w.Size == k.size && w.Partition == k.partition.name)
+		})
 		if i >= 0 {
 			waits[i].Containers += k.count
 		} else if len(waits) < maxWaits {
@@ -72,7 +74,7 @@ var sentences = [NumReasons]func(*explanation) string{
 	TooLarge: (*explanation).tooLarge, AMLimit: (*explanation).amLimit, UserAMLimit: (*explanation).userAMLimit,
 	Reserved: (*explanation).reserved, NoRoom: (*explanation).noRoom, QueueMaximum: (*explanation).queueMaximum,
 	UserLimit: (*explanation).userLimit, Locality: (*explanation).locality, Blacklist: (*explanation).blacklist,
-	Behind: (*explanation).behind, Turn: (*explanation).turn,
+	Behind: (*explanation).behind, Gang: (*explanation).gang, Turn: (*explanation).turn,
 }
 
 func (x *explanation) finish() Wait {
@@ -186,7 +188,7 @@ func (x *explanation) noRoom() string {
 		x.listHolders(holderScope{node: n, r: r})
 		return fmt.Sprintf("node %s has no room for %s, or is held for others.%s It grows when containers end there.", n.ID, x.subject(), x.mostHeld(r))
 	}
-	most := x.p.indexFor(&x.Size).most()
+	most := x.p.free.most()
 	x.Used, x.Limit = x.p.root.Allocated, x.p.total
 	short := x.calc.Short(&x.Size, &most)
 	r := short.FirstOrMemory()
@@ -201,29 +203,11 @@ func (x *explanation) noRoom() string {
 	if n := len(x.p.reservations); n > 0 {
 		detail += ", leaving out " + plural(n, "reserved node")
 	}
+	if g := x.p.holder; g != nil {
+		detail += fmt.Sprintf(", leaving out what is kept for the gang of %s", g.app.ID)
+	}
 	return fmt.Sprintf("no node of %s has room for %s: %s.%s It starts when containers end or nodes are added.%s",
 		x.p, x.subject(), detail, x.mostHeld(r), x.preemption())
-}
-
-// preemption says, for an ask that its leaf's guarantee covers, whether room will be made.
-func (x *explanation) preemption() string {
-	k, s := x.ask, x.app.s
-	if len(k.claims) > 0 {
-		wait := time.Duration(max(k.claims[0].deadline.rank[0]-s.now, 0))
-		return fmt.Sprintf(" Containers will be preempted for it in %s.", wait.Round(time.Second))
-	}
-	leaf, enabled := k.appPart.leaf, s.policy.Preemption.Enabled
-	beyond := func(qp *queuePartition) bool {
-		promise := qp.protected()
-		return qp.queue.Leaf && qp != leaf && !x.calc.Fits(&qp.Allocated, &promise)
-	}
-	if enabled.Value || !newVictimSearch(k, false).entitled() || !slices.ContainsFunc(x.p.queues, beyond) {
-		return ""
-	}
-	if x.Source.Key == "" {
-		x.Source, x.Value = enabled.Source, "false"
-	}
-	return fmt.Sprintf(" %s is below its guarantee; to take that back from other queues, set %s to true.", leaf.queue.Path, enabled.Source.ShortKey())
 }
 
 func (x *explanation) locality() string {

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"fmt"
+	"time"
 
 	"heddle/internal/policy"
 	"heddle/internal/resource"
@@ -89,7 +90,21 @@ func (x *explanation) raiseMaximum(r int) string {
 }
 
 func (x *explanation) behind() string {
+	if x.ask == nil {
+		first, percent := x.app.overdueAhead(), x.queuePart.limits.MaxAMPercent
+		x.Used, x.Limit = x.queuePart.amUsed, x.calc.Shown(x.queuePart.amLimit())
+		return fmt.Sprintf("the room under the AM limit of %s is kept for %s, whose ApplicationMaster (%s) has waited for %s. %s",
+			x.where(), first.ID, x.app.s.types().Format(first.masterSize), time.Duration(x.app.s.now-first.phaseAt).Round(time.Second), x.raise(percent.Source, percent.Value))
+	}
 	qp := x.queuePart
+	if g := x.ask.gangAhead(); g != nil {
+		used, most := x.ask.appPart.userPart.used, x.ask.entries[0].user.cap()
+		after := used.Add(g.ask.size)
+		r := x.overIn(&after, &most)
+		x.Used, x.Limit = used, x.calc.Shown(most)
+		return fmt.Sprintf("user %s holds %s against a limit of at most %s in %s, and the rest is kept for their gang in %s, which comes first and needs %s. %s",
+			x.app.User, x.amount(used, r), x.amount(most, r), x.where(), g.app.ID, x.amount(g.ask.size, r), x.raiseUserCap(r))
+	}
 	first := qp.waitQueues[own].keptFor
 	r := qp.exceeds(&first.size).First()
 	x.Used, x.Limit = qp.used, qp.maximum
@@ -101,6 +116,9 @@ func (x *explanation) behind() string {
 func (x *explanation) userLimit() string {
 	qp, up := x.queuePart, x.ask.appPart.userPart
 	limit := up.waitingFor(own).limit()
+	if wu := up.waitingFor(own); wu.hasLeastShare() {
+		limit = wu.cap()
+	}
 	r := x.overIn(&up.used, &limit)
 	x.Used, x.Limit = up.used, x.calc.Shown(limit)
 	x.listHolders(holderScope{queuePart: qp, user: up.user, r: r})
@@ -131,11 +149,17 @@ func (x *explanation) raiseUserLimit(r int) string {
 	case up.user.weight < unitWeight:
 		weight := qp.queue.UserWeights[up.user.name]
 		return x.raise(weight.Source, weight.Value)
-	case x.calc.Compare(x.calc.Max(&terms.even, &terms.least), &wq.userCap) < 0:
+	case x.calc.Compare(x.calc.Max(&terms.even, &terms.least), &wq.userCap) < 0 && !up.waitingFor(own).hasLeastShare():
 		percent := limits.MinUserLimitPercent
 		return "Other users are asking too, and the limit grows as they catch up or finish. " +
 			x.raise(x.userKey(percent.Source, "minimum-user-limit-percent"), percent.Value)
-	case limits.UserLimitFactor.Value == policy.NoUserLimitFactor || !qp.hasGuarantee():
+	}
+	return x.raiseUserCap(r)
+}
+
+func (x *explanation) raiseUserCap(r int) string {
+	limits := x.queuePart.limits
+	if limits.UserLimitFactor.Value == policy.NoUserLimitFactor || !x.queuePart.hasGuarantee() {
 		return x.raiseMaximum(r)
 	}
 	return x.raise(x.userKey(limits.UserLimitFactor.Source, "user-limit-factor"), limits.UserLimitFactor.Value)

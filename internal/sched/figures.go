@@ -15,6 +15,8 @@ type PartitionInfo struct {
 	// Nodes and Total leave unusable nodes out.
 	Nodes int
 	Total resource.Vector
+	// Stranded are the free GPUs, and other scarce types, whose nodes have no memory or vcores left for them.
+	Stranded resource.Vector
 	Usage
 }
 
@@ -74,7 +76,7 @@ type AppShare struct {
 func (s *Scheduler) Partitions() []PartitionInfo {
 	infos := make([]PartitionInfo, len(s.partitions))
 	for i, p := range s.partitions {
-		infos[i] = PartitionInfo{Name: p.name, Exclusive: p.exclusive, Nodes: p.usable, Total: p.total, Usage: p.root.Usage}
+		infos[i] = PartitionInfo{Name: p.name, Exclusive: p.exclusive, Nodes: p.usable, Total: p.total, Stranded: p.scarce.strandedNow(), Usage: p.root.Usage}
 	}
 	return infos
 }

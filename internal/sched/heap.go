@@ -97,32 +97,3 @@ func (h heap[T]) settle(s *slot[T]) {
 }
 
 func (h heap[T]) set(at int, s *slot[T]) { h[at-1], s.at = s, at }
-
-// instant is a time, in nanoseconds since the scheduler was made.
-type instant = int64
-
-// never is later than any instant, and stays so when a duration is added.
-const never instant = 1 << 62
-
-// timers is a heap of deadlines.
-type timers[T any] struct{ heap[T] }
-
-// set makes s due at t. The serial breaks ties.
-func (ts *timers[T]) set(s *slot[T], t instant, serial int64) { ts.put(s, &rank{t, serial}) }
-
-func (ts *timers[T]) next() instant {
-	if len(ts.heap) == 0 {
-		return never
-	}
-	return ts.heap[0].rank[0]
-}
-
-// due removes and returns an item whose time has come, or nil.
-func (ts *timers[T]) due(now instant) *T {
-	if ts.next() > now {
-		return nil
-	}
-	s := ts.heap[0]
-	ts.remove(s)
-	return s.item
-}

@@ -60,7 +60,11 @@ func (scope holderScope) all() (holders []Holder) {
 	default:
 		for _, qp := range scope.queuePart.partition.queues {
 			if qp.queue.Leaf && qp.below(scope.queuePart) {
-				holders = append(holders, Holder{qp.queue.Path, qp.used})
+				amount := qp.used
+				if scope.queuePart.parent == nil {
+					amount = qp.Allocated // what is reserved takes no room
+				}
+				holders = append(holders, Holder{qp.queue.Path, amount})
 			}
 		}
 	}

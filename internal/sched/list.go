@@ -27,3 +27,14 @@ func appendPruned[T any](list []T, item T, gone func(T) bool) []T {
 	}
 	return append(list, item)
 }
+
+// tally adds n to the count of key, and forgets a count of 0.
+func tally[K comparable](counts *map[K]int, key K, n int) {
+	if *counts == nil {
+		*counts = map[K]int{}
+	}
+	(*counts)[key] += n
+	if (*counts)[key] == 0 {
+		delete(*counts, key)
+	}
+}

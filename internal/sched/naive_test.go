@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"heddle/internal/policy"
 	"heddle/internal/resource"
@@ -17,20 +18,22 @@ import (
 // rationals. Of the real scheduler it reads only facts (nodes, containers,
 // reservations, asks and the policy), and calls none of its orders or limits.
 type naive struct {
-	policy     *policy.Policy
-	pack       bool
-	name       string
-	lends      bool
-	counted    []int // the resource types
-	total      vector
-	nodes      []*Node
-	apps       []*App
-	capacities []policy.Share
-	reserved   []*reservation
+	policy      *policy.Policy
+	pack        bool
+	name        string
+	lends       bool
+	counted     []int // the resource types
+	total       vector
+	nodes       []*Node
+	apps        []*App
+	capacities  []policy.Share
+	reserved    []*reservation
+	heldForGang []heldPlace
+	now         instant
 }
 
 func newNaive(s *Scheduler, p *partition) *naive {
-	nv := &naive{policy: s.policy, pack: s.opts.Pack, name: p.name, lends: !p.exclusive, reserved: p.reservations}
+	nv := &naive{policy: s.policy, pack: s.opts.Pack, name: p.name, lends: !p.exclusive, reserved: p.reservations, now: s.now}
 	for r := range s.policy.Types {
 		if r == resource.Memory || s.policy.Dominant.Value {
 			nv.counted = append(nv.counted, r)
@@ -43,6 +46,9 @@ func newNaive(s *Scheduler, p *partition) *naive {
 	}
 	for _, a := range s.apps {
 		nv.apps = append(nv.apps, a)
+		if a.gang != nil {
+			nv.heldForGang = append(nv.heldForGang, slices.DeleteFunc(slices.Clone(a.gang.held), func(h heldPlace) bool { return h.node.Partition != p.name })...)
+		}
 	}
 	nv.capacities = s.policy.Shares(p.name, nv.total, s.busySince)
 	return nv
@@ -56,9 +62,9 @@ func naivePlacement(s *Scheduler) placement {
 	}
 	for _, nv := range all {
 		if pl := nv.fill(); pl.node != nil {
-			return pl
+			return nv.overtaking(pl)
 		}
-		if pl := nv.walk(nv.policy.Root, false, map[*policy.Queue][]int{}); pl.node != nil {
+		if pl := nv.walk(nv.policy.Root, false, map[*policy.Queue][]int{}); pl.ask != nil {
 			return pl
 		}
 	}
@@ -92,6 +98,9 @@ func (nv *naive) held(keep func(*App) bool) (used, masters vector) {
 		if keep(r.ask.app) {
 			used = used.Add(r.ask.size)
 		}
+	}
+	for _, h := range nv.heldForGang {
+		used = used.Add(h.ask.size.Times(int64(pick(keep(h.ask.app), h.count, 0))))
 	}
 	return used, masters
 }
@@ -216,6 +225,10 @@ func (nv *naive) asksIn(q *policy.Queue, borrowing bool) (asks []*ask) {
 			}
 		}
 	}
+	return inOrder(q, asks)
+}
+
+func inOrder(q *policy.Queue, asks []*ask) []*ask {
 	slices.SortFunc(asks, func(a, b *ask) int {
 		return cmp.Or(cmp.Compare(standing(q, a.app), standing(q, b.app)), a.app.ID.Compare(b.app.ID),
 			cmp.Compare(pick(a.master, 0, 1), pick(b.master, 0, 1)), cmp.Compare(a.key.priority, b.key.priority),
@@ -235,6 +248,9 @@ func standing(q *policy.Queue, a *App) float64 {
 	for _, open := range a.open {
 		used += float64(open.item.size[resource.Memory]) * float64(len(open.item.reservations))
 		pending += float64(open.item.size[resource.Memory]) * float64(open.item.count)
+	}
+	for i := 0; a.gang != nil && i < len(a.gang.held); i++ {
+		used += float64(a.gang.held[i].ask.size[resource.Memory]) * float64(a.gang.held[i].count)
 	}
 	if q.SizeBasedWeight && used > 0 {
 		return math.Floor(1024 * used / math.Log2(1+used+pending))
@@ -267,18 +283,34 @@ func (nv *naive) userLimit(q *policy.Queue, user string, borrowing bool) vector 
 		share = nv.times(activeUsed.Add(step), weights.Inv(weights), roundUp)
 	}
 	least := nv.times(current, product(decimal(limits.MinUserLimitPercent.Value), big.NewRat(1, 100)), roundUp)
+	return nv.weighted(q, user, nv.lesser(nv.greater(share, least), nv.userCap(q, borrowing)))
+}
+
+func (nv *naive) userCap(q *policy.Queue, borrowing bool) vector {
+	limits := q.In(nv.name)
 	most := nv.times(nv.basis(q), decimal(limits.UserLimitFactor.Value), roundDown)
 	if borrowing {
 		most = nv.total
 	} else if limits.UserLimitFactor.Value == -1 || !nv.guaranteed(q) {
 		most = nv.stepped(nv.capacities[q.Index].Maximum, roundDown)
 	}
-	base := nv.stepped(nv.lesser(nv.greater(share, least), most), roundUp)
-	return nv.stepped(nv.times(base, decimal(q.UserWeight(user)), roundDown), roundDown)
+	return most
+}
+
+func (nv *naive) weighted(q *policy.Queue, user string, base vector) vector {
+	return nv.stepped(nv.times(nv.stepped(base, roundUp), decimal(q.UserWeight(user)), roundDown), roundDown)
 }
 
 func (nv *naive) overUserLimit(q *policy.Queue, user string, borrowing bool) bool {
-	return nv.order(nv.usedBy(q, user), nv.userLimit(q, user, borrowing)) > 0
+	used := nv.usedBy(q, user)
+	if nv.order(used, nv.userLimit(q, user, borrowing)) <= 0 {
+		return false
+	}
+	share := func(name string) *big.Rat {
+		return new(big.Rat).Quo(nv.dominant(nv.usedBy(q, name)), decimal(q.UserWeight(name)))
+	}
+	holdsLess := func(k *ask) bool { return share(k.app.User).Cmp(share(user)) < 0 }
+	return !nv.policy.Dominant.Value || slices.ContainsFunc(nv.asksIn(q, borrowing), holdsLess) || nv.order(used, nv.weighted(q, user, nv.userCap(q, borrowing))) > 0
 }
 
 func (nv *naive) compareQueues(a, b *policy.Queue) int {
@@ -305,29 +337,48 @@ func (nv *naive) compareQueues(a, b *policy.Queue) int {
 // types that an earlier ask keeps for itself.
 func (nv *naive) walk(q *policy.Queue, borrowing bool, kept map[*policy.Queue][]int) placement {
 	for _, child := range slices.SortedFunc(slices.Values(q.Children), nv.compareQueues) {
-		if pl := nv.walk(child, borrowing, kept); pl.node != nil {
+		if pl := nv.walk(child, borrowing, kept); pl.ask != nil {
 			return pl
 		}
 	}
-	for _, k := range nv.asksIn(q, borrowing) {
-		if !borrowing && k.count == len(k.reservations) || !nv.couldHold(k.size) ||
-			nv.overUserLimit(q, k.app.User, borrowing) || !borrowing && !nv.passes(q, k, kept) {
+	behindGang := map[string]bool{}
+	for _, k := range nv.waitingIn(q, borrowing) {
+		if behindGang[k.app.User] || nv.overUserLimit(q, k.app.User, borrowing) || isKept(kept[q], k) {
 			continue
 		}
-		pl := placement{ask: k, node: nv.place(k), kind: pick(borrowing, borrow, grant)}
-		if pl.node == nil && !borrowing {
-			pl.node, pl.kind = nv.nodeToReserve(k), reserve
+		var pl placement
+		if k.gang != nil {
+			pl, behindGang[k.app.User] = nv.tryGang(q, k, kept)
+		} else {
+			pl = nv.try(q, k, borrowing, kept)
 		}
-		for above := q.Parent; pl.node != nil && !borrowing && above.Parent != nil; above = above.Parent {
-			if !nv.passes(above, k, kept) {
-				pl.node = nil
-			}
+		for above := q.Parent; pl.ask != nil && !borrowing && above.Parent != nil; above = above.Parent {
+			pl = pick(nv.passes(above, k, kept), pl, placement{})
 		}
-		if pl.node != nil {
+		if pl.ask != nil {
 			return pl
 		}
 	}
 	return placement{}
+}
+
+func (nv *naive) try(q *policy.Queue, k *ask, borrowing bool, kept map[*policy.Queue][]int) placement {
+	if !borrowing && k.count == len(k.reservations) || !nv.couldHold(k.size) || !borrowing && !nv.passes(q, k, kept) {
+		return placement{}
+	}
+	pl := placement{ask: k, node: nv.place(k), kind: pick(borrowing, borrow, grant)}
+	if pl.node == nil && !borrowing {
+		pl.node, pl.kind = nv.nodeToReserve(k), reserve
+	}
+	return pick(pl.node != nil, pl, placement{})
+}
+
+func isKept(types []int, k *ask) bool {
+	return slices.ContainsFunc(types, func(r int) bool { return r <= resource.VCores || k.size[r] > 0 })
+}
+
+func (nv *naive) overAnyMaximum(q *policy.Queue, size vector) bool {
+	return q.Parent != nil && (nv.over(nv.usedIn(q), size, nv.capacities[q.Index].Maximum) != nil || nv.overAnyMaximum(q.Parent, size))
 }
 
 func (nv *naive) couldHold(size vector) bool {
@@ -335,116 +386,19 @@ func (nv *naive) couldHold(size vector) bool {
 }
 
 func (nv *naive) passes(q *policy.Queue, k *ask, kept map[*policy.Queue][]int) bool {
-	if slices.ContainsFunc(kept[q], func(r int) bool { return r <= resource.VCores || k.size[r] > 0 }) {
+	if isKept(kept[q], k) {
 		return false
 	}
 	used, masters := nv.held(func(a *App) bool { return under(a.Queue, q) })
-	maximum := nv.capacities[q.Index].Maximum
+	maximum := pick(k.gang != nil, nv.maximumForGangs(q), nv.capacities[q.Index].Maximum)
 	short := nv.over(used, k.size, maximum)
-	if k.locality == offSwitch && k.app.blacklist == nil && k.grows == nil && nv.over(masters, k.size, maximum) == nil {
+	if nv.over(masters, k.size, maximum) != nil {
+		return k.gang != nil && k.gang.mayHold()
+	}
+	if k.gang != nil || takesAnyNode(k) {
 		kept[q] = append(kept[q], short...)
 	}
 	return short == nil
-}
-
-func freeOn(n *Node) (free, masters vector) {
-	free = n.Total
-	for _, c := range n.containers {
-		if free = free.Sub(c.Size); c.Master {
-			masters = masters.Add(c.Size)
-		}
-	}
-	return free, masters
-}
-
-// openNodes lists the nodes that are not reserved in the order of choice, and
-// says whether that starts with the fullest.
-func (nv *naive) openNodes(size vector) (nodes []*Node, fullestFirst bool) {
-	gpu, known := nv.policy.Types.Index(resource.GPUName)
-	wantsGPU := known && size[gpu] > 0
-	fullestFirst = wantsGPU || nv.pack
-	key := func(n *Node) []int64 {
-		free, _ := freeOn(n)
-		direction := pick[int64](fullestFirst, 1, -1)
-		return []int64{
-			pick(wantsGPU, free[max(gpu, 0)], 0), direction * free[resource.Memory],
-			pick(nv.policy.Dominant.Value, direction*free[resource.VCores], 0), n.serial,
-		}
-	}
-	for _, n := range nv.nodes {
-		if n.reservation == nil {
-			nodes = append(nodes, n)
-		}
-	}
-	slices.SortFunc(nodes, func(a, b *Node) int { return slices.Compare(key(a), key(b)) })
-	return nodes, fullestFirst
-}
-
-// distance is the least locality at which an ask takes a node, or more than any.
-func distance(k *ask, n *Node) locality {
-	if k.grows != nil {
-		return pick(k.grows.Node == n, nodeLocal, offSwitch+1)
-	}
-	if listed := k.app.blacklist; listed != nil {
-		for name := range listed.names {
-			if name == n.Host || name == n.Rack {
-				return offSwitch + 1
-			}
-		}
-	}
-	switch rack := k.racks[n.Rack]; {
-	case rack.count > 0 && k.hosts[n.Host].count > 0:
-		return nodeLocal
-	case rack.count > 0 && !rack.strict:
-		return rackLocal
-	}
-	return offSwitch
-}
-
-func (nv *naive) place(k *ask) (best *Node) {
-	nodes, _ := nv.openNodes(k.size)
-	for _, n := range nodes {
-		free, _ := freeOn(n)
-		if d := distance(k, n); d <= k.locality && nv.fits(k.size, free) && (best == nil || d < distance(k, best)) {
-			best = n
-		}
-	}
-	return best
-}
-
-func (nv *naive) nodeToReserve(k *ask) *Node {
-	inLeaf := 0
-	for _, r := range nv.reserved {
-		inLeaf += pick(r.ask.app.Queue == k.app.Queue, 1, 0)
-	}
-	if k.grows != nil || k.delay.at != 0 || inLeaf >= max(1, len(nv.nodes)/4) || len(nv.reserved) >= max(1, len(nv.nodes)/2) {
-		return nil
-	}
-	nodes, fullestFirst := nv.openNodes(k.size)
-	if fullestFirst {
-		slices.Reverse(nodes)
-	}
-	for _, n := range nodes {
-		free, masters := freeOn(n)
-		if distance(k, n) <= k.locality && nv.fits(nv.policy.MinAllocation, free) && nv.over(masters, k.size, n.Total) == nil {
-			return n
-		}
-	}
-	return nil
-}
-
-func (nv *naive) fill() placement {
-	for _, r := range nv.reserved {
-		if free, _ := freeOn(r.node); nv.fits(r.ask.size, free) {
-			return placement{ask: r.ask, node: r.node, kind: fill, from: r}
-		}
-	}
-	for _, r := range nv.reserved {
-		if n := nv.place(r.ask); n != nil && nv.policy.LookAllNodes.Value {
-			return placement{ask: r.ask, node: n, kind: fill, from: r}
-		}
-	}
-	return placement{}
 }
 
 func (nv *naive) amLimit(q *policy.Queue) vector {
@@ -465,7 +419,8 @@ func (nv *naive) amLimit(q *policy.Queue) vector {
 }
 
 // amReason says which AM limit keeps a out, if those in let are active too.
-func (nv *naive) amReason(a *App, let []*App) Reason {
+// Only the masters that counts accepts, unless it is nil, are in its way.
+func (nv *naive) amReason(a *App, let []*App, counts func(*App) bool) Reason {
 	q := nv.policy.Queue(a.Queue)
 	var inQueue, ofUser vector
 	asking, gated, running := map[string]bool{}, map[string]bool{}, map[string]bool{}
@@ -474,7 +429,7 @@ func (nv *naive) amReason(a *App, let []*App) Reason {
 			continue
 		}
 		active, here := b.active || slices.Contains(let, b), b.masterPartition.name == nv.name
-		if active && here {
+		if active && here && (counts == nil || counts(b)) {
 			inQueue, ofUser = inQueue.Add(b.masterSize), ofUser.Add(pick(b.User == a.User, b.masterSize, vector{}))
 		}
 		asks := slices.ContainsFunc(b.open, func(k *slot[ask]) bool { return k.item.partition.name == nv.name })
@@ -511,10 +466,19 @@ func (nv *naive) activations(q *policy.Queue) (let []*App) {
 	slices.SortFunc(gated, func(a, b *App) int {
 		return cmp.Or(cmp.Compare(pick(a.Recovered, 0, 1), pick(b.Recovered, 0, 1)), cmp.Compare(b.Priority, a.Priority), a.ID.Compare(b.ID))
 	})
-	for _, a := range gated {
-		if nv.amReason(a, let) == NotWaiting {
+	for i, a := range gated {
+		before := gated[:i]
+		if nv.amReason(a, let, nil) == NotWaiting && !slices.ContainsFunc(before, func(first *App) bool { return nv.keepsRoomFrom(first, a, let) }) {
 			let = append(let, a)
 		}
 	}
 	return let
+}
+
+// keepsRoomFrom reports whether an application that was skipped holds back a later one.
+func (nv *naive) keepsRoomFrom(first, later *App, let []*App) bool {
+	waited := nv.now - first.phaseAt
+	longRunning := func(b *App) bool { return b.active && nv.now-b.phaseAt >= waited/2 }
+	return !slices.Contains(let, first) && waited >= int64(time.Minute) &&
+		(nv.amReason(first, let, nil) == AMLimit || first.User == later.User) && nv.amReason(first, let, longRunning) == NotWaiting
 }

@@ -19,13 +19,17 @@ type NodeSpec struct {
 
 // Node is a node in the scheduler. Callers may write only Owner.
 type Node struct {
-	partition *partition
-	// byGPUs is nil for a node that has never had any.
-	byFree, byGPUs   *vertex
+	partition        *partition
+	vertex           *vertex
 	reservation      *reservation
 	containers       []*Container
 	changed, removed bool
-	// free is the total less what is allocated. It is negative after a node shrinks.
+	// emptying is true if a container has ended since the last one started.
+	emptying bool
+	hold     *nodeHold
+	freedAt  instant // when a container last ended
+	// free is the total less what is allocated, and what a gang holds. It is
+	// negative after a node shrinks.
 	free vector
 
 	NodeSpec
@@ -35,13 +39,18 @@ type Node struct {
 	at      int // its index in partition.nodes
 	masters vector
 	outlook outlook
+	// wonBy is the leaf that last preempted here for its guarantee.
+	wonBy *queuePartition
 }
 
 // Usage returns what is allocated and reserved on the node.
 func (n *Node) Usage() Usage {
-	u := Usage{Allocated: n.Total.Sub(n.free), AllocatedContainers: len(n.containers)}
+	u := Usage{Allocated: n.Total.Sub(*n.unallocated()), AllocatedContainers: len(n.containers)}
 	if n.reservation != nil {
 		u.Reserved, u.ReservedContainers = n.reservation.ask.size, 1
+	}
+	if h := n.hold; h != nil {
+		u.Reserved, u.ReservedContainers = u.Reserved.Add(h.size), u.ReservedContainers+h.count
 	}
 	return u
 }
@@ -65,7 +74,7 @@ func (s *Scheduler) AddNode(spec NodeSpec) (*Node, error) {
 func (s *Scheduler) addNode(spec NodeSpec, free vector) *Node {
 	s.nodesAdded++
 	n := &Node{NodeSpec: spec, free: free, serial: s.nodesAdded}
-	n.byFree = newVertex(n)
+	n.vertex = newVertex(n)
 	s.nodes[spec.ID] = n
 	n.join(s.partition(spec.Partition))
 	return n
@@ -131,6 +140,10 @@ func (n *Node) leave() {
 	if n.reservation != nil {
 		n.reservation.drop()
 	}
+	if n.hold != nil {
+		p.holder.outdate()
+	}
+	n.wonBy = nil
 	p.s.preemptor.withdrawOn(n)
 	n.close()
 	last := p.nodes[len(p.nodes)-1]
@@ -155,32 +168,23 @@ func unlist(places map[string][]*Node, name string, n *Node) {
 }
 
 // isOpen reports whether any ask may be placed on the node.
-func (n *Node) isOpen() bool { return n.byFree.in != nil }
+func (n *Node) isOpen() bool { return n.vertex.in != nil }
 
-// close takes the node out of the indexes, as it must be while its free space changes.
-func (n *Node) close() {
-	n.byFree.leave()
-	n.byGPUs.leave()
-}
+// close takes the node out of the index, as it must be while its free space changes.
+func (n *Node) close() { n.vertex.leave() }
 
-// open enters the node in the indexes, unless it is unusable or reserved.
+// open enters the node in the index, unless it is unusable or reserved.
 func (n *Node) open() {
 	if n.Unusable || n.reservation != nil {
 		return
 	}
-	p := n.partition
-	p.free.insert(n.byFree)
-	if gpu := p.gpus.lead; gpu != 0 && n.Total[gpu] > 0 {
-		if n.byGPUs == nil {
-			n.byGPUs = newVertex(n)
-		}
-		p.gpus.insert(n.byGPUs)
-	}
+	n.partition.free.insert(n.vertex)
 }
 
 // offer wakes whatever waits for what the node now has.
 func (n *Node) offer() {
 	p := n.partition
+	p.offerToGangs()
 	if len(p.reservations) > 0 {
 		p.offerToReservations(n)
 	}

@@ -1,42 +1,74 @@
 package sched
 
-import "heddle/internal/resource"
+import (
+	"math"
+	"math/bits"
+
+	"heddle/internal/resource"
+)
 
 // nodeIndex indexes the free space of a partition's open nodes: those that are
-// usable and not reserved. It is a treap in the order in which nodes are
-// chosen, and each vertex knows the most of each type that is free below it.
-// The first node that fits is found in O(log n) when two types count, since
-// the order settles one and the maxima the other.
+// usable and not reserved. It is a treap, and each vertex knows the most of
+// each type that is free below it. The first node that fits is found in
+// O(log n) when two types count, since the order settles one and the maxima the other.
 //
-// Nodes go by the type lead, if there is one, then by free memory, then by free
-// vcores if they count, and then by age.
+// Nodes go by class, then by free memory, then by free vcores if they count,
+// and then by age. Within a class the fullest comes first.
 type nodeIndex struct {
 	root *vertex
 	dims int
-	lead int
-	// sign is +1 if the fullest node comes first, and -1 if the emptiest does.
-	sign int64
+	// spread puts the emptiest first among plainNodes.
+	spread bool
 }
 
-// vertex is a node's place in one index. All that a walk reads of memory and
+// nodeClass groups nodes by what they have free of a scarce type: GPUs, or any
+// other beyond memory and vcores.
+type nodeClass uint32
+
+const (
+	plainNodes  nodeClass = iota // have no scarce type
+	usedUpNodes                  // have none of theirs free
+	firstScarceClass
+	lastClass nodeClass = math.MaxUint32
+)
+
+// exactClasses is the most free units that make a class of their own. Larger
+// amounts are grouped by powers of two, which bounds the candidates of a decision.
+const exactClasses = 16
+
+func (ix *nodeIndex) classOf(n *Node) (class nodeClass) {
+	for r := firstScarce; r < ix.dims; r++ {
+		if free := n.free[r]; free > 0 {
+			level := min(int(free), exactClasses+bits.Len64(uint64(free-1)/exactClasses))
+			return nodeClass(r<<8 | level)
+		}
+		if n.Total[r] > 0 {
+			class = usedUpNodes
+		}
+	}
+	return class
+}
+
+// vertex is a node's place in the index. All that a walk reads of memory and
 // vcores lies in its first 64 bytes, and it is padded to keep those in one
 // cache line: on a large cluster, misses are most of the cost of a decision.
 type vertex struct {
 	child   [2]*vertex
 	parent  *vertex
 	age     uint32
-	weight  uint32 // a vertex is heavier than those below it
+	class   nodeClass
 	amounts [resource.MaxTypes]struct{ free, most int64 }
 	in      *nodeIndex
 	node    *Node
 	_       [16]byte
 }
 
-func newVertex(n *Node) *vertex {
-	// A weight that looks random keeps a treap shallow.
-	x := uint64(n.serial) * 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	return &vertex{node: n, age: uint32(n.serial), weight: uint32((x ^ x>>27) * 0x94d049bb133111eb >> 32)}
+func newVertex(n *Node) *vertex { return &vertex{node: n, age: uint32(n.serial)} }
+
+// weight looks random, which keeps the treap shallow. A vertex is heavier than those below it.
+func (v *vertex) weight() uint64 {
+	x := uint64(v.age) * 0x9e3779b97f4a7c15
+	return (x ^ x>>30) * 0xbf58476d1ce4e5b9
 }
 
 // The directions of a search.
@@ -46,19 +78,22 @@ const (
 )
 
 func (ix *nodeIndex) before(v, w *vertex) bool {
-	gap := v.amounts[ix.lead].free - w.amounts[ix.lead].free
-	if gap == 0 {
-		gap = v.amounts[resource.Memory].free - w.amounts[resource.Memory].free
+	if v.class != w.class {
+		return v.class < w.class
 	}
+	gap := v.amounts[resource.Memory].free - w.amounts[resource.Memory].free
 	if gap == 0 {
 		gap = v.amounts[resource.VCores].free - w.amounts[resource.VCores].free
 	}
-	return gap*ix.sign < 0 || gap == 0 && v.age < w.age
+	if gap == 0 {
+		return v.age < w.age
+	}
+	return gap > 0 == (ix.spread && v.class == plainNodes)
 }
 
 // insert enters v with what its node has free. Types that do not count stay 0.
 func (ix *nodeIndex) insert(v *vertex) {
-	v.amounts[resource.VCores].free = 0
+	v.class, v.amounts[resource.VCores].free = ix.classOf(v.node), 0
 	amounts := v.amounts[:ix.dims]
 	for r := range amounts {
 		amounts[r].free, amounts[r].most = v.node.free[r], v.node.free[r]
@@ -72,19 +107,19 @@ func (ix *nodeIndex) insert(v *vertex) {
 		link = &parent.child[1-one(ix.before(v, parent))]
 	}
 	*link, v.parent, v.child, v.in = v, parent, [2]*vertex{}, ix
-	for v.parent != nil && v.weight > v.parent.weight {
+	for v.parent != nil && v.weight() > v.parent.weight() {
 		ix.lift(v)
 	}
 }
 
 // leave takes v out of its index, if it is in one.
 func (v *vertex) leave() {
-	if v == nil || v.in == nil {
+	if v.in == nil {
 		return
 	}
 	ix := v.in
 	for v.child[0] != nil && v.child[1] != nil {
-		ix.lift(v.child[one(v.child[0].weight < v.child[1].weight)])
+		ix.lift(v.child[one(v.child[0].weight() < v.child[1].weight())])
 	}
 	ix.replace(v, v.child[one(v.child[0] == nil)])
 	for above := v.parent; above != nil && ix.sum(above); {
@@ -170,19 +205,35 @@ func (ix *nodeIndex) fits(v *vertex, need *vector) bool {
 	return true
 }
 
-// find returns the first node that has need free and that accept, unless it is nil, takes.
-func (ix *nodeIndex) find(need *vector, direction int, accept func(*Node) bool) *Node {
-	return ix.findBelow(ix.root, need, direction, accept)
+// query asks for a node of the classes from low to high that has need free, and
+// that accept, unless it is nil, takes.
+type query struct {
+	need      *vector
+	low, high nodeClass
+	direction int
+	accept    func(*Node) bool
 }
 
-func (ix *nodeIndex) findBelow(v *vertex, need *vector, direction int, accept func(*Node) bool) *Node {
-	for ; ix.mayFitBelow(v, need); v = v.child[1-direction] {
-		if n := ix.findBelow(v.child[direction], need, direction, accept); n != nil {
+// find returns the first node of any class that has need free and that accept takes.
+func (ix *nodeIndex) find(need *vector, accept func(*Node) bool) *Node {
+	return ix.first(query{need: need, high: lastClass, accept: accept})
+}
+
+func (ix *nodeIndex) first(q query) *Node { return ix.firstBelow(ix.root, &q) }
+
+func (ix *nodeIndex) firstBelow(v *vertex, q *query) *Node {
+	for ix.mayFitBelow(v, q.need) {
+		if v.class < q.low || v.class > q.high {
+			v = v.child[one(v.class < q.low)]
+			continue
+		}
+		if n := ix.firstBelow(v.child[q.direction], q); n != nil {
 			return n
 		}
-		if ix.fits(v, need) && (accept == nil || accept(v.node)) {
+		if ix.fits(v, q.need) && (q.accept == nil || q.accept(v.node)) {
 			return v.node
 		}
+		v = v.child[1-q.direction]
 	}
 	return nil
 }

@@ -21,18 +21,17 @@ type option struct {
 }
 
 // search tries nodes from where the last search left off.
-func (pr *preemptor) search(task *preemptTask, vs *victimSearch, elsewhere []*Container, budget int) (best option, work int) {
-	nodes := task.nodes()
+func (pr *preemptor) search(task *preemptTask, vs *victimSearch, nodes []*Node, elsewhere []*Container, budget int) (best option, work int) {
 	small := len(nodes) <= smallPartition
 	for found := 0; task.tried < len(nodes) && (small || found < nodesCompared && work < budget); task.tried++ {
 		pr.cursor = (pr.cursor + 1) % len(nodes)
 		n := nodes[pr.cursor]
 		work++
-		if vs.masters && n.masters.IsZero() && len(elsewhere) == 0 {
+		if vs.widened && vs.cause == forGuarantee && n.masters.IsZero() && len(elsewhere) == 0 {
 			continue // it has been tried as it is
 		}
 		work += len(n.containers)
-		if o := vs.optionOn(n, elsewhere); o.node != nil {
+		if o := vs.optionOn(n, elsewhere); o.node != nil && vs.worthTaking(o) {
 			work += len(elsewhere)
 			found++
 			if best.node == nil || o.compare(best) < 0 {
@@ -56,11 +55,12 @@ func (vs *victimSearch) optionOnReserved(elsewhere []*Container) option {
 // victimsForLimits looks at what does not depend on the node. If a limit is in the way,
 // it returns the victims on any node that would make room under it.
 func (vs *victimSearch) victimsForLimits() (elsewhere []*Container, work int) {
+	vs.node = nil
 	p := vs.leaf.partition
-	for qp := vs.leaf.parent; qp.parent != nil && !vs.within && !vs.reservedAbove; qp = qp.parent {
+	for qp := vs.leaf.parent; qp.parent != nil && vs.mayOutrank() && !vs.reservedAbove; qp = qp.parent {
 		if qp.ReservedContainers > 0 && qp.exceeds(&vs.ask.size) != 0 {
 			work += len(p.reservations)
-			vs.reservedAbove = slices.ContainsFunc(p.reservations, func(r *reservation) bool {
+			vs.reservedAbove = vs.outranksHold() && p.holder.app.queue.in(p).below(qp) || slices.ContainsFunc(p.reservations, func(r *reservation) bool {
 				return r.ask.appPart.leaf.below(qp) && vs.outranks(r)
 			})
 		}
@@ -89,12 +89,16 @@ func (vs *victimSearch) optionOn(n *Node, elsewhere []*Container) option {
 			candidates = append(candidates, c)
 		}
 	}
-	ok := vs.makeRoom(n, candidates)
-	victims := vs.undo().ends
-	if !ok || len(victims) == 0 && !vs.followsOthers(n) && !vs.blockedByReservation(n) {
+	before := len(vs.ends)
+	if !vs.makeRoom(n, candidates) {
 		return option{}
 	}
-	return option{n, victims}
+	return option{n, vs.undoEnds(before)}
+}
+
+// worthTaking reports whether the option gives the ask anything that it could not have anyway.
+func (vs *victimSearch) worthTaking(o option) bool {
+	return len(o.victims) > 0 || vs.followsOthers(o.node) || vs.blockedByReservation(o.node)
 }
 
 // followsOthers reports whether the ask, which needs no victim of its own,
@@ -113,7 +117,7 @@ func (vs *victimSearch) blockedByReservation(n *Node) bool {
 	if r := n.reservation; r != nil {
 		return vs.outranks(r)
 	}
-	return vs.reservedAbove
+	return vs.reservedAbove || n.hold != nil && vs.outranksHold() && !vs.calc.Fits(&vs.ask.size, &n.free)
 }
 
 // compare prefers the option that kills no master, then the one that frees

@@ -23,9 +23,8 @@ type partition struct {
 	usable       int
 	nodeSizes    sizes
 	hosts, racks map[string][]*Node
-	// free orders the open nodes for most asks, and gpus for those that want GPUs,
-	// which always pack.
-	free, gpus nodeIndex
+	free         nodeIndex
+	scarce       scarceUse
 
 	// calc, capacities and every queue's limits are those of the last refresh.
 	calc        resource.Calculator
@@ -46,6 +45,12 @@ type partition struct {
 	reservedShapes []*shape
 	fillable       heap[reservation]
 	recheck        bool
+
+	// gangs are those that wait for this partition, and holder the one that holds room in it.
+	gangs  []*gang
+	holder *gang
+	// gangsOffered is set while they have yet to look at room that has come free.
+	gangsOffered bool
 }
 
 // sizes counts nodes by their totals.
@@ -57,16 +62,8 @@ type sizes struct {
 }
 
 func (z *sizes) add(total vector, n int) {
-	if z.count == nil {
-		z.count = map[vector]int{}
-	}
-	z.count[total] += n
-	if z.count[total] == 0 {
-		delete(z.count, total)
-		z.stale = true
-	} else {
-		z.most = z.most.Max(total)
-	}
+	tally(&z.count, total, n)
+	z.most, z.stale = z.most.Max(total), z.stale || z.count[total] == 0
 }
 
 func (z *sizes) largest() vector {
@@ -112,6 +109,7 @@ func (s *Scheduler) partition(name string) *partition {
 		p.pools[kind] = pool{partition: p, kind: kind, shapes: map[vector]*shape{}, parked: parking{}}
 	}
 	s.partitions = slices.Insert(s.partitions, i, p)
+	p.scarce.partition = p
 	p.reset()
 	p.root = s.queues[policy.RootPath].in(p)
 	return p
@@ -164,7 +162,7 @@ func (p *partition) reset() {
 		for _, n := range p.nodes {
 			n.close()
 		}
-		p.free, p.gpus = s.newIndexes()
+		p.free = nodeIndex{dims: s.dims, spread: !s.opts.Pack}
 		for _, n := range p.nodes {
 			n.open()
 		}
@@ -228,6 +226,9 @@ func (p *partition) refresh() {
 		p.pools[kind].resetShapes()
 	}
 	p.dropStrayReservations()
+	for _, g := range p.gangs {
+		g.markChanged()
+	}
 	for _, qp := range p.queues {
 		qp.wakeWaitQueues()
 		qp.reviewPending()

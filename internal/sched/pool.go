@@ -46,9 +46,12 @@ type pool struct {
 
 // resetShapes follows resetWaitQueues.
 func (o *pool) resetShapes() {
+	for _, sh := range o.wanted {
+		sh.wanted = 0
+	}
 	o.wanted = emptied(o.wanted)
 	for _, sh := range o.shapes {
-		sh.wanted, sh.tooLarge = 0, !o.couldHold(&sh.size)
+		sh.tooLarge = !o.couldHold(&sh.size)
 	}
 }
 
@@ -57,7 +60,7 @@ func (o *pool) resetShapes() {
 func (o *pool) mayDecide() bool {
 	mayReserve := o.mayReserve()
 	for _, sh := range o.wanted {
-		if !sh.noRoom && !sh.index.mayFit(&sh.size) {
+		if !sh.noRoom && sh.gang == nil && !o.free.mayFit(&sh.size) {
 			sh.markNoRoom()
 		}
 		if !sh.noRoom || mayReserve && !sh.noneReservable && !sh.tooLarge {

@@ -27,33 +27,29 @@ type preemptor struct {
 	// What follows is the round in progress.
 	tasks     []*preemptTask
 	resumeAt  instant
-	taken     map[*partition]vector
 	noVictims map[victimSearchKey]bool
 	cursor    int
 }
 
-// preemptTask is one leaf's turn in a round.
-type preemptTask struct {
-	leaf   *queuePartition
-	within bool
-	asks   []*ask
-	// used holds the nodes that the leaf uses, if the task is within it.
-	used  []*Node
-	begun bool
-	// The task ends once what it has claimed reaches its quota for the round.
-	claimed, quota vector
-
-	// tried counts the nodes that were searched in vain for the first ask.
-	tried int
-	// masters is set for a second pass over the nodes, which may take masters.
-	masters bool
+// partitionRound is what the tasks of one round share in a partition.
+type partitionRound struct {
+	// beyond are the leaves that use more than their guarantee, or have borrowed.
+	beyond []*queuePartition
+	// heldBack are the nodes that such leaves have reserved or hold, and
+	// mostHeldBack the most that one of them has unallocated.
+	heldBack     []*Node
+	mostHeldBack vector
+	taken        vector
 }
 
 // victimSearchKey is all that a search for victims depends on, if the ask takes
 // any node. A search that fails is not repeated for that key in the same round.
 type victimSearchKey struct {
-	size     vector
-	parent   *queuePartition
+	size  vector
+	cause cause
+	owed  owed
+	// queue is the leaf, or for a guarantee its parent.
+	queue    *queuePartition
 	user     *userPartition
 	priority int32
 }
@@ -63,18 +59,28 @@ func (s *Scheduler) mayKill() bool {
 }
 
 func (pr *preemptor) next(s *Scheduler) instant {
-	t := pr.claims.next()
-	switch {
-	case len(pr.tasks) > 0:
+	t := min(pr.claims.next(), pr.nextRound(s))
+	if len(pr.tasks) > 0 {
 		t = s.now
-	case pr.dirty && slices.ContainsFunc(s.partitions, (*partition).contested):
-		t = min(t, pr.roundAt+int64(s.policy.Preemption.Interval))
 	}
 	return max(t, pr.resumeAt)
 }
 
+func (pr *preemptor) nextRound(s *Scheduler) instant {
+	t := never
+	for _, p := range s.partitions {
+		if pr.dirty && p.contested() {
+			t = min(t, pr.roundAt+int64(s.policy.Preemption.Interval))
+		}
+		if g := p.holder; g != nil && g.patientUntil() > pr.roundAt {
+			t = min(t, g.patientUntil())
+		}
+	}
+	return t
+}
+
 func (p *partition) contested() bool {
-	return p.root.PendingContainers > 0 && (p.s.mayKill() || len(p.reservations) > 0)
+	return p.root.PendingContainers > 0 && (p.s.mayKill() || p.root.ReservedContainers > 0)
 }
 
 func (pr *preemptor) withdrawAll() {
@@ -95,7 +101,7 @@ func (s *Scheduler) preempt() bool {
 	for work < preemptionWork && pr.claims.next() <= s.now {
 		work += 8 * pr.claims.heap[0].item.enforce()
 	}
-	if len(pr.tasks) == 0 && pr.dirty && s.now >= pr.roundAt+int64(s.policy.Preemption.Interval) {
+	if (len(pr.tasks) == 0 || !pr.tasks[0].cause.urgent()) && pr.nextRound(s) <= s.now {
 		pr.beginRound(s)
 	}
 	for work < preemptionWork && len(pr.tasks) > 0 {
@@ -111,164 +117,70 @@ func (s *Scheduler) preempt() bool {
 	return true
 }
 
-// beginRound lists the leaves that are below their guarantees, neediest first,
-// and then those whose applications may take from each other.
+// beginRound lists the tasks by cause, and then the neediest leaf first. Tasks
+// that are not urgent never delay a round: those still left go on after the new urgent ones.
 func (pr *preemptor) beginRound(s *Scheduler) {
-	pr.dirty, pr.roundAt = false, s.now
-	pr.taken, pr.noVictims = map[*partition]vector{}, map[victimSearchKey]bool{}
+	pr.dirty, pr.roundAt, pr.noVictims = false, s.now, map[victimSearchKey]bool{}
+	var tasks []*preemptTask
 	for _, p := range s.partitions {
 		if !p.contested() {
 			continue
 		}
-		var needy, crowded []*preemptTask
-		surplus := false
+		round, first := p.newRound(), len(tasks)
 		for _, qp := range p.queues {
-			if !qp.queue.Leaf {
-				continue
-			}
-			promise := qp.protected()
-			surplus = surplus || !p.exclusive || p.calc.Short(&qp.used, &promise) != 0
-			if qp.PendingContainers > 0 && qp.Allocated[resource.Memory] < promise[resource.Memory] {
-				needy = append(needy, &preemptTask{leaf: qp})
-			}
-			if qp.PendingContainers > 0 && qp.mayPreemptWithin() {
-				crowded = append(crowded, &preemptTask{leaf: qp, within: true})
+			for c := forGuarantee; c <= withinLeaf && qp.queue.Leaf && qp.PendingContainers > 0; c++ {
+				if (c.urgent() || len(pr.tasks) == 0) && round.hasCause(qp, c) {
+					tasks = append(tasks, &preemptTask{leaf: qp, cause: c, round: round, usage: qp.usage(&qp.Allocated)})
+				}
 			}
 		}
-		slices.SortFunc(needy, compareTasks)
-		slices.SortFunc(crowded, compareTasks)
-		if surplus {
-			pr.tasks = append(pr.tasks, needy...)
-		}
-		pr.tasks = append(pr.tasks, crowded...)
+		slices.SortFunc(tasks[first:], func(a, b *preemptTask) int {
+			return cmp.Or(a.usage.Compare(b.usage), cmp.Compare(a.leaf.queue.Path, b.leaf.queue.Path))
+		})
 	}
+	slices.SortStableFunc(tasks, func(a, b *preemptTask) int { return cmp.Compare(a.cause, b.cause) })
+	pr.tasks = append(tasks, pr.tasks...)
 }
 
-func (qp *queuePartition) mayPreemptWithin() bool {
-	s := qp.partition.s
-	return s.mayKill() && !qp.queue.IntraQueuePreemptionDisabled.Value && qp.queue.active > 1 &&
-		qp.partition.calc.Divide(&qp.used, &qp.basis).Percent() >= 100*s.policy.Preemption.IntraQueue.MinThreshold
-}
-
-func compareTasks(a, b *preemptTask) int {
-	x, y := a.leaf, b.leaf
-	calc := &x.partition.calc
-	return cmp.Or(calc.Divide(&x.Allocated, &x.basis).Compare(calc.Divide(&y.Allocated, &y.basis)), cmp.Compare(x.queue.Path, y.queue.Path))
-}
-
-// begin lists the leaf's asks in the order in which they are served, and sets
-// how much it may claim in this round.
-func (task *preemptTask) begin() {
-	qp := task.leaf
-	for _, a := range qp.queue.leafApps {
-		for _, open := range a.open {
-			if k := open.item; a.active && k.partition == qp.partition && k.grows == nil {
-				task.asks = append(task.asks, k)
-			}
+func (p *partition) newRound() *partitionRound {
+	round := &partitionRound{}
+	for _, qp := range p.queues {
+		if qp.queue.Leaf && (qp.borrowed > 0 || qp.beyondIn(resource.AllTypes)) {
+			round.beyond = append(round.beyond, qp)
 		}
 	}
-	slices.SortFunc(task.asks, func(a, b *ask) int { return cmp.Or(compareApps(a.app, b.app), a.rank.compare(&b.rank)) })
-	calc, settings := &qp.partition.calc, &qp.partition.s.policy.Preemption
-	if task.within {
-		task.quota, task.used = calc.Scaled(&qp.basis, settings.IntraQueue.MaxLimit, resource.Ceil), qp.nodesInUse()
-	} else {
-		owed := qp.protected().Min(qp.Allocated.Add(qp.Pending)).Beyond(qp.Allocated.Add(qp.outlook.claimed))
-		task.quota = calc.Scaled(&owed, settings.NaturalTermination, resource.Ceil)
-	}
-	task.begun = true
-}
-
-func (qp *queuePartition) nodesInUse() (nodes []*Node) {
-	seen := map[*Node]bool{}
-	for _, a := range qp.queue.leafApps {
-		for c := a.newest; c != nil; c = c.older {
-			if c.appPart.leaf == qp && !seen[c.Node] {
-				seen[c.Node], nodes = true, append(nodes, c.Node)
-			}
+	for _, r := range p.reservations {
+		if r.ask.appPart.leaf.beyondIn(r.shape.types) {
+			round.heldBack = append(round.heldBack, r.node)
 		}
 	}
-	return nodes
-}
-
-// runTask carries a task on, for about so much work. A limit on a round lets
-// through the claim that passes it, or a large container could never be taken.
-func (pr *preemptor) runTask(task *preemptTask, budget int) (work int, finished bool) {
-	p := task.leaf.partition
-	if !task.begun {
-		task.begin()
-		work = 1 + 4*len(task.asks) + one(task.within)*task.leaf.AllocatedContainers
-	}
-	perRound := p.calc.Scaled(&p.total, p.s.policy.Preemption.PerRound, resource.Ceil)
-	for work < budget {
-		taken := pr.taken[p]
-		if len(task.asks) == 0 || p.s.mayKill() && (p.calc.Compare(&taken, &perRound) >= 0 || p.calc.Compare(&task.claimed, &task.quota) >= 0) {
-			return work, true
-		}
-		done, more := pr.claimFor(task, task.asks[0], budget-work)
-		work += 1 + done
-		if !more {
-			task.asks, task.tried, task.masters = task.asks[1:], 0, false
+	if g := p.holder; g != nil && g.givesWay(p.root) {
+		for _, h := range g.held {
+			round.heldBack = append(round.heldBack, h.node)
 		}
 	}
-	return work, false
+	for _, n := range round.heldBack {
+		round.mostHeldBack = round.mostHeldBack.Max(*n.unallocated())
+	}
+	return round
 }
 
-// claimFor looks for one claim for k, and reports whether to look for another.
-func (pr *preemptor) claimFor(task *preemptTask, k *ask, budget int) (work int, more bool) {
-	if k.count <= len(k.claims) || len(k.entries) == 0 || k.appPart.leaf != task.leaf || k.entries[0].shape().tooLarge {
-		return 0, false
-	}
-	key := victimSearchKey{size: k.size, parent: task.leaf.parent}
-	if task.within {
-		key.user, key.priority = k.appPart.userPart, k.app.Priority
-		work = len(task.leaf.users) + len(task.leaf.queue.leafApps)
-	}
-	if pr.noVictims[key] && len(k.claims) >= len(k.reservations) {
-		return 0, false
-	}
-	vs := newVictimSearch(k, task.within)
-	vs.masters = task.masters
-	if !vs.entitled() {
-		return work, false
-	}
-	elsewhere, done := vs.victimsForLimits()
-	best := vs.optionOnReserved(elsewhere)
-	work += done
-	if best.node == nil && !pr.noVictims[key] {
-		best, done = pr.search(task, vs, elsewhere, budget)
-		work += done
-	}
+// hasCause is a quick test of whether a leaf with pending asks may preempt for a cause.
+func (round *partitionRound) hasCause(qp *queuePartition, c cause) bool {
+	s, calc := qp.partition.s, &qp.partition.calc
+	settings, protected := &s.policy.Preemption, qp.protected()
 	switch {
-	case best.node != nil:
-		pr.act(task, k, best)
-		task.tried = 0
-	case task.tried < len(task.nodes()) && !pr.noVictims[key]:
-	case !task.masters && !task.within && k.app.s.mayKill():
-		task.tried, task.masters = 0, true
-	default:
-		pr.noVictims[key] = pr.noVictims[key] || k.widestFilter().admitsAll()
-		return work, false
+	case c == forGuarantee:
+		below := calc.Short(&protected, &qp.Allocated) & calc.Short(&qp.Pending, &vector{})
+		return below != 0 && len(round.beyond) > 0 && (s.mayKill() || len(round.heldBack) > 0)
+	case !s.mayKill():
+		return false
+	case c == forPriority:
+		return settings.ByPriority.Enabled.Value && qp.ReservedContainers > 0 && calc.Compare(&qp.Allocated, &protected) < 0
+	case c == forLent:
+		return qp.borrowed > 0
+	case c == forBalance:
+		return settings.Balance.Enabled.Value && len(round.beyond) > 0
 	}
-	return work, true
-}
-
-// nodes are those to search: within a leaf, only where it runs something.
-func (task *preemptTask) nodes() []*Node {
-	if task.within {
-		return task.used
-	}
-	return task.leaf.partition.nodes
-}
-
-func (pr *preemptor) act(task *preemptTask, k *ask, o option) {
-	pr.dirty = true
-	if len(o.victims) == 0 && !newVictimSearch(k, task.within).followsOthers(o.node) {
-		k.grantAhead(o.node)
-		return
-	}
-	task.claimed.Grow(&k.size)
-	for _, c := range o.victims {
-		pr.taken[k.partition] = pr.taken[k.partition].Add(c.Size)
-	}
-	k.app.s.makeClaim(k, o.node, o.victims, task.within)
+	return !qp.queue.IntraQueuePreemptionDisabled.Value && qp.queue.active > 1 && qp.usage(&qp.used).Percent() >= 100*settings.IntraQueue.MinThreshold
 }

@@ -41,7 +41,7 @@ func TestProperties(t *testing.T) {
 	if *seeds < 40 {
 		return
 	}
-	for _, what := range slices.Concat(reasonNames[ParallelApps:Turn], placementNames, []string{"across", "within"}) {
+	for _, what := range slices.Concat(reasonNames[ParallelApps:Turn], placementNames[:overtake], []string{"across", "within", "gang started", "gang holds", "victims compared"}) {
 		if seen[what] == 0 {
 			t.Errorf("no world came to %q, so it went untested", what)
 		}
@@ -49,7 +49,7 @@ func TestProperties(t *testing.T) {
 	t.Log(seen)
 }
 
-var placementNames = []string{grant: "grant", borrow: "borrow", reserve: "reserve", fill: "fill"}
+var placementNames = []string{grant: "grant", borrow: "borrow", reserve: "reserve", fill: "fill", overtake: "overtake", tryGang: "gang"}
 
 type run struct {
 	*world
@@ -61,14 +61,20 @@ type run struct {
 }
 
 func (pl placement) String() string {
-	if pl.node == nil {
+	if pl.ask == nil {
 		return "nothing"
+	}
+	if pl.kind == tryGang {
+		return fmt.Sprintf("the gang of %s in %s, %v", pl.ask.app.ID, pl.ask.app.Queue, pl.ask.size[:3])
 	}
 	return fmt.Sprintf("%s %v on %s for %s in %s, priority %d", placementNames[pl.kind], pl.ask.size[:3], pl.node.ID, pl.ask.app.ID, pl.ask.app.Queue, pl.ask.key.priority)
 }
 
 func (r *run) schedule() {
+	waited := slices.DeleteFunc(slices.Clone(r.apps), func(a *App) bool { return a.gang == nil })
 	r.s.Schedule()
+	r.checkGangs(waited)
+	r.endEvicted()
 	if err := r.s.Check(); err != nil {
 		r.fatalf("%v", err)
 	}
@@ -122,11 +128,15 @@ func (r *run) placing(got placement) {
 	if last := r.last; last.node != nil {
 		r.checkBounds(last.ask, last.node, last.kind == grant || last.kind == reserve)
 	}
-	if want := naivePlacement(r.s); got.node != want.node || got.node != nil && got != want {
+	if got.kind == tryGang && got.ask.gang.holds() {
+		if a := got.ask.app; !gangPasses(r.s, a, gangOf(a)) {
+			r.fatalf("the gang of %s starts beyond a limit", a.ID)
+		}
+	} else if want := naivePlacement(r.s); got != want {
 		r.fatalf("decided: %v\n  naive: %v", got, want)
 	}
 	r.last = got
-	if got.node != nil {
+	if got.ask != nil {
 		r.logf("-> %v", got)
 		r.seen[placementNames[got.kind]]++
 	}
@@ -135,7 +145,7 @@ func (r *run) placing(got placement) {
 // checkBounds checks that a decision overfilled neither its node nor a queue.
 func (r *run) checkBounds(k *ask, n *Node, limited bool) {
 	nv := newNaive(r.s, n.partition)
-	if free, _ := freeOn(n); n.reservation == nil && nv.over(vector{}, k.size, free.Add(k.size)) != nil {
+	if free, _ := unallocatedOn(n); n.reservation == nil && nv.over(vector{}, k.size, free.Add(k.size)) != nil {
 		r.fatalf("%s is overfull", n.ID)
 	}
 	for q := nv.policy.Queue(k.app.Queue); limited && q.Parent != nil; q = q.Parent {
@@ -156,6 +166,12 @@ func (r *run) preempted() {
 		r.seen[pick(p.For.queue == p.Victim.App.queue, "within", "across")]++
 		if at, noticed := p.Victim.Owner.(instant); !noticed || r.s.now-at < int64(r.s.policy.Preemption.WaitBeforeKill) {
 			r.fatalf("%s was killed without due notice", p.Victim.ID)
+		}
+		if p.For.Gang > 0 && strings.Contains(p.Message, "its gang") {
+			if p.For.gang != nil {
+				r.fatalf("%s was killed, and the gang of %s did not start", p.Victim.ID, p.For.ID)
+			}
+			continue
 		}
 		i := slices.IndexFunc(d.Granted, func(c *Container) bool { return c.App == p.For && c.Size == p.Size })
 		if i < 0 {
@@ -213,7 +229,7 @@ func (nv *naive) isTrue(s *Scheduler, a *App, k *ask, reason Reason, q *policy.Q
 	case TooLarge:
 		return !nv.couldHold(size)
 	case AMLimit, UserAMLimit:
-		return nv.amReason(a, nil) == reason
+		return nv.amReason(a, nil, nil) == reason
 	case Reserved:
 		return len(k.reservations) > 0
 	case NoRoom:
@@ -226,7 +242,15 @@ func (nv *naive) isTrue(s *Scheduler, a *App, k *ask, reason Reason, q *policy.Q
 		return nv.place(k) == nil && k.locality != offSwitch && nv.place(anywhere) != nil
 	case Blacklist:
 		return nv.place(&ask{app: a, demand: demand{size: size}, locality: offSwitch}) == nil && nv.place(anywhere) != nil
+	case Gang:
+		return a.gang != nil
 	case Behind:
+		if k == nil {
+			return a.overdueAhead() != nil && nv.amReason(a, nil, nil) == NotWaiting
+		}
+		if g := k.gangAhead(); g != nil {
+			return nv.overCap(g.app, gangOf(g.app), nv.usedBy(nv.policy.Queue(a.Queue), a.User))
+		}
 		first := s.queues[q.Path].find(k.partition).waitQueues[own].keptFor
 		return first.count > 0 && under(first.app.Queue, q) && overMaximum(first.size)
 	}
@@ -273,11 +297,11 @@ func (r *run) settle() {
 func (r *run) checkGuarantees() {
 	for _, p := range r.s.partitions {
 		nv := newNaive(r.s, p)
-		nv.reserved = nil // preemption goes by what is allocated
+		nv.reserved, nv.heldForGang = nil, nil // preemption goes by what is allocated
 		for _, q := range nv.policy.Queues {
 			for _, k := range nv.asksIn(q, false) {
-				if !r.preemption || k.grows != nil || nv.over(nv.usedIn(q), k.size, nv.capacities[q.Index].Guaranteed) != nil ||
-					newNaive(r.s, p).overUserLimit(q, k.app.User, false) {
+				if !r.preemption || k.grows != nil || k.inGang() || nv.over(nv.usedIn(q), k.size, nv.capacities[q.Index].Guaranteed) != nil ||
+					nv.order(nv.usedBy(q, k.app.User), newNaive(r.s, p).userLimit(q, k.app.User, false)) > 0 {
 					continue
 				}
 				if c := nv.victimFor(q, k); c != nil {
@@ -297,7 +321,7 @@ func (nv *naive) victimFor(q *policy.Queue, k *ask) *Container {
 	for _, n := range nv.nodes {
 		free, _ := freeOn(n)
 		short := nv.over(vector{}, k.size, free)
-		if n.reservation != nil || distance(k, n) > k.locality || len(short) != 1 {
+		if n.reservation != nil || n.hold != nil || distance(k, n) > k.locality || len(short) != 1 {
 			continue
 		}
 		for _, c := range n.containers {
@@ -317,22 +341,26 @@ func (nv *naive) victimFor(q *policy.Queue, k *ask) *Container {
 // new policy it grants what the original then does.
 func (r *run) checkPreview() {
 	s, preview := r.s, r.s.Snapshot().Preview()
-	if got, want := preview.Partitions(), s.Partitions(); !reflect.DeepEqual(got, want) {
+	holding := slices.ContainsFunc(s.partitions, func(p *partition) bool { return p.holder != nil })
+	if got, want := preview.Partitions(), s.Partitions(); !holding && !reflect.DeepEqual(got, want) {
 		r.fatalf("the preview has %v, not %v", got, want)
 	}
 	r.logf("refresh, on a preview too")
+	withGangs := slices.ContainsFunc(r.apps, (*App).AwaitsGang)
 	next := r.policy()
 	var granted [2][]string
 	for i, each := range []*Scheduler{preview, s} {
 		if err := each.SetPolicy(next); err != nil {
 			r.fatalf("%v", err)
 		}
+		each.stalls.reviewedAt = each.now
 		each.preemptor.resumeAt = each.now + 1 // a preview knows no victims
 		for _, c := range each.Schedule().Granted {
 			granted[i] = append(granted[i], fmt.Sprint(c.ID, " on ", c.Node.ID))
 		}
 	}
-	if !slices.Equal(granted[0], granted[1]) {
+	// Where a gang holds room depends on the containers, which a preview does not know.
+	if !withGangs && !slices.Equal(granted[0], granted[1]) {
 		r.fatalf("the preview granted %v, and the original %v", granted[0], granted[1])
 	}
 }
@@ -346,14 +374,25 @@ func (r *run) empty() {
 		r.fatalf("%v", err)
 	}
 	s := r.s
-	left := len(s.nonRunnable) + len(s.runnable) + len(s.delays.heap) + len(s.preemptor.claims.heap) + len(s.watch.reviews.heap)
+	left := len(s.nonRunnable) + len(s.runnable) + len(s.delays.heap) + len(s.preemptor.claims.heap) + len(s.watch.reviews.heap) + len(s.gangs.timeouts.heap) + len(s.gangs.deadlines.heap)
 	for _, p := range s.partitions {
-		left += p.userCount + len(p.reservations)
+		left += p.userCount + len(p.reservations) + len(p.gangs) + len(p.scarce.sizes)
 		for _, o := range p.pools {
 			left += len(o.shapes) + len(o.wanted) + len(o.closed) + len(o.parked)
 		}
 	}
 	if left != 0 || s.WaitCounts() != [NumReasons]int{} {
 		r.fatalf("%d things are left behind, and the waits are %v", left, s.WaitCounts())
+	}
+}
+
+// endEvicted ends the attempts of gangs that have lost their masters, as the manager would.
+func (r *run) endEvicted() {
+	for _, p := range r.s.decisions.Preempted {
+		if a := p.Victim.App; p.Victim.Master && a.gang != nil {
+			r.s.EndAttempt(a, false)
+			r.s.Schedule()
+			return
+		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"heddle/internal/policy"
-	"heddle/internal/resource"
 )
 
 // queue is one queue of the policy, and what is counted across partitions.
@@ -78,13 +77,10 @@ func (q *queue) busyChanged() {
 func (s *Scheduler) install(p *policy.Policy) {
 	s.withAsksDetached(func() {
 		s.preemptor.withdrawAll()
-		s.policy, s.queueOrder, s.dims, s.gpu = p, nil, 1, 0
+		s.policy, s.queueOrder, s.dims = p, nil, 1
 		s.width = len(p.Types)
-		if types := s.types(); p.Dominant.Value {
-			s.dims = len(types)
-			if i, ok := types.Index(resource.GPUName); ok {
-				s.gpu = i
-			}
+		if p.Dominant.Value {
+			s.dims = s.width
 		}
 		for path, q := range s.queues {
 			if next := p.Queue(path); next == nil || next.Leaf != q.Leaf {

@@ -36,6 +36,8 @@ type queuePartition struct {
 	// amUsed is charged when an application is activated; masters counts only
 	// the containers that exist.
 	amUsed, masters vector
+	// borrowed counts a leaf's containers that run on lent capacity.
+	borrowed int
 	// pendingCount counts the applications that wait for the AM limits.
 	pendingCount int
 	outlook      outlook
@@ -112,7 +114,8 @@ type appPartition struct {
 	userPart *userPartition
 	leaf     *queuePartition
 	// asked is true once the application has asked for anything here.
-	asked bool
+	asked   bool
+	masters vector
 	Usage
 }
 
@@ -185,10 +188,31 @@ func (ap *appPartition) want(size *vector, n int) {
 		qp.PendingContainers += n
 	}
 	ap.asked = true
+	ap.leaf.partition.scarce.count(size, n)
 	a := ap.app
 	a.pendingMemory += delta.n * delta.size[resource.Memory]
 	if a.bySize {
 		a.rerank()
 	}
 	a.touch()
+}
+
+// countMasters counts n more masters of a size, at every level.
+func (ap *appPartition) countMasters(size *vector, n int) {
+	delta := ap.app.s.change(size, n)
+	delta.addTo(&ap.masters)
+	delta.addTo(&ap.userPart.masters)
+	for qp := ap.leaf; qp != nil; qp = qp.parent {
+		delta.addTo(&qp.masters)
+	}
+}
+
+// maximumReached returns the queue, or its lowest ancestor, whose maximum size would pass, or nil.
+func (qp *queuePartition) maximumReached(size *vector) *queuePartition {
+	for ; qp.parent != nil; qp = qp.parent {
+		if qp.exceeds(size) != 0 {
+			return qp
+		}
+	}
+	return nil
 }

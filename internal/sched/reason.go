@@ -19,20 +19,21 @@ const (
 	TooLarge            // no node of the partition could hold the container
 	AMLimit             // the queue's limit on masters
 	UserAMLimit         // the user's limit on masters
+	Gang                // its gang cannot start as a whole
 	Reserved            // a node is held for it, and is emptying
 	NoRoom              // no node has enough free
 	QueueMaximum        // the maximum of the queue or of an ancestor
 	UserLimit           // the user holds more than their limit
 	Locality            // the hosts or racks that it names have no room
 	Blacklist           // only nodes that it has blacklisted have room
-	Behind              // the room under a maximum is kept for an earlier, larger ask
+	Behind              // the room under a maximum or an AM limit is kept for an earlier, larger ask
 	Turn                // nothing stops it: the next call of Schedule comes to it
 	// NumReasons is the number of reasons, for arrays indexed by one.
 	NumReasons
 )
 
 var reasonNames = [NumReasons]string{
-	"none", "recovery", "parallel-apps", "no-nodes", "too-large", "am-limit", "user-am-limit", "reserved",
+	"none", "recovery", "parallel-apps", "no-nodes", "too-large", "am-limit", "user-am-limit", "gang", "reserved",
 	"no-room", "queue-maximum", "user-limit", "locality", "blacklist", "behind", "turn",
 }
 

@@ -9,6 +9,9 @@ type reservation struct {
 	node   *Node
 	shape  *shape
 	serial int64
+	since  heldSince
+	// firstAt is when it was made, on this node or an earlier one.
+	firstAt instant
 	// fillable is its place in partition.fillable.
 	fillable slot[reservation]
 }
@@ -24,18 +27,19 @@ func (wq *waitQueue) mayReserve() bool {
 }
 
 // reservableFor reports whether an open node is worth holding for size: it has
-// something free to keep, and would have room without any master ending.
+// something free to keep, and would have room without any master ending. A node
+// with a scarce type is too dear to keep while it shows no sign of emptying.
 func (n *Node) reservableFor(size *vector) bool {
 	calc := &n.partition.calc
-	return calc.Fits(&calc.Step, &n.free) && calc.Exceeds(&n.masters, size, &n.Total) == 0
+	return calc.Fits(&calc.Step, &n.free) && (n.emptying || n.vertex.class == plainNodes) && calc.Exceeds(&n.masters, size, &n.Total) == 0
 }
 
 // mayReserve reports whether the ask has waited out its locality delays. An increase never reserves.
 func (k *ask) mayReserve() bool { return k.grows == nil && !k.delay.queued() }
 
-func (k *ask) reserve(n *Node) {
+func (k *ask) reserve(n *Node) *reservation {
 	p := n.partition
-	r := &reservation{ask: k, node: n, shape: k.entries[0].shape(), serial: p.s.nextSerial()}
+	r := &reservation{ask: k, node: n, shape: k.entries[0].shape(), serial: p.s.nextSerial(), since: heldSince{at: p.s.now}, firstAt: p.s.now}
 	r.fillable.item = r
 	if len(r.shape.reservations) == 0 {
 		p.reservedShapes = append(p.reservedShapes, r.shape)
@@ -48,6 +52,7 @@ func (k *ask) reserve(n *Node) {
 	k.appPart.reserve(&k.size, +1)
 	k.syncEntries()
 	p.offerToReservations(n)
+	return r
 }
 
 func (r *reservation) drop() {
@@ -132,4 +137,41 @@ func (r *reservation) overMaximum() bool {
 		}
 	}
 	return false
+}
+
+// overtaking returns the grant that goes ahead of a fill, if there is one. A leaf
+// that has won a node by preemption keeps it from the reservations of leaves
+// beyond their guarantees, or it would have to preempt again for each container.
+func (pl placement) overtaking() (first placement) {
+	winner := pl.node.wonBy
+	if winner == nil || winner.PendingContainers == 0 || winner == pl.ask.appPart.leaf || !pl.ask.appPart.leaf.beyondIn(pl.from.shape.types) {
+		return first
+	}
+	wq, protected := winner.waitQueue(own), winner.protected()
+	calc := &wq.pool.calc
+	owed := func(size *vector) bool {
+		return calc.Fits(size, &pl.node.free) && calc.Exceeds(&winner.Allocated, size, &protected) == 0
+	}
+	for _, sh := range wq.pool.reservedShapes {
+		for i := 0; winner.ReservedContainers > 0 && i < len(sh.reservations) && owed(&sh.size); i++ {
+			if r := sh.reservations[i]; r.ask.appPart.leaf == winner && r.ask.filter().admits(pl.node) && (first.ask == nil || r.serial < first.from.serial) {
+				first = placement{ask: r.ask, node: pl.node, kind: overtake, from: r}
+			}
+		}
+	}
+	if first.ask != nil {
+		return first
+	}
+	for _, sb := range wq.buckets {
+		if size := &sb.shape.size; sb.constrained || sb.shape.gang != nil || !owed(size) || winner.maximumReached(size) != nil {
+			continue
+		}
+		for len(sb.users) > 0 && !sb.head().user.withinLimit() {
+			wq.block(sb.head().user)
+		}
+		if len(sb.users) > 0 && (first.ask == nil || compareAsks(sb.head().ask, first.ask) < 0) {
+			first = placement{ask: sb.head().ask, node: pl.node, kind: overtake}
+		}
+	}
+	return first
 }

@@ -69,6 +69,7 @@ var commands = map[string]func(*stage) error{
 	"finish": (*stage).finish, "move": (*stage).move, "priority": (*stage).priority, "blacklist": (*stage).blacklist,
 	"resize": (*stage).resize, "wait": (*stage).wait, "pause": (*stage).pause, "retry": (*stage).retry,
 	"queue": (*stage).showQueue, "app": (*stage).showApp, "explain": (*stage).explain, "waited": (*stage).waited,
+	"stranded": (*stage).stranded,
 }
 
 func play(t *testing.T, lines []string) []string {
@@ -195,6 +196,9 @@ func (st *stage) schedule(when string) {
 	}
 	tell("gets", d.Granted)
 	tell("grows to", d.Grown)
+	for _, late := range d.TimedOut {
+		st.say("%s%s fails: %s", when, late.App.ID, late.Message)
+	}
 	for _, path := range d.Expired {
 		st.say("%s%s expires", when, path)
 	}
@@ -240,7 +244,7 @@ func (st *stage) lend() error {
 	return nil
 }
 
-// submit APP USER QUEUE [master=SIZE] [priority=N] [partition=P] [recovered]
+// submit APP USER QUEUE [master=SIZE] [priority=N] [partition=P] [recovered] [gang=N [timeout=T]] [lifetime=T]
 func (st *stage) submit() error {
 	spec := AppSpec{
 		ID: yarnid.App{ClusterTime: 1, Seq: int32(len(st.apps) + 1)}, User: st.words[1], Queue: st.words[2],
@@ -249,11 +253,16 @@ func (st *stage) submit() error {
 	if size, ok := st.options["master"]; ok {
 		spec.Master = []Ask{{Size: st.size(size)}}
 	}
+	spec.Gang = number(st.options["gang"])
+	spec.GangTimeout, _ = time.ParseDuration(st.options["timeout"])
 	a, err := st.s.AddApp(spec)
 	if err != nil {
 		return err
 	}
 	st.apps[st.words[0]] = a
+	if lifetime, err := time.ParseDuration(st.options["lifetime"]); err == nil {
+		st.s.SetDeadline(a, st.now.Add(lifetime))
+	}
 	pick(spec.Recovered, st.s.ResumeAttempt, st.s.StartAttempt)(a, 1)
 	return nil
 }
@@ -392,5 +401,10 @@ func (st *stage) waited() error {
 			st.say("%s: %s", Reason(reason), d)
 		}
 	}
+	return nil
+}
+
+func (st *stage) stranded() error {
+	st.say("%s", st.s.types()[firstScarce].Format(st.s.Partitions()[0].Stranded[firstScarce]))
 	return nil
 }

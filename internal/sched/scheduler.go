@@ -30,7 +30,6 @@ type Scheduler struct {
 	policy *policy.Policy
 	width  int // how many resource types there are
 	dims   int // how many resource types the calculator counts
-	gpu    int // the index of GPUs in a vector, or 0 if they do not count
 
 	start       time.Time
 	now         instant
@@ -55,8 +54,11 @@ type Scheduler struct {
 	activations activationReviews
 	delays      timers[ask]
 	preemptor   preemptor
+	stalls      stallReviews
+	gangs       gangs
 	watch       watch
-	holders     map[holderScope][]Holder // as explanations have found them since markDirty
+	holders     map[holderScope][]Holder       // as explanations have found them since markDirty
+	beyond      map[*partition]*partitionRound // likewise
 	blacklists  map[string]*blacklist
 	changes     Changes
 	decisions   Decisions
@@ -67,17 +69,20 @@ type Scheduler struct {
 type observer interface {
 	// activating comes before applications are activated.
 	activating()
-	// placing comes before each placement is applied, and without a node when there is no more.
+	// placing comes before each placement is applied, and without an ask when there is no more.
 	placing(placement)
+	// claiming comes before victims on a node are given notice for an ask.
+	claiming(*victimSearch, option)
 	// preempted comes after the preemption that was due.
 	preempted()
 }
 
 type noObserver struct{}
 
-func (noObserver) activating()       {}
-func (noObserver) placing(placement) {}
-func (noObserver) preempted()        {}
+func (noObserver) activating()                    {}
+func (noObserver) placing(placement)              {}
+func (noObserver) claiming(*victimSearch, option) {}
+func (noObserver) preempted()                     {}
 
 // New returns a scheduler with the default partition, and no nodes.
 func New(p *policy.Policy, opts Options, now time.Time) *Scheduler {
@@ -136,6 +141,10 @@ func (s *Scheduler) Schedule() *Decisions {
 		s.observer.preempted()
 		s.grantAll()
 	}
+	if s.backfill() {
+		s.grantAll()
+	}
+	s.timeOutGangs()
 	return &s.decisions
 }
 
@@ -150,14 +159,16 @@ func (s *Scheduler) catchUp() {
 	for k := s.delays.due(s.now); k != nil; k = s.delays.due(s.now) {
 		k.requeue()
 	}
+	s.reviewStalls()
 }
 
 // grantAll reports whether it came to the end of what can be decided.
 func (s *Scheduler) grantAll() bool {
+	s.updateGangs()
 	for range stepsPerCall {
 		pl := s.nextPlacement()
 		s.observer.placing(pl)
-		if pl.node == nil {
+		if pl.ask == nil {
 			return true
 		}
 		pl.apply()
@@ -168,7 +179,7 @@ func (s *Scheduler) grantAll() bool {
 // NextWake returns when Schedule has work even if no event comes. It returns
 // false if nothing will ever change without one.
 func (s *Scheduler) NextWake() (time.Time, bool) {
-	t := min(s.expiries.next(), s.delays.next(), s.activations.next(s), s.preemptor.next(s))
+	t := min(s.expiries.next(), s.delays.next(), s.activations.next(s), s.preemptor.next(s), s.nextStallReview(), s.gangs.next(s))
 	for _, p := range s.partitions {
 		if p.pools[own].busy || p.pools[lent].busy {
 			t = s.now
@@ -208,8 +219,9 @@ func (s *Scheduler) TakeChanges() Changes {
 // markDirty records that some total has changed, so that timed reviews have cause to run.
 func (s *Scheduler) markDirty() {
 	s.changes.Queues, s.activations.dirty, s.preemptor.dirty = true, true, true
-	if s.holders != nil {
-		s.holders = nil
+	s.stalls.dirty, s.gangs.review.dirty, s.gangs.backfill.dirty = true, true, true
+	if s.holders != nil || s.beyond != nil {
+		s.holders, s.beyond = nil, nil
 	}
 }
 

@@ -1,8 +1,12 @@
 package sched
 
-import "heddle/internal/resource"
+import (
+	"cmp"
 
-// placement is one decision. Without a node it is none.
+	"heddle/internal/resource"
+)
+
+// placement is one decision. Without an ask it is none.
 type placement struct {
 	ask  *ask
 	node *Node
@@ -14,22 +18,33 @@ type placement struct {
 type placementKind uint8
 
 const (
-	grant   placementKind = iota
-	borrow                // a grant on a lent node
-	reserve               // hold the node until it has room
-	fill                  // a grant for a reservation, on its node or another
+	grant    placementKind = iota
+	borrow                 // a grant on a lent node
+	reserve                // hold the node until it has room
+	fill                   // a grant for a reservation, on its node or another
+	overtake               // a grant that goes ahead of a fill
+	tryGang                // start a gang, or hold room for it; it has no node
 )
 
-// nextPlacement finds the next decision. Reservations come first, then each
+// nextPlacement finds the next decision. A gang that holds its room comes
+// first, then reservations, then each
 // partition's own asks, then the borrowers.
 func (s *Scheduler) nextPlacement() placement {
+	for _, p := range s.partitions {
+		if !p.gangsOffered {
+			continue
+		}
+		if g := p.reviewRoomForGangs(); g != nil {
+			return placement{ask: g.ask, kind: tryGang}
+		}
+	}
 	for _, kind := range capacityKinds {
 		for _, p := range s.partitions {
 			o := &p.pools[kind]
 			if !o.busy {
 				continue
 			}
-			if pl := o.nextPlacement(); pl.node != nil {
+			if pl := o.nextPlacement(); pl.ask != nil {
 				return pl
 			}
 			o.busy = false
@@ -39,16 +54,16 @@ func (s *Scheduler) nextPlacement() placement {
 }
 
 func (o *pool) nextPlacement() placement {
-	if o.kind.reservable() && o.recheck {
-		if pl := o.nextFill(); pl.node != nil {
-			return pl
-		}
-		o.recheck = false
-	}
 	for _, wq := range o.toUnblock {
 		wq.unblock()
 	}
 	o.toUnblock = emptied(o.toUnblock)
+	if o.kind.reservable() && o.recheck {
+		if pl := o.nextFill(); pl.ask != nil {
+			return cmp.Or(pl.overtaking(), pl)
+		}
+		o.recheck = false
+	}
 	if !o.mayDecide() {
 		return placement{}
 	}
@@ -59,6 +74,13 @@ func (pl placement) apply() {
 	switch pl.kind {
 	case reserve:
 		pl.ask.reserve(pl.node)
+	case overtake:
+		if pl.from != nil {
+			pl.from.drop()
+		}
+		pl.ask.grantAhead(pl.node)
+	case tryGang:
+		pl.ask.gang.takeTurn()
 	case fill:
 		pl.from.drop()
 		pl.ask.grant(pl.node, false)
@@ -78,7 +100,7 @@ func (wq *waitQueue) searchChildren() placement {
 		} else {
 			pl = child.searchChildren()
 		}
-		if pl.node != nil || wq.allKept() || !wq.pool.mayDecide() {
+		if pl.ask != nil || wq.allKept() || !wq.pool.mayDecide() {
 			return pl
 		}
 		if child.awake {
@@ -109,14 +131,16 @@ func (wq *waitQueue) searchLeaf() placement {
 			break
 		}
 		switch pl := wq.try(sb); {
-		case pl.node == nil:
+		case pl.ask == nil:
 		case wq.passesMaximumsAbove(sb, pl.ask):
 			return pl
 		default:
 			sb.passed, heldAbove = true, true
 		}
 	}
-	if !heldAbove {
+	if heldAbove {
+		wq.unblockLater() // so that users whom a gang has blocked are looked at again
+	} else {
 		wq.sleep()
 	}
 	return placement{}
@@ -127,13 +151,16 @@ func (wq *waitQueue) searchLeaf() placement {
 // not skipped, because passesMaximum must keep room for it.
 func (sb *shapeBucket) stillWaits() bool {
 	wq := sb.waitQueue
+	if g := sb.shape.gang; g != nil {
+		return g.stillWaits()
+	}
 	return sb.awaitsRoom && (sb.awaitsReservable || !wq.mayReserve()) && wq.queuePart.exceeds(&sb.shape.size) == 0
 }
 
 // firstBucket returns the bucket with the first ask that is yet to be dealt with.
 func (wq *waitQueue) firstBucket() (first *shapeBucket) {
 	for _, sb := range wq.buckets {
-		if sb.passed || len(sb.users) == 0 || sb.shape.tooLarge {
+		if sb.passed || len(sb.users) == 0 || sb.shape.tooLarge || wq.kept&sb.shape.types != 0 {
 			continue
 		}
 		if first == nil || sb.users[0].rank.before(&first.users[0].rank) {
@@ -151,12 +178,15 @@ func (wq *waitQueue) try(sb *shapeBucket) placement {
 		wq.block(e.user)
 		return placement{}
 	}
+	if g := sb.shape.gang; g != nil {
+		return wq.tryGang(sb, g)
+	}
 	if !wq.passesMaximum(sb, e.ask) {
 		sb.passed = true
 		return placement{}
 	}
 	pl := e.findNode()
-	if pl.node == nil && e.queued() {
+	if pl.ask == nil && e.queued() {
 		sb.passed = true
 		sb.await()
 	}
@@ -175,17 +205,28 @@ func (wq *waitQueue) passesMaximum(sb *shapeBucket, k *ask) bool {
 	if wq.kept&sh.types != 0 {
 		return false
 	}
-	short := qp.exceeds(&sh.size)
+	short := qp.stops(k, &qp.used)
 	if short == 0 {
 		return true
 	}
-	if !sb.constrained && wq.pool.calc.Exceeds(&qp.masters, &sh.size, &qp.maximum) == 0 {
+	if qp.stops(k, &qp.masters) != 0 {
+		return k.gang != nil && k.gang.mayHold() // see gang.mastersOverLimits
+	}
+	if !sb.constrained {
 		if short&resource.BasicTypes != 0 {
 			short = resource.AllTypes
 		}
 		wq.kept, wq.keptFor = wq.kept|short, k
 	}
 	return false
+}
+
+// stops returns the types in which k would pass the maximum beside used.
+func (qp *queuePartition) stops(k *ask, used *vector) resource.TypeSet {
+	if k.gang != nil {
+		return qp.stopsGang(used, &k.size)
+	}
+	return qp.partition.calc.Exceeds(used, &k.size, &qp.maximum)
 }
 
 // passesMaximumsAbove is passesMaximum for a leaf's ancestors. The root has no limit but its
@@ -206,7 +247,7 @@ func (e *entry) findNode() placement {
 	if n := k.place(sh); n != nil {
 		return placement{ask: k, node: n, kind: wq.pool.kind.placement()}
 	}
-	if !sh.noRoom && (!k.constrained || sh.index.find(&sh.size, forward, nil) == nil) {
+	if !sh.noRoom && (!k.constrained || sh.pool.free.find(&sh.size, nil) == nil) {
 		sh.markNoRoom()
 	}
 	mayReserve := wq.mayReserve() && wq.pool.mayReserve()
@@ -214,7 +255,10 @@ func (e *entry) findNode() placement {
 	if sh.noRoom && mayReserve {
 		n = sh.nodeToReserve(nodeFilter{})
 	}
-	if !k.constrained || sh.noRoom && n == nil {
+	if n == nil && (!k.constrained || sh.noRoom) {
+		return placement{}
+	}
+	if !k.constrained {
 		return placement{ask: k, node: n, kind: reserve}
 	}
 	n = nil

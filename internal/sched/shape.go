@@ -15,7 +15,8 @@ type shape struct {
 	types    resource.TypeSet // memory, vcores, and any other that it wants
 	size     vector
 	pool     *pool
-	index    *nodeIndex
+	// gang is set on the shape of a gang's total, which is not shared and not in the pool's lists.
+	gang *gang
 
 	// wanted counts its buckets in wait queues that are awake, and at is then its
 	// index in pool.wanted.
@@ -31,7 +32,7 @@ type shape struct {
 func (o *pool) shape(size *vector) *shape {
 	sh := o.shapes[*size]
 	if sh == nil {
-		sh = &shape{size: *size, pool: o, index: o.indexFor(size), types: resource.BasicTypes | o.calc.Short(size, &vector{})}
+		sh = &shape{size: *size, pool: o, types: o.typesOf(size)}
 		sh.tooLarge = !o.couldHold(size)
 		o.shapes[*size] = sh
 	}
@@ -47,7 +48,7 @@ func (sh *shape) release(sb *shapeBucket) {
 		sh.forReservable = without(sh.forReservable, sb)
 	}
 	sh.refs--
-	if sh.refs == 0 {
+	if sh.refs == 0 && sh.gang == nil {
 		delete(sh.pool.shapes, sh.size)
 		if sh.closed {
 			sh.pool.closed = without(sh.pool.closed, sh)
@@ -100,4 +101,8 @@ func (sb *shapeBucket) await() {
 	if !sb.awaitsReservable && sb.waitQueue.mayReserve() {
 		sb.awaitsReservable, sh.forReservable = true, append(sh.forReservable, sb)
 	}
+}
+
+func (p *partition) typesOf(size *vector) resource.TypeSet {
+	return resource.BasicTypes | p.calc.Short(size, &vector{})
 }

@@ -20,22 +20,23 @@ type Snapshot struct {
 	now, pausedUntil, reviewedAt, roundAt instant
 	serial                                int64
 
-	exclusive map[string]bool
-	queues    []queueSnapshot
-	nodes     []nodeSnapshot
-	apps      []appSnapshot
+	partitions []partitionSnapshot
+	busySince  map[string]int64
+	nodes      []nodeSnapshot
+	apps       []appSnapshot
 }
 
-type queueSnapshot struct {
-	path, partition string
-	busySince       int64
-	masters         vector
+type partitionSnapshot struct {
+	name      string
+	exclusive bool
+	scarce    scarceUse
 }
 
 type nodeSnapshot struct {
 	NodeSpec
 	serial        int64
 	free, masters vector
+	emptying      bool
 }
 
 type appSnapshot struct {
@@ -44,17 +45,20 @@ type appSnapshot struct {
 	runnable, running, active bool
 	attempt                   yarnid.Attempt
 	lastContainer             int64
+	phaseAt                   instant
 	masterPartition           string
 	masterSize                vector
 	blacklist                 *blacklist
+	deadline                  instant
+	gang                      *gang // only its times, and whether it holds room
 	held                      []heldSnapshot
 	asks                      []askSnapshot
 }
 
 type heldSnapshot struct {
-	partition  string
-	allocated  vector
-	containers int
+	partition          string
+	allocated, masters vector
+	containers         int
 }
 
 type askSnapshot struct {
@@ -74,17 +78,17 @@ type askSnapshot struct {
 func (s *Scheduler) Snapshot() *Snapshot {
 	snap := &Snapshot{
 		policy: s.policy, opts: s.opts, start: s.start, now: s.now, pausedUntil: s.pausedUntil, serial: s.serial,
-		reviewedAt: s.activations.reviewedAt, roundAt: s.preemptor.roundAt, exclusive: map[string]bool{},
+		reviewedAt: s.activations.reviewedAt, roundAt: s.preemptor.roundAt, busySince: map[string]int64{},
 		nodes: make([]nodeSnapshot, 0, len(s.nodes)), apps: make([]appSnapshot, 0, len(s.apps)),
 	}
 	for _, p := range s.partitions {
-		snap.exclusive[p.name] = p.exclusive
-		for _, qp := range p.queues {
-			snap.queues = append(snap.queues, queueSnapshot{qp.queue.Path, p.name, qp.queue.busySince, qp.masters})
-		}
+		snap.partitions = append(snap.partitions, partitionSnapshot{p.name, p.exclusive, scarceUse{sizes: maps.Clone(p.scarce.sizes), sums: p.scarce.sums}})
 		for _, n := range p.nodes {
-			snap.nodes = append(snap.nodes, nodeSnapshot{n.NodeSpec, n.serial, n.free, n.masters})
+			snap.nodes = append(snap.nodes, nodeSnapshot{n.NodeSpec, n.serial, *n.unallocated(), n.masters, n.emptying})
 		}
+	}
+	for path, q := range s.queues {
+		snap.busySince[path] = q.busySince
 	}
 	for _, a := range s.apps {
 		snap.apps = append(snap.apps, a.snapshot())
@@ -95,10 +99,13 @@ func (s *Scheduler) Snapshot() *Snapshot {
 func (a *App) snapshot() appSnapshot {
 	snap := appSnapshot{
 		AppSpec: a.AppSpec, owner: a.Owner, runnable: a.runnable, running: a.running, active: a.active, attempt: a.attempt,
-		lastContainer: a.lastContainer, masterPartition: a.masterPartition.name, masterSize: a.masterSize, blacklist: a.blacklist,
+		lastContainer: a.lastContainer, phaseAt: a.phaseAt, masterPartition: a.masterPartition.name, masterSize: a.masterSize, blacklist: a.blacklist, deadline: a.endsBy(),
+	}
+	if g := a.gang; g != nil {
+		snap.gang = &gang{since: g.since, gangHold: gangHold{wasHolder: g.wasHolder || g.holds()}}
 	}
 	for _, ap := range a.partitions {
-		snap.held = append(snap.held, heldSnapshot{ap.leaf.partition.name, ap.Allocated, ap.AllocatedContainers})
+		snap.held = append(snap.held, heldSnapshot{ap.leaf.partition.name, ap.Allocated, ap.masters, ap.AllocatedContainers})
 	}
 	for _, open := range a.open {
 		k := open.item
@@ -124,14 +131,14 @@ func (snap *Snapshot) Preview() *Scheduler {
 	s := New(snap.policy, snap.opts, snap.start)
 	s.now, s.pausedUntil, s.serial = snap.now, snap.pausedUntil, snap.serial
 	s.activations.reviewedAt, s.preemptor.roundAt = snap.reviewedAt, snap.roundAt
-	for name, exclusive := range snap.exclusive {
-		s.partition(name).exclusive = exclusive
+	for _, from := range snap.partitions {
+		s.partition(from.name).exclusive = from.exclusive
 	}
 	slices.SortFunc(snap.nodes, func(a, b nodeSnapshot) int { return cmp.Compare(a.serial, b.serial) })
 	nodes := map[int64]*Node{}
 	for _, from := range snap.nodes {
 		n := s.addNode(from.NodeSpec, from.free)
-		n.masters, nodes[from.serial] = from.masters, n
+		n.masters, n.emptying, nodes[from.serial] = from.masters, from.emptying, n
 	}
 	slices.SortFunc(snap.apps, func(a, b appSnapshot) int { return a.ID.Compare(b.ID) })
 	var reserved []reservation
@@ -148,9 +155,11 @@ func (snap *Snapshot) Preview() *Scheduler {
 	for _, r := range reserved {
 		r.ask.reserve(r.node)
 	}
-	for _, from := range snap.queues {
-		q := s.queues[from.path]
-		q.busySince, q.in(s.partition(from.partition)).masters = from.busySince, from.masters
+	for path, since := range snap.busySince {
+		s.queues[path].busySince = since
+	}
+	for i, p := range s.partitions {
+		p.scarce.sizes, p.scarce.sums = snap.partitions[i].scarce.sizes, snap.partitions[i].scarce.sums
 	}
 	return s
 }
@@ -158,6 +167,13 @@ func (snap *Snapshot) Preview() *Scheduler {
 func (s *Scheduler) restoreApp(from *appSnapshot) *App {
 	a := s.newApp(from.AppSpec, s.queues[from.Queue], s.partition(from.masterPartition), from.masterSize)
 	a.Owner, a.running, a.attempt, a.lastContainer, a.blacklist = from.owner, from.running, from.attempt, from.lastContainer, from.blacklist
+	if from.gang != nil {
+		s.AwaitGang(a)
+		a.gang.since, a.gang.wasHolder = from.gang.since, from.gang.wasHolder
+	}
+	if from.deadline != never {
+		s.SetDeadline(a, s.timeOf(from.deadline))
+	}
 	a.setRunnable(from.runnable)
 	switch {
 	case from.active:
@@ -167,8 +183,10 @@ func (s *Scheduler) restoreApp(from *appSnapshot) *App {
 	case from.running:
 		s.nonRunnable = append(s.nonRunnable, a)
 	}
+	a.phaseAt = from.phaseAt
 	for _, held := range from.held {
 		ap := a.in(s.partition(held.partition))
+		ap.countMasters(&held.masters, 1)
 		ap.allocate(&held.allocated, 1)
 		ap.allocate(&vector{}, held.containers-1) // corrects the count
 	}

@@ -1,5 +1,7 @@
 package sched
 
+import "slices"
+
 // trial is several starts and ends of containers that are tried as one. Until
 // it is committed or undone they show only in outlooks, so trying moves no
 // order and wakes nothing. One trial is open at a time.
@@ -29,14 +31,20 @@ func (ap *appPartition) expect(part func(*outlook) *vector, n *Node, size *vecto
 }
 
 func (t *trial) end(c *Container) {
-	t.ends = append(t.ends, c)
+	t.ends, c.ending = append(t.ends, c), true
 	c.appPart.expect(tried, c.Node, &c.Size, -1)
 }
 
-// keep takes back the end of c.
-func (t *trial) keep(c *Container) {
-	t.ends = without(t.ends, c)
+// keepUnless takes back the end at an index, unless needed then says otherwise.
+// The order of the ends stays, as whether one may be taken depends on those before it.
+func (t *trial) keepUnless(i int, needed func() bool) {
+	c := t.ends[i]
 	c.appPart.expect(tried, c.Node, &c.Size, +1)
+	if needed() {
+		c.appPart.expect(tried, c.Node, &c.Size, -1)
+		return
+	}
+	t.ends, c.ending = slices.Delete(t.ends, i, i+1), false
 }
 
 func (t *trial) start(k *ask, n *Node) {
@@ -45,15 +53,27 @@ func (t *trial) start(k *ask, n *Node) {
 }
 
 // undo leaves everything as it was, and returns what was tried.
-func (t *trial) undo() (was trial) {
-	for _, c := range t.ends {
+func (t *trial) undo() trial {
+	return trial{t.undoEnds(0), t.undoStarts()}
+}
+
+// undoEnds takes back, and returns, all ends after the first so many.
+func (t *trial) undoEnds(kept int) []*Container {
+	undone := slices.Clone(t.ends[kept:])
+	for _, c := range undone {
+		c.ending = false
 		c.appPart.expect(tried, c.Node, &c.Size, +1)
 	}
+	t.ends = t.ends[:kept]
+	return undone
+}
+
+func (t *trial) undoStarts() (undone []placement) {
 	for _, pl := range t.starts {
 		pl.ask.appPart.expect(tried, pl.node, &pl.ask.size, -1)
 	}
-	was, *t = *t, trial{}
-	return was
+	undone, t.starts = t.starts, nil
+	return undone
 }
 
 // commit ends the containers and makes the grants.

@@ -26,10 +26,10 @@ type userPartition struct {
 	waiting  [2]waitingUser
 	at       int // its index in leaf.users
 
-	reserved, amUsed vector
-	outlook          outlook
-	pendingCount     int
-	contends         bool
+	reserved, amUsed, masters vector
+	outlook                   outlook
+	pendingCount              int
+	contends                  bool
 }
 
 // waitingUser is one user in one wait queue.
@@ -43,6 +43,8 @@ type waitingUser struct {
 	// blocked is set once the user is found over their limit. Their buckets are
 	// then out of the wait queue, until unblock finds them within it.
 	blocked bool
+	// share is its place in waitQueue.byShare.
+	share slot[waitingUser]
 }
 
 func (q *queue) user(name string) *user {
@@ -61,19 +63,26 @@ func (q *queue) user(name string) *user {
 func (u *user) leave() {
 	delete(u.queue.users, u.name)
 	for _, up := range u.partitions {
-		members := up.leaf.users
-		last := members[len(members)-1]
-		members[up.at], last.at = last, up.at
-		up.leaf.users = emptiedFrom(members, len(members)-1)
+		users := up.leaf.users
+		last := users[len(users)-1]
+		users[up.at], last.at = last, up.at
+		up.leaf.users = emptiedFrom(users, len(users)-1)
 		up.leaf.partition.userCount--
 	}
 }
 
-func (u *user) in(p *partition) *userPartition {
+func (u *user) find(p *partition) *userPartition {
 	for _, up := range u.partitions {
 		if up.leaf.partition == p {
 			return up
 		}
+	}
+	return nil
+}
+
+func (u *user) in(p *partition) *userPartition {
+	if up := u.find(p); up != nil {
+		return up
 	}
 	qp := u.queue.in(p)
 	up := &userPartition{user: u, leaf: qp, at: len(qp.users)}
@@ -104,6 +113,9 @@ func (up *userPartition) use(delta change) {
 		if wu.asks > 0 {
 			delta.addTo(&wu.waitQueue.activeUsed)
 		}
+		if wu.share.queued() {
+			wu.rankByShare()
+		}
 		if wu.blocked {
 			wu.waitQueue.listBlocked(wu)
 		}
@@ -128,12 +140,15 @@ func (wu *waitingUser) countAsks(n int) {
 	case is:
 		wq.activeUsed.Grow(&up.used)
 		wq.activeWeight += up.user.weight
+		if len(wq.byShare) > 0 {
+			wu.rankByShare()
+		}
 	default:
 		wq.activeUsed.Shrink(&up.used)
 		wq.activeWeight -= up.user.weight
+		wq.byShare.remove(&wu.share)
 		if wu.blocked {
-			wq.unlistBlocked(wu)
-			wu.blocked = false
+			wq.restore(wu)
 		}
 	}
 	up.reviewContention()

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"heddle/internal/resource"
@@ -82,7 +83,9 @@ func (wu *waitingUser) limit() vector {
 
 // withinLimit reports whether the user may have another container. As in Hadoop the
 // test comes before the container, so a user can pass their limit by one.
-func (wu *waitingUser) withinLimit() bool {
+func (wu *waitingUser) withinLimit() bool { return wu.withinFormula() || wu.goesOn() }
+
+func (wu *waitingUser) withinFormula() bool {
 	wq, up := wu.waitQueue, wu.userPart
 	calc := &wq.pool.calc
 	if up.user.weight != unitWeight {
@@ -90,6 +93,47 @@ func (wu *waitingUser) withinLimit() bool {
 		return calc.Compare(&up.used, &limit) <= 0
 	}
 	return calc.Fits(&up.used, &wq.safe) || calc.Compare(&up.used, wq.userBase()) <= 0
+}
+
+// cap is the most that the user's limit can be.
+func (wu *waitingUser) cap() vector {
+	calc, most := &wu.waitQueue.pool.calc, wu.waitQueue.userCap
+	calc.Up(&most)
+	return weighted(calc, &most, wu.userPart.user.weight)
+}
+
+// goesOn reports whether the user has the least dominant share of the active
+// ones, and is within the cap. Users of different shapes can all be over the
+// formula's limit at once, which would leave the queue idle.
+func (wu *waitingUser) goesOn() bool {
+	if !wu.hasLeastShare() {
+		return false
+	}
+	most := wu.cap()
+	return wu.waitQueue.pool.calc.Compare(&wu.userPart.used, &most) <= 0
+}
+
+func (wu *waitingUser) hasLeastShare() bool {
+	wq := wu.waitQueue
+	if wq.pool.calc.Dims == 1 || wu.asks == 0 {
+		return false
+	}
+	if len(wq.byShare) == 0 {
+		for _, up := range wq.queuePart.users {
+			if other := &up.waiting[wq.pool.kind]; other.asks > 0 {
+				other.rankByShare()
+			}
+		}
+	}
+	return wu.share.rank[0] == wq.byShare[0].rank[0]
+}
+
+func (wu *waitingUser) rankByShare() {
+	up := wu.userPart
+	share := wu.waitQueue.pool.calc.Dominant(&up.used)
+	weightedShare := float64(share.Num) / (float64(share.Den) * float64(max(up.user.weight, 1)))
+	// The bits of a float that is not negative sort as it does.
+	wu.waitQueue.byShare.put(&wu.share, &rank{int64(math.Float64bits(weightedShare)), up.user.serial})
 }
 
 // safeUse is an amount that is under the limit of a user of weight 1 whatever
@@ -128,7 +172,7 @@ func (wq *waitQueue) unblock() {
 	}
 }
 
-// withinAgain is within for a blocked user. They are tested at every event in their
+// withinAgain is withinLimit for a blocked user. They are tested at every event in their
 // leaf, so a rough ceiling on the limit spares most of those the formula.
 func (wu *waitingUser) withinAgain() bool {
 	wq, calc := wu.waitQueue, &wu.waitQueue.pool.calc
@@ -146,7 +190,7 @@ func (wu *waitingUser) withinAgain() bool {
 	even := (active + step) * unitWeight / float64(max(wq.activeWeight, 1))
 	least := max(basis, consumed+rounding) * wq.queuePart.limits.MinUserLimitPercent.Value / 100
 	ceiling := (max(even, least) + rounding) * float64(wu.userPart.user.weight) / unitWeight
-	return used <= ceiling && wu.withinLimit()
+	return used <= ceiling && wu.withinFormula() || wu.goesOn()
 }
 
 func (wq *waitQueue) restore(wu *waitingUser) {
@@ -157,7 +201,7 @@ func (wq *waitQueue) restore(wu *waitingUser) {
 	}
 }
 
-// listBlocked and delist keep the lists of blocked users.
+// listBlocked and unlistBlocked keep the lists of blocked users.
 func (wq *waitQueue) listBlocked(wu *waitingUser) {
 	if wu.userPart.user.weight != unitWeight {
 		wq.blockedWeighted = append(wq.blockedWeighted, wu)
@@ -183,4 +227,10 @@ func (wq *waitQueue) searchBlocked(wu *waitingUser) int {
 		return cmp.Compare(a.userPart.user.serial, b.userPart.user.serial)
 	})
 	return i
+}
+
+func (wq *waitQueue) unblockLater() {
+	if !wq.toUnblock && len(wq.blocked)+len(wq.blockedWeighted) > 0 {
+		wq.toUnblock, wq.pool.toUnblock = true, append(wq.pool.toUnblock, wq)
+	}
 }

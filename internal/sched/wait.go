@@ -119,6 +119,9 @@ func (a *App) diagnose() Reason {
 	if reason := a.amLimitReached(&limit); reason != NotWaiting {
 		return reason
 	}
+	if a.overdueAhead() != nil {
+		return Behind
+	}
 	return Turn
 }
 
@@ -129,6 +132,8 @@ func (k *ask) diagnose() (Reason, *queuePartition) {
 	switch {
 	case k.app.s.paused():
 		return Paused, leaf
+	case k.inGang():
+		return Gang, leaf
 	case p.usable == 0:
 		return NoNodes, leaf
 	case sh.tooLarge:
@@ -138,17 +143,15 @@ func (k *ask) diagnose() (Reason, *queuePartition) {
 	case !p.calc.Fits(&k.size, &leaf.maximum):
 		return QueueMaximum, leaf
 	}
-	hasRoom := !sh.noRoom && sh.index.find(&k.size, forward, nil) != nil
+	hasRoom := !sh.noRoom && p.free.find(&k.size, nil) != nil
 	switch {
 	case len(k.reservations) == k.count, len(k.reservations) > 0 && !hasRoom:
 		return Reserved, leaf
 	case !hasRoom:
 		return NoRoom, leaf
 	}
-	for qp := leaf; qp.parent != nil; qp = qp.parent {
-		if qp.exceeds(&k.size) != 0 {
-			return QueueMaximum, qp
-		}
+	if qp := leaf.maximumReached(&k.size); qp != nil {
+		return QueueMaximum, qp
 	}
 	switch {
 	case !e.user.withinLimit():
@@ -160,6 +163,9 @@ func (k *ask) diagnose() (Reason, *queuePartition) {
 		if wq.kept&sh.types != 0 && wq.keptFor.count > 0 && wq.queuePart.exceeds(&wq.keptFor.size) != 0 {
 			return Behind, wq.queuePart
 		}
+	}
+	if k.gangAhead() != nil {
+		return Behind, leaf
 	}
 	return Turn, leaf
 }

@@ -48,6 +48,8 @@ type waitQueue struct {
 	// holds least at the end; blockedWeighted holds the others.
 	blocked, blockedWeighted []*waitingUser
 	toUnblock                bool // it is in its pool's list
+	// byShare holds the active users. It is empty until one is found over the limit.
+	byShare heap[waitingUser]
 }
 
 // need is a wait queue's place among its siblings.
@@ -86,6 +88,9 @@ func (qp *queuePartition) resetWaitQueues() {
 		}
 		wq.awake, wq.ready = false, emptied(wq.ready)
 		wq.setLimits()
+		for len(wq.byShare) > 0 {
+			wq.byShare.remove(wq.byShare[len(wq.byShare)-1])
+		}
 		blocked := slices.Concat(wq.blocked, wq.blockedWeighted)
 		wq.blocked, wq.blockedWeighted = nil, nil
 		for _, wu := range blocked {
@@ -116,9 +121,7 @@ func (wq *waitQueue) wake() {
 		return
 	}
 	wq.pool.busy = true
-	if !wq.toUnblock && len(wq.blocked)+len(wq.blockedWeighted) > 0 {
-		wq.toUnblock, wq.pool.toUnblock = true, append(wq.pool.toUnblock, wq)
-	}
+	wq.unblockLater()
 	if wq.awake {
 		return
 	}

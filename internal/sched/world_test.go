@@ -57,10 +57,10 @@ type world struct {
 	now time.Time
 	log []string
 
-	drf, gpus, preemption bool
-	nodes                 []*Node
-	apps                  []*App
-	serial                int32
+	drf, gpus, preemption, gangs bool
+	nodes                        []*Node
+	apps                         []*App
+	serial                       int32
 }
 
 var (
@@ -82,7 +82,7 @@ func (w *world) fatalf(format string, args ...any) {
 
 func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 1)), t: t, now: epoch}
-	w.drf, w.preemption = w.chance(60), w.chance(50)
+	w.drf, w.preemption, w.gangs = w.chance(60), w.chance(50), w.chance(50)
 	w.gpus = w.drf && w.chance(60)
 	w.s = New(w.policy(), Options{Pack: w.chance(30), NodeWait: time.Hour}, w.now)
 	w.s.SetPartition("gpu", w.chance(50))
@@ -112,7 +112,11 @@ func (w *world) policy() *policy.Policy {
 		"preemption.total_preemption_per_round":        oneOf(w, "0.1", "1"),
 		"preemption.intra-queue-preemption.enabled":    fmt.Sprint(w.chance(50)),
 
-		"preemption.intra-queue-preemption.preemption-order-policy": oneOf(w, "userlimit_first", "priority_first"),
+		"preemption.preemption-to-balance-queue-after-satisfied.enabled":                            fmt.Sprint(w.chance(30)),
+		"preemption.preemption-to-balance-queue-after-satisfied.max-wait-before-kill":               "4000",
+		"ordering-policy.priority-utilization.underutilized-preemption.enabled":                     fmt.Sprint(w.chance(30)),
+		"ordering-policy.priority-utilization.underutilized-preemption.reserved-container-delay-ms": "1000",
+		"preemption.intra-queue-preemption.preemption-order-policy":                                 oneOf(w, "userlimit_first", "priority_first"),
 	}
 	if w.drf {
 		keys["drf"] = ""
@@ -226,6 +230,9 @@ func (w *world) submit() {
 		ID: yarnid.App{ClusterTime: 1, Seq: w.serial}, User: oneOf(w, worldUsers...),
 		Queue: oneOf(w, worldLeaves...), Priority: oneOf[int32](w, 0, 0, 1), Recovered: w.chance(5),
 	}
+	if w.gangs && w.chance(40) {
+		spec.Gang = oneOf(w, 1, 2, 2, 3, 5)
+	}
 	if w.chance(60) {
 		spec.Master = []Ask{{Size: resource.Of(oneOf[int64](w, 1024, 1024, 2048), 1), Partition: oneOf(w, worldPartitions...)}}
 	}
@@ -234,6 +241,9 @@ func (w *world) submit() {
 	if err == nil {
 		w.apps = append(w.apps, a)
 		w.s.StartAttempt(a, 1)
+		if w.gangs && w.chance(50) {
+			w.s.SetDeadline(a, w.now.Add(oneOf(w, time.Minute, time.Hour)))
+		}
 	}
 }
 
@@ -344,7 +354,7 @@ func (w *world) lend() {
 }
 
 func (w *world) wait() {
-	w.advance(w.now.Add(oneOf(w, 100*time.Millisecond, time.Second, 3*time.Second)))
+	w.advance(w.now.Add(oneOf(w, 100*time.Millisecond, time.Second, 3*time.Second, 3*time.Second, 40*time.Second)))
 }
 
 func (w *world) advance(to time.Time) {

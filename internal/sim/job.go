@@ -39,7 +39,8 @@ func (s *simulation) submit(j *job) {
 	j.app.Owner, j.account, j.attempt = j, s.tally.admit(spec.Queue, j.User), 1
 	s.scheduler.StartAttempt(j.app, j.attempt)
 	if lifetime > 0 {
-		s.after(j, min(lifetime, MaxTime), func() { s.fail(j, Killed, fmt.Sprintf("it outlived its queue's lifetime of %v", lifetime)) })
+		s.scheduler.SetDeadline(j.app, origin.Add(s.now+min(lifetime, MaxTime)))
+		s.after(j, min(lifetime, MaxTime), func() { s.fail(j, Killed, fmt.Sprintf("it outlived its lifetime of %v", lifetime)) })
 	}
 }
 
@@ -60,12 +61,12 @@ func (s *simulation) place(j *job) (spec sched.AppSpec, lifetime time.Duration, 
 	if !p.MaySubmit(queue, user) {
 		return spec, 0, fmt.Errorf("user %s may not submit to %s", j.User, queue.Path)
 	}
-	spec = sched.AppSpec{ID: yarnid.App{ClusterTime: origin.UnixMilli(), Seq: int32(s.arrived)}, User: j.User, Queue: queue.Path, Partition: j.Partition}
+	spec = sched.AppSpec{ID: yarnid.App{ClusterTime: origin.UnixMilli(), Seq: int32(s.arrived)}, User: j.User, Queue: queue.Path, Partition: j.Partition, Gang: j.Gang, GangTimeout: j.GangTimeout}
 	if !j.Master.IsZero() {
 		spec.Master = []sched.Ask{{Count: 1, Size: j.Master}}
 	}
 	spec.Priority, err = p.Priority(queue, user, j.Priority, nil)
-	return spec, queue.Lifetime(0), err
+	return spec, queue.Lifetime(j.Lifetime), err
 }
 
 // start is the moment at which a master runs. One that follows a preempted master

@@ -80,7 +80,7 @@ func (w *Workload) addLiveApp(a view.TraceApp, taken int64) (err error) {
 	if a.Submitted <= 0 || a.Submitted > latestMillis {
 		return fmt.Errorf("application %q has no valid time of submission", a.Name)
 	}
-	app := App{Name: a.Name, Queue: a.Queue, Priority: &a.Priority, Partition: a.Partition, At: time.Duration(a.Submitted) * time.Millisecond}
+	app := App{Name: a.Name, Queue: a.Queue, Priority: &a.Priority, Partition: a.Partition, Gang: min(max(a.Gang, 0), len(a.Containers)), At: time.Duration(a.Submitted) * time.Millisecond}
 	if a.Master != nil {
 		if app.Master, err = w.vector(*a.Master); err != nil {
 			return err

@@ -157,6 +157,9 @@ func (s *simulation) carryOut(d *sched.Decisions) {
 	for _, p := range d.Preempted {
 		s.preempted(p.Victim)
 	}
+	for _, late := range d.TimedOut {
+		s.fail(late.App.Owner.(*job), Killed, late.Message)
+	}
 }
 
 // after has something happen to a job later, unless it has ended by then. What is due

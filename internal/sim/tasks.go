@@ -59,7 +59,7 @@ func (s *simulation) ask(j *job, b *batch) {
 }
 
 func (s *simulation) restate(j *job, r *row) {
-	if !j.steered {
+	if !j.steered || j.ended {
 		return
 	}
 	if err := s.scheduler.SetAsks(j.app, []sched.Ask{r.Ask}); err != nil {

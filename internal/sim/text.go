@@ -98,12 +98,18 @@ func (r *textReader) beginApp(number int, words []string) error {
 			a.Master, err = r.masterSize(value)
 		case "at":
 			a.At, err = parseTime(value)
+		case "gang":
+			a.Gang, err = parseCount(value)
+		case "gang-timeout":
+			a.GangTimeout, err = parseTime(value)
+		case "lifetime":
+			a.Lifetime, err = parseTime(value)
 		case "every":
 			a.every, err = parseTime(value)
 		case "times":
 			a.times, err = parseCount(value)
 		default:
-			err = errors.New("an app takes user, queue, partition, priority, master, at, every and times")
+			err = errors.New("an app takes user, queue, partition, priority, master, gang, gang-timeout, lifetime, at, every and times")
 		}
 		return err
 	})

@@ -52,6 +52,11 @@ type App struct {
 	// Master is the size of the master's container, in Partition; zero if it is unmanaged.
 	Master    resource.Vector
 	Partition string
+	// Gang is how many of its first containers start together; see sched.AppSpec.
+	Gang        int
+	GangTimeout time.Duration
+	// Lifetime is the one that it asks for; 0 takes the queue's default.
+	Lifetime time.Duration
 	// Stages run one after another, once the master has started.
 	Stages []Stage
 	// Linger is how long the master stays after the last stage.

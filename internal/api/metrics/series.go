@@ -23,6 +23,13 @@ func (e *exposition) cluster(c *view.Cluster) {
 	for i := range c.Partitions {
 		e.sample(int64(c.Partitions[i].Nodes), label("partition", c.Partitions[i].Name))
 	}
+	e.gauge("partition_stranded", "Free GPUs, and other added types, whose nodes have no memory or vcores left for them.")
+	for i := range c.Partitions {
+		stranded := &c.Partitions[i].Stranded
+		for j := resource.VCores + 1; j < len(stranded.Types); j++ {
+			e.sample(stranded.Vector[j], label("partition", c.Partitions[i].Name), label("resource", stranded.Types[j].Name))
+		}
+	}
 	e.gauge("partition_size", "What a partition's nodes offer.")
 	for i := range c.Partitions {
 		for j, t := range c.Types {

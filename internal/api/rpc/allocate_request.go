@@ -38,6 +38,8 @@ func (a *allocateRequest) read(encoded []byte, types resource.Types) error {
 			a.ResponseID = r.Int32()
 		case 5: // progress
 			a.Progress = r.Float()
+		case yarnpb.NewGangField:
+			a.NewGang = r.Bool()
 		case 3, 11: // blacklist_request, which Hadoop's client sends even if it is empty, and tracking_url
 			if len(r.Bytes()) > 0 {
 				rare = append(rare, r.Field()...)

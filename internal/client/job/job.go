@@ -43,6 +43,9 @@ type Job struct {
 	Env   []string
 	Files []File
 	Count int
+	// Gang starts the ranks together, and stops all when one fails. They then start again, Retries times at most.
+	Gang    bool
+	Retries int
 
 	Types     resource.Types
 	Size      resource.Vector
@@ -85,10 +88,11 @@ func (j *Job) MasterContext() (*yarnpb.ContainerLaunchContextProto, error) {
 	return launchContext(MasterCommand, encoded), nil
 }
 
-func (j *Job) rankContext(rank int) *yarnpb.ContainerLaunchContextProto {
+func (j *Job) rankContext(rank int, env ...*yarnpb.StringStringMapProto) *yarnpb.ContainerLaunchContextProto {
 	launch := launchContext(RankCommand, os.Getenv(jobVariable))
 	launch.Environment = append(launch.Environment,
 		variable("HEDDLE_RANK", strconv.Itoa(rank)), variable("HEDDLE_COUNT", strconv.Itoa(j.Count)))
+	launch.Environment = append(launch.Environment, env...)
 	for _, f := range j.Files {
 		launch.LocalResources = append(launch.LocalResources, &yarnpb.StringLocalResourceMapProto{
 			Key: new(f.Name()),

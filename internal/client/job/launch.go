@@ -49,15 +49,48 @@ func (m *master) launchAll(ctx context.Context, containers []*yarnpb.ContainerPr
 	}
 }
 
-func (m *master) launch(ctx context.Context, c *yarnpb.ContainerProto, rank int) error {
+// stopAll has agents stop containers, so that their ends are reported only once
+// their processes are gone. Those whose agents do not answer are released.
+func (m *master) stopAll(ctx context.Context, containers []*yarnpb.ContainerProto) {
+	var (
+		wg    sync.WaitGroup
+		slots = make(chan struct{}, launchesAtOnce)
+		errs  = make([]error, len(containers))
+	)
+	for i, c := range containers {
+		slots <- struct{}{}
+		wg.Go(func() {
+			agent := m.agentOf(c)
+			defer agent.Close()
+			errs[i] = agent.Call(ctx, "stopContainers", &yarnpb.StopContainersRequestProto{ContainerId: []*yarnpb.ContainerIdProto{c.Id}}, &yarnpb.StopContainersResponseProto{})
+			<-slots
+		})
+	}
+	wg.Wait()
+	for i, c := range containers {
+		if errs[i] != nil {
+			m.release = append(m.release, c.Id)
+		}
+	}
+}
+
+func (m *master) agentOf(c *yarnpb.ContainerProto) *ipc.Client {
 	node := c.NodeId.Node()
-	agent := ipc.NewClient(ipc.ClientConfig{
+	return ipc.NewClient(ipc.ClientConfig{
 		Addresses: []string{node}, Protocol: yarnpb.AgentProtocol, Patience: nodePatience,
 		Login: ipc.Login{Token: new(m.nodeTokens[node]), Protection: m.job.Protection},
 	})
+}
+
+func (m *master) launch(ctx context.Context, c *yarnpb.ContainerProto, rank int) error {
+	agent := m.agentOf(c)
 	defer agent.Close()
+	var env []*yarnpb.StringStringMapProto
+	if m.gang != nil {
+		env = m.gang.environment(rank, m.job.Count)
+	}
 	request := &yarnpb.StartContainersRequestProto{StartContainerRequest: []*yarnpb.StartContainerRequestProto{
-		{ContainerLaunchContext: m.job.rankContext(rank), ContainerToken: c.ContainerToken},
+		{ContainerLaunchContext: m.job.rankContext(rank, env...), ContainerToken: c.ContainerToken},
 	}}
 	reply := &yarnpb.StartContainersResponseProto{}
 	if err := agent.Call(ctx, "startContainers", request, reply); err != nil {

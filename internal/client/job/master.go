@@ -21,6 +21,7 @@ const managerPatience = 15 * time.Minute
 type master struct {
 	job     *Job
 	ranks   *ranks
+	gang    *gang // nil unless the job is one
 	manager *ipc.Client
 	events  *json.Encoder
 
@@ -42,6 +43,9 @@ func (j *Job) RunMaster(ctx context.Context, events io.Writer) error {
 		return fmt.Errorf("$%s names no file with an ApplicationMaster's token", token.FileVariable)
 	}
 	m := &master{job: j, ranks: newRanks(j.Count), events: json.NewEncoder(events), nodeTokens: map[string]token.Token{}}
+	if j.Gang {
+		m.gang = &gang{}
+	}
 	m.manager = ipc.NewClient(ipc.ClientConfig{
 		Addresses: j.Schedulers, Protocol: yarnpb.MasterProtocol, Patience: managerPatience,
 		Login: ipc.Login{Token: &tokens[0], Protection: j.Protection},
@@ -112,8 +116,11 @@ func (m *master) allocate(ctx context.Context) (*yarnpb.AllocateResponseProto, e
 		request.Ask = []*yarnpb.ResourceRequestProto{{
 			Priority: yarnpb.NewPriority(1), ResourceName: new("*"), AllocationRequestId: new(int64(0)),
 			Capability:    yarnpb.NewResource(m.job.Types, m.job.Size),
-			NumContainers: new(int32(len(m.ranks.waiting))),
+			NumContainers: new(int32(m.wanted())),
 		}}
+		if m.gang != nil && m.wanted() == m.job.Count {
+			request.SetNewGang()
+		}
 		if m.job.Partition != "" {
 			request.Ask[0].NodeLabelExpression = &m.job.Partition
 		}
@@ -133,14 +140,31 @@ func (m *master) take(ctx context.Context, reply *yarnpb.AllocateResponseProto) 
 	for _, t := range reply.NmTokens {
 		m.nodeTokens[t.NodeId.Node()] = token.FromProto(t.Token)
 	}
-	m.launchAll(ctx, reply.AllocatedContainers)
+	granted, failedBefore := reply.AllocatedContainers, false
+	if g := m.gang; g != nil {
+		granted, failedBefore = g.gather(granted, m.job.Count), g.failure != ""
+	}
+	m.launchAll(ctx, granted)
 	for _, s := range reply.CompletedContainerStatuses {
 		m.ended(s.ContainerId.Container(), s.GetExitStatus(), s.GetDiagnostics())
 	}
+	if m.gang != nil {
+		m.followGang(ctx, failedBefore)
+	}
+}
+
+// wanted is how many containers are yet to be granted.
+func (m *master) wanted() int {
+	if m.gang != nil {
+		return max(m.job.Count-len(m.gang.containers), 0)
+	}
+	return len(m.ranks.waiting)
 }
 
 func (m *master) ended(container yarnid.Container, status int32, diagnostics string) {
-	if rank, again := m.ranks.ended(container, status, diagnostics); again {
+	if m.gang != nil {
+		m.gangEnded(container, status, diagnostics)
+	} else if rank, again := m.ranks.ended(container, status, diagnostics); again {
 		m.restate = true
 		m.emit(Event{Rank: rank, Notice: fmt.Sprintf("Rank %d will run again, from the start: %s", rank, diagnostics)})
 	}

@@ -25,6 +25,8 @@ type ranks struct {
 	running  map[yarnid.Container]int
 	mishaps  map[int]int
 	failures map[int]string
+	// gangFailure is the outcome of a gang that has given up.
+	gangFailure string
 }
 
 func newRanks(count int) *ranks {
@@ -68,7 +70,7 @@ func (r *ranks) ended(container yarnid.Container, status int32, diagnostics stri
 // outcome describes the lowest rank that failed, and is empty if none did.
 func (r *ranks) outcome() string {
 	if len(r.failures) == 0 {
-		return ""
+		return r.gangFailure
 	}
 	first := r.failures[slices.Min(slices.Collect(maps.Keys(r.failures)))]
 	if r.count == 1 {

@@ -51,6 +51,9 @@ type Attempt struct {
 	Host        string `json:"host,omitempty"`
 	RPCPort     int32  `json:"rpcPort,omitempty"`
 	TrackingURL string `json:"trackingUrl,omitempty"`
+
+	// AwaitsGang is set until the master has the containers of its gang.
+	AwaitsGang bool `json:"awaitsGang,omitempty"`
 }
 
 // Ending is an application's outcome.

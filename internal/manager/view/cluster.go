@@ -63,6 +63,8 @@ type Partition struct {
 	Exclusive bool      `json:"exclusive"`
 	Nodes     int       `json:"nodes"`
 	Total     Resources `json:"total"`
+	// Stranded are the free GPUs, and other added types, whose nodes have no memory or vcores left for them.
+	Stranded Resources `json:"stranded"`
 	Usage
 }
 

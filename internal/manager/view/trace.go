@@ -26,6 +26,7 @@ type TraceApp struct {
 	User     string `json:"user"`
 	Queue    string `json:"queue"`
 	Priority int32  `json:"priority,omitempty"`
+	Gang     int    `json:"gang,omitempty"`
 	// Master is the size of the master's container, in Partition; nil if it is unmanaged.
 	Master    *Resources `json:"master,omitempty"`
 	Partition string     `json:"partition,omitempty"`
