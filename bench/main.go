@@ -36,6 +36,7 @@ var rows = []row{
 	{"agent", "short containers through one agent", agentRow},
 	{"restart", "a restart with many applications", restartRow},
 	{"failover", "from the leader's death to its successor serving", failoverRow},
+	{"takeover", "from winning the election in ZooKeeper to serving", takeoverRow},
 	{"hold", "a very large cluster, held for five minutes", holdRow},
 }
 

@@ -26,7 +26,7 @@ var hadoopClasses = strings.Fields(`
 	yarn.proto.YarnProtos yarn.proto.YarnServiceProtos yarn.proto.YarnSecurityTokenProtos
 	yarn.proto.YarnServerCommonProtos yarn.proto.YarnServerCommonServiceProtos yarn.proto.YarnServerResourceManagerServiceProtos
 	yarn.proto.ApplicationClientProtocol yarn.proto.ApplicationMasterProtocol yarn.proto.ContainerManagementProtocol
-	yarn.proto.ResourceTracker yarn.proto.ResourceManagerAdministrationProtocol`)
+	yarn.proto.ResourceTracker yarn.proto.ResourceManagerAdministrationProtocol yarn.proto.YarnServerResourceManagerRecoveryProtos`)
 
 // facts holds one line for each field, enum value and method.
 type facts map[string]bool

@@ -57,8 +57,8 @@ func (c *Cluster) Agent(pairs ...string) *Process {
 	return node.Heddle("agent").Serve(node.nodeReady)
 }
 
-// HA configures two managers, rm1 and rm2, that elect a leader on etcd, and returns
-// the conf folder of each. Set other keys first.
+// HA configures two managers, rm1 and rm2, that elect a leader on etcd or, with no
+// endpoint, on the ZooKeeper that was started before. It returns the conf folder of each. Set other keys first.
 func (c *Cluster) HA(etcdEndpoint string) (rm1, rm2 *Cluster) {
 	c.Set(
 		"yarn.resourcemanager.ha.enabled", "true",

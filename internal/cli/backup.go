@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"heddle/internal/daemon"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/store"
 )
 
@@ -50,7 +52,7 @@ func newRestore(g *globals) *cobra.Command {
 		Long: `Load a backup from FILE, or from stdin if FILE is "-", while no manager runs.
 
 The store is the one that --conf and --data select, so a backup of one
-manager's file can be restored into etcd, and the reverse.`,
+manager's file can be restored into ZooKeeper or etcd, and the reverse.`,
 		Args: cobra.ExactArgs(1),
 	}
 	replace := cmd.Flags().Bool("replace", false, "discard what the store holds now")
@@ -59,7 +61,10 @@ manager's file can be restored into etcd, and the reverse.`,
 		if err != nil {
 			return err
 		}
-		records, err := readBackup(cmd, args[0])
+		records, taken, err := readBackup(cmd, args[0])
+		if err == nil {
+			err = record.AgeBackup(records, taken, time.Now())
+		}
 		if err != nil {
 			return err
 		}
@@ -75,14 +80,14 @@ manager's file can be restored into etcd, and the reverse.`,
 	return cmd
 }
 
-func readBackup(cmd *cobra.Command, path string) ([]store.Record, error) {
+func readBackup(cmd *cobra.Command, path string) ([]store.Record, time.Time, error) {
 	if path == "-" {
-		return store.ReadBackup(cmd.InOrStdin(), "stdin")
+		return store.ReadDatedBackup(cmd.InOrStdin(), "stdin")
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, time.Time{}, err
 	}
 	defer f.Close()
-	return store.ReadBackup(f, path)
+	return store.ReadDatedBackup(f, path)
 }

@@ -26,8 +26,13 @@ The exit status is 1 if the policy has an error.
 
 Without FILE, judge the whole of --conf for a manager and an agent on this
 machine: what would stop each, what is lost or read differently, and what has no
-effect, worst first. The exit status is 1 if either would stop.`,
+effect, worst first. The exit status is 1 if either would stop.
+
+With --against, read a live ResourceManager and its ZooKeeper, and list each limit
+that would change and each running application that could not carry over. The exit
+status is 1 if one could not, or if heddle would stay out of the election.`,
 		Example: `  heddle check --conf /etc/hadoop/conf
+  heddle check --conf /etc/heddle --against http://rm1.example.com:8088
   heddle check capacity-scheduler.xml
   heddle check capacity-scheduler.xml --nodes '10x memory=128Gi,vcores=32' \
       --nodes '4x memory=256Gi,vcores=32,yarn.io/gpu=8,partition=gpu'`,
@@ -37,8 +42,14 @@ effect, worst first. The exit status is 1 if either would stop.`,
 	nodesFlag(cmd, g)
 	var folder siteCheck
 	folder.flags(cmd, g)
+	against := cmd.Flags().String("against", "", "without FILE, rehearse taking over from the ResourceManager at this `URL`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
+		switch {
+		case *against != "" && (len(args) > 0 || g.ConfDir == ""):
+			return usagef("--against takes the manager's folder with --conf, and no FILE")
+		case *against != "":
+			return checkAgainst(cmd, g, *against, *asJSON)
+		case len(args) == 0:
 			return folder.run(cmd, g.Options, *asJSON)
 		}
 		result, err := checkPolicy(g.Options, args[0])

@@ -52,7 +52,7 @@ read; with ACLs on, that takes an administrator.`,
 				if err != nil {
 					return err
 				}
-				return writeImport(cmd, dir, hadoop)
+				return writeImport(cmd, dir, server, hadoop)
 			})(cmd, args)
 		},
 	}
@@ -72,13 +72,15 @@ func serverURL(text string) (string, error) {
 	return u.Scheme + "://" + u.Host + strings.TrimRight(prefix, "/"), nil
 }
 
-func writeImport(cmd *cobra.Command, dir string, hadoop client.Hadoop) error {
+func writeImport(cmd *cobra.Command, dir, server string, hadoop client.Hadoop) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	types := hadoop.Settings.Clone()
 	types.DeleteFunc(func(p conf.Property) bool { return !strings.HasPrefix(p.Key, "yarn.resource-types") })
 	hadoop.Settings.DeleteFunc(func(p conf.Property) bool { return strings.HasPrefix(p.Key, "yarn.resource-types") })
+	partitions := site.PartitionKeys(hadoop.Partitions)
+	partitions.Set(site.ImportedKey, server)
 	for _, file := range []struct {
 		name    string
 		content *conf.Config
@@ -86,7 +88,7 @@ func writeImport(cmd *cobra.Command, dir string, hadoop client.Hadoop) error {
 	}{
 		{"yarn-site.xml", hadoop.Settings, false},
 		{"resource-types.xml", types, false},
-		{site.PartitionsFile, site.PartitionKeys(hadoop.Partitions), true},
+		{site.PartitionsFile, partitions, true},
 		{site.PolicyFile, cmp.Or(hadoop.Policy, conf.New()), hadoop.Policy != nil},
 	} {
 		path := filepath.Join(dir, file.name)

@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"heddle/internal/auth/security"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/store"
+	"heddle/internal/manager/store/zookeeper"
 	"heddle/internal/site"
 )
 
@@ -27,11 +29,11 @@ func Snapshot(ctx context.Context, s *site.Site) ([]store.Record, error) {
 	if !s.HA {
 		return store.SnapshotBolt(ctx, settings.Path)
 	}
-	election, err := dialElection(settings)
+	election, closeAll, err := visitElection(s)
 	if err != nil {
 		return nil, err
 	}
-	defer election.Close()
+	defer closeAll()
 	ctx, cancel := context.WithTimeout(ctx, sharedPatience)
 	defer cancel()
 	return election.Snapshot(ctx)
@@ -45,7 +47,7 @@ func Restore(ctx context.Context, s *site.Site, records []store.Record, replace 
 		return err
 	}
 	if s.HA {
-		return restoreShared(ctx, settings, records, replace)
+		return restoreShared(ctx, s, records, replace)
 	}
 	bolt, err := openBolt(settings)
 	if err != nil {
@@ -55,12 +57,12 @@ func Restore(ctx context.Context, s *site.Site, records []store.Record, replace 
 	return loop.Restore(ctx, bolt, records, replace)
 }
 
-func restoreShared(ctx context.Context, settings site.Store, records []store.Record, replace bool) error {
-	election, err := dialElection(settings)
+func restoreShared(ctx context.Context, s *site.Site, records []store.Record, replace bool) error {
+	election, closeAll, err := visitElection(s)
 	if err != nil {
 		return err
 	}
-	defer election.Close()
+	defer closeAll()
 	ctx, cancel := context.WithTimeout(ctx, sharedPatience)
 	defer cancel()
 	leader, led, err := election.Leader(ctx)
@@ -85,7 +87,27 @@ func openBolt(settings site.Store) (*store.Bolt, error) {
 	return store.OpenBolt(settings.Path)
 }
 
-func dialElection(settings site.Store) (store.Election, error) {
+// visitElection opens a site's shared store for a command, which logs in as the manager does.
+func visitElection(s *site.Site) (_ store.Election, closeAll func(), err error) {
+	settings, _ := readManagerSettings(s) // the store's problems have been reported, and the others do not matter
+	if settings.store.ZooKeeper == nil {
+		etcd, err := dialEtcd(settings.store)
+		return etcd, func() { etcd.Close() }, err
+	}
+	login, err := security.New(settings.security, security.Manager)
+	if err != nil {
+		return nil, nil, err
+	}
+	config, err := zooKeeperConfig(s, settings, login)
+	if err != nil {
+		login.Close()
+		return nil, nil, err
+	}
+	config.Manual = false // a restore must not wait to be promoted
+	return zookeeper.New(config), login.Close, nil
+}
+
+func dialEtcd(settings site.Store) (store.Election, error) {
 	tlsConfig, err := settings.TLS()
 	if err != nil {
 		return nil, err

@@ -83,6 +83,7 @@ func readManagerSettings(s *site.Site) (managerSettings, conf.Problems) {
 	m.tokens, found[5] = s.Tokens()
 	m.timeline, found[6] = s.Timeline()
 	m.logs, _ = s.Logs() // its problems are the agents'
+	m.suitZooKeeper()
 	return m, slices.Concat(found[:]...).Sorted()
 }
 
@@ -127,7 +128,7 @@ func (m *Manager) open() (err error) {
 		return err
 	}
 	if m.site.HA {
-		if m.election, err = dialElection(m.settings.store); err != nil {
+		if err = m.openElection(); err != nil {
 			return err
 		}
 	}
@@ -167,7 +168,8 @@ func (m *Manager) rpcConfig() rpc.Config {
 		Observe:          func(method *ipc.Method, took time.Duration, err error) { m.http.ObserveRPC(method, took, err) },
 	}
 	if m.site.HA {
-		config.StepDown = m.stepDown
+		config.StepDown, config.Promote = m.stepDown, m.promote
+		config.ManualFailover = m.settings.store.ZooKeeper != nil && m.settings.store.ZooKeeper.Manual
 	}
 	return config
 }

@@ -45,7 +45,7 @@ func (m *Manager) runWithOthers(ctx context.Context, serve func()) error {
 	}
 	serve()
 	for {
-		m.Log.Info("standing by", "id", m.Addresses.ID, "etcd", m.election.String())
+		m.Log.Info("standing by", "id", m.Addresses.ID, "store", m.election.String())
 		elected, err := m.election.Campaign(ctx, store.Member{ID: m.Addresses.ID, URL: m.URL()}, m.Log)
 		if err == nil {
 			err = m.leadWhileElected(ctx, elected)

@@ -193,6 +193,9 @@ func (a *app) sortedNodes() []*node { return slices.SortedFunc(maps.Keys(a.nodes
 func (a *app) forgetSecrets() {
 	s := &a.Submission
 	s.Launch, s.Secret, s.LogContext, s.MasterAsks = nil, nil, nil, nil
+	for _, t := range a.Attempts {
+		t.Secret = nil
+	}
 }
 
 func (a *app) countEnd(c *view.Counts) {

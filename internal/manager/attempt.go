@@ -1,8 +1,6 @@
 package manager
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
@@ -44,11 +42,7 @@ type attempt struct {
 func (t *attempt) id() yarnid.Attempt { return t.app.id.Attempt(t.Seq) }
 
 // secret is the attempt's key for client-to-master tokens.
-func (t *attempt) secret() []byte {
-	mac := hmac.New(sha256.New, t.app.Submission.Secret)
-	mac.Write([]byte(t.id().String()))
-	return mac.Sum(nil)
-}
+func (t *attempt) secret() []byte { return t.app.AttemptSecret(t.Attempt) }
 
 func (m *Manager) findAttempt(id yarnid.Attempt) (*attempt, error) {
 	if a := m.apps[id.App]; a != nil && a.attempt != nil && a.attempt.Seq == id.Seq {

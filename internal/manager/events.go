@@ -21,7 +21,9 @@ func (m *Manager) appEvent(a *app, e event.Event) {
 	r.Submission.Launch, r.Submission.Secret = nil, nil
 	r.Meter, r.Waited, r.Failures, r.Attempts = a.meterAt(m.now), m.waited(a), slices.Clone(a.Failures), nil
 	for _, t := range a.Attempts {
-		r.Attempts = append(r.Attempts, new(*t))
+		public := *t
+		public.Secret = nil
+		r.Attempts = append(r.Attempts, &public)
 	}
 	e.Record = &r
 	m.emit(a, e)

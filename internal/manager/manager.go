@@ -42,6 +42,7 @@ type Manager struct {
 	apps        map[yarnid.App]*app
 	closed      []*app // oldest first
 	launchBytes int
+	unrecovered map[string]string
 	tallies     map[string]*tally // by queue path
 	autoQueues  map[string]bool   // the stored ones
 	stages      map[string]int    // attempts in each; see attempt.stage

@@ -121,11 +121,13 @@ func (m *Manager) recoverQueues(queues []record.Queue) []string {
 
 func (m *Manager) recoverApps(s *stored) error {
 	slices.SortFunc(s.apps, func(a, b *app) int { return a.id.Compare(b.id) })
+	m.unrecovered = map[string]string{}
 	var closed []*app
 	running := false
 	for _, a := range s.apps {
 		m.apps[a.id] = a
 		lost := retype(&a.App, m.types)
+		a.Queue = m.queuePath(a)
 		if a.End != nil {
 			a.endStored = true
 			a.closeRecovered(view.AttemptFinished)
@@ -169,6 +171,7 @@ func (m *Manager) reopen(a *app, problem error) error {
 				a.id, problem, failFast.Source.Key)
 		}
 		m.setEnd(a, view.AppFailed, view.StatusFailed, fmt.Sprintf("Application %s of queue %s could not be recovered after a restart: %v", a.id, a.Queue, problem))
+		m.unrecovered[a.id.String()] = problem.Error()
 		m.warn("application not recovered", "app", a.id, "reason", problem.Error())
 		a.closeRecovered(view.AttemptFailed)
 		a.nodes = map[*node]nodeToken{}

@@ -131,6 +131,7 @@ func (m *Manager) complete(s *Submission, caller Caller) error {
 	}
 	s.MaxAttempts = min(s.MaxAttempts, m.settings.MaxAttempts)
 	longest := max(len(s.Name), len(s.Queue), len(s.ViewACL), len(s.ModifyACL), len(s.LogContext), len(caller.User))
+	launchLimit := min(cmp.Or(m.settings.MaxLaunchBytes, maxLaunchBytes), maxLaunchBytes)
 	switch {
 	case s.ID.ClusterTime <= 0 || s.ID.Seq <= 0:
 		return refuse(ErrInvalid, "the submission has no application id; ask for a new application first")
@@ -139,9 +140,9 @@ func (m *Manager) complete(s *Submission, caller Caller) error {
 		return refuse(ErrInvalid, "the id %s has not been issued; ask for a new application first", s.ID)
 	case longest > maxTextBytes || s.Partition != nil && len(*s.Partition) > maxTextBytes:
 		return refuse(ErrInvalid, "an application's name, user, queue, partition, ACLs and log context may each have at most %d bytes", maxTextBytes)
-	case len(s.Launch) > maxLaunchBytes:
+	case len(s.Launch) > launchLimit:
 		return refuse(ErrInvalid, "the ApplicationMaster's launch context has %d bytes, and the limit is %d; ship fewer files, or put them in one archive",
-			len(s.Launch), maxLaunchBytes)
+			len(s.Launch), launchLimit)
 	}
 	if err := m.completeTags(s); err != nil {
 		return err

@@ -10,14 +10,18 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/conf"
+	"heddle/internal/manager/settings"
 )
 
 const etcdPrefix = "heddle.ha.etcd."
 
-// Store says where a manager keeps its state: in etcd under high
+// Store says where a manager keeps its state: in ZooKeeper or etcd under high
 // availability, and otherwise in one file.
 type Store struct {
 	Path string
+
+	// ZooKeeper is nil unless that is the store.
+	ZooKeeper *settings.ZooKeeper
 
 	Endpoints []string
 	// Prefix sets this cluster's keys apart from others in the same etcd.
@@ -39,9 +43,10 @@ func readStore(s *Site, r *conf.Reader) Store {
 		CertFile:  r.String(etcdPrefix+"cert-file", ""),
 		KeyFile:   r.String(etcdPrefix+"key-file", ""),
 	}
+	r.MarkRead(ImportedKey)
 	switch {
 	case s.HA && len(st.Endpoints) == 0:
-		r.Errorf(managerPrefix+"ha.enabled", "heddle elects its leader in etcd, not ZooKeeper: set %sendpoints", etcdPrefix)
+		st.ZooKeeper = readZooKeeper(s, r)
 	case !s.HA && len(st.Endpoints) > 0:
 		r.Warnf(etcdPrefix+"endpoints", "has no effect unless %sha.enabled is true", managerPrefix)
 	}
@@ -54,8 +59,8 @@ func readStore(s *Site, r *conf.Reader) Store {
 	if !r.Bool(managerPrefix+"recovery.enabled", true) {
 		r.Warnf(managerPrefix+"recovery.enabled", "has no effect: heddle always stores its state and recovers from it")
 	}
-	if !r.Bool(managerPrefix+"ha.automatic-failover.enabled", true) && s.HA {
-		r.Warnf(managerPrefix+"ha.automatic-failover.enabled", "has no effect: managers always elect their leader")
+	if !r.Bool(managerPrefix+"ha.automatic-failover.enabled", true) && s.HA && st.ZooKeeper == nil {
+		r.Warnf(managerPrefix+"ha.automatic-failover.enabled", "has no effect: managers on etcd always elect their leader")
 	}
 	return st
 }

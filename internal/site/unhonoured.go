@@ -19,7 +19,7 @@ type feature struct {
 
 var features = []feature{
 	{schedulerKey, `\.(Capacity|Fair)Scheduler$`, "", "heddle follows the Capacity Scheduler, or converts the Fair Scheduler's file; describe the queues in " + PolicyFile},
-	{managerPrefix + "zk-address", "", "", "has no effect: heddle keeps its state in a file, or in etcd, so applications that Hadoop stored are not taken over; let them end first"},
+	{managerPrefix + "zk-address", "", "", "has no effect: heddle uses ZooKeeper only with high availability and no etcd, so applications that Hadoop stored are not taken over; let them end first"},
 	{"yarn.federation.enabled", "", `^yarn\.federation\.`, "the cluster does not join the federation; keep Hadoop's ResourceManager if it must"},
 	{agentPrefix + "amrmproxy.enabled", "", `\.amrmproxy\.`, "ApplicationMasters talk to the manager directly; set this to false"},
 	{managerPrefix + "reservation-system.enable", "", `\.reservation-system\.`, "reservations are refused; give their users a queue with a guarantee"},
@@ -94,7 +94,7 @@ func (s *Site) Unhonoured() (findings []Finding) {
 		}
 		unread = slices.Delete(unread, i, i+1)
 	}
-	if p, _ := r.Lookup("yarn.node-labels.enabled"); isOn(p) && len(r.Keys("yarn.node-labels.fs-store.")) > 0 && !r.Has(partitionsKey) {
+	if p, _ := r.Lookup("yarn.node-labels.enabled"); isOn(p) && slices.ContainsFunc(unread, inLabelStore) && !r.Has(partitionsKey) {
 		findings = append(findings, Finding{p.Warnf("the node labels that Hadoop has stored are not read; `heddle import` brings them over"), Lost, []Daemon{ManagerDaemon}})
 	}
 	_, converted := s.AllocationFile()
@@ -125,6 +125,8 @@ func (s *Site) readAll() *conf.Reader {
 	}
 	return r
 }
+
+func inLabelStore(p conf.Property) bool { return p.Key == "yarn.node-labels.fs-store.root-dir" }
 
 func isOn(p conf.Property) bool {
 	value := strings.TrimSpace(p.Value)

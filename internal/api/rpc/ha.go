@@ -39,11 +39,26 @@ func (d *Servers) health(*ipc.Conn, *yarnpb.MonitorHealthRequestProto) (*yarnpb.
 	return nil, nil
 }
 
-func (d *Servers) toActive(*ipc.Conn, *yarnpb.TransitionToActiveRequestProto) (*yarnpb.TransitionToActiveResponseProto, error) {
+func (d *Servers) toActive(c *ipc.Conn, r *yarnpb.TransitionToActiveRequestProto) (*yarnpb.TransitionToActiveResponseProto, error) {
 	if d.term.Load() != nil {
 		return nil, nil
 	}
-	return nil, ipc.AccessControl.Errorf("managers elect their leader; to move the lead, run -transitionToStandby --forcemanual on the leader, or stop it")
+	if d.config.Promote == nil || !d.mayTransition(r.ReqInfo) {
+		return nil, ipc.AccessControl.Errorf("managers elect their leader; to move the lead, run -transitionToStandby --forcemanual on the leader, or stop it")
+	}
+	if err := d.config.Promote(c.Caller); err != nil {
+		return nil, err
+	}
+	if t := d.term.Load(); t != nil {
+		t.audit(c.Caller, "take the lead", "manager", nil)
+	}
+	return nil, nil
+}
+
+// mayTransition is Hadoop's rule: only --forcemanual overrides an election.
+func (d *Servers) mayTransition(request *yarnpb.HAStateChangeRequestInfoProto) bool {
+	source := request.GetReqSource()
+	return source == yarnpb.HARequestSource_REQUEST_BY_USER_FORCED || source == yarnpb.HARequestSource_REQUEST_BY_USER && d.config.ManualFailover
 }
 
 func (d *Servers) toStandby(c *ipc.Conn, r *yarnpb.TransitionToStandbyRequestProto) (*yarnpb.TransitionToStandbyResponseProto, error) {
@@ -54,7 +69,7 @@ func (d *Servers) toStandby(c *ipc.Conn, r *yarnpb.TransitionToStandbyRequestPro
 	if err := t.loop.CheckAdmin(caller(c), "step down"); err != nil {
 		return nil, exception(err)
 	}
-	if r.ReqInfo.GetReqSource() != yarnpb.HARequestSource_REQUEST_BY_USER_FORCED {
+	if !d.mayTransition(r.ReqInfo) {
 		return nil, ipc.AccessControl.Errorf("managers elect their leader; add --forcemanual to make this one step down")
 	}
 	t.audit(c.Caller, "step down", "manager", nil)

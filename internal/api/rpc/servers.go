@@ -35,6 +35,10 @@ type Config struct {
 	Reload Reload
 	// StepDown ends this manager's term. It is nil without high availability.
 	StepDown func()
+	// Promote makes a standby the leader, if the caller is an administrator.
+	Promote func(ipc.Caller) error
+	// ManualFailover says that there is no election to override.
+	ManualFailover bool
 	// Observe, if set, is told of every call.
 	Observe    func(method *ipc.Method, took time.Duration, err error)
 	Log, Audit *slog.Logger

@@ -12,8 +12,9 @@ import (
 // maxTokens bounds the tokens of one submission, each of which may need renewing.
 const maxTokens = 1000
 
-// EncodeContext returns the part of a submission that the manager stores
-// unread and hands back for each launch. It refuses credentials that could not be used.
+// EncodeContext returns a submission as the manager stores it, unread, and hands it
+// back for each launch. It is whole, so that Hadoop could take the application over.
+// It refuses credentials that could not be used.
 func EncodeContext(s *yarnpb.ApplicationSubmissionContextProto) ([]byte, error) {
 	credentials, err := token.ParseCredentials(s.GetAmContainerSpec().GetTokens())
 	if err != nil {
@@ -22,9 +23,7 @@ func EncodeContext(s *yarnpb.ApplicationSubmissionContextProto) ([]byte, error) 
 	if n := len(credentials.Tokens); n > maxTokens {
 		return nil, fmt.Errorf("the ApplicationMaster's launch context has %d tokens, and the limit is %d", n, maxTokens)
 	}
-	return proto.Marshal(&yarnpb.ApplicationSubmissionContextProto{
-		AmContainerSpec: s.GetAmContainerSpec(), CancelTokensWhenComplete: s.CancelTokensWhenComplete,
-	})
+	return proto.Marshal(s)
 }
 
 // launchContext is what EncodeContext kept.

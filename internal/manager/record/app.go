@@ -1,6 +1,8 @@
 package record
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
 	"time"
 
 	"heddle/internal/hadoop/yarnid"
@@ -54,6 +56,19 @@ type Attempt struct {
 
 	// AwaitsGang is set until the master has the containers of its gang.
 	AwaitsGang bool `json:"awaitsGang,omitempty"`
+
+	// Secret is set only if Hadoop chose it; see App.AttemptSecret.
+	Secret []byte `json:"secret,omitempty"`
+}
+
+// AttemptSecret returns an attempt's key for client-to-master tokens.
+func (a *App) AttemptSecret(t *Attempt) []byte {
+	if t.Secret != nil {
+		return t.Secret
+	}
+	mac := hmac.New(sha256.New, a.Submission.Secret)
+	mac.Write([]byte(a.Submission.ID.Attempt(t.Seq).String()))
+	return mac.Sum(nil)
 }
 
 // Ending is an application's outcome.

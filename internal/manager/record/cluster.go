@@ -3,6 +3,7 @@ package record
 import (
 	"crypto/sha256"
 	"fmt"
+	"math"
 	"time"
 )
 
@@ -30,6 +31,31 @@ func RestoredTerm(records []Record) (Record, bool) {
 	}
 	latest.Epoch += epochsAfterBackup
 	return Encode(KindTerm, OnlyKey, latest), found
+}
+
+// maxEpoch is half of what a container's id can hold, to leave room for later terms.
+const maxEpoch = 1 << 22
+
+// AgeBackup raises a backup's epoch by its age. A store that is lost again remembers
+// nothing of a first restore, so only the clock can keep the second's ids apart.
+// The square root gives 5 epochs a second at 100 seconds, 10 a minute at a day, and
+// fewer than two million in all at ten years. Without a date, the age is the term's.
+func AgeBackup(records []Record, taken, now time.Time) error {
+	for i, r := range records {
+		var term Term
+		if r.Kind != KindTerm || r.Decode(&term) != nil {
+			continue
+		}
+		if taken.IsZero() {
+			taken = time.UnixMilli(term.ClusterID)
+		}
+		if term.Epoch += int64(100 * math.Sqrt(max(now.Sub(taken).Seconds(), 0))); term.Epoch > maxEpoch {
+			return fmt.Errorf("a backup taken at %s would start at epoch %d, and the limit is %d; check this machine's clock, or start empty",
+				taken.UTC().Format(time.RFC3339), term.Epoch, maxEpoch)
+		}
+		records[i] = Encode(r.Kind, r.Key, term)
+	}
+	return nil
 }
 
 // Labels is the stored record of partitions. A change replaces it whole.

@@ -29,6 +29,9 @@ type Manager struct {
 	// avoid because earlier ones failed there.
 	MasterBlacklist float64
 
+	// MaxLaunchBytes, unless it is 0, is the store's limit on a submission.
+	MaxLaunchBytes int
+
 	MaxFinishedApps int
 	// MaxDiagnostics is in bytes.
 	MaxDiagnostics int

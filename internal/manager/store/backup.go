@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 )
 
 // A backup is gzipped JSON lines: this header, then one line for each record.
-// It is the same for bbolt and etcd, so it also moves state between them.
+// It is the same for every store, so it also moves state between them.
 type backupHeader struct {
 	Format  int `json:"heddleBackup"`
 	Records int `json:"records"`
@@ -20,6 +21,7 @@ type backupHeader struct {
 // WriteBackup writes records in the backup format. They include secret keys.
 func WriteBackup(w io.Writer, records []Record) error {
 	zipped := gzip.NewWriter(w)
+	zipped.ModTime = time.Now()
 	lines := json.NewEncoder(zipped)
 	if err := lines.Encode(backupHeader{Format, len(records)}); err != nil {
 		return err
@@ -34,17 +36,29 @@ func WriteBackup(w io.Writer, records []Record) error {
 
 // ReadBackup reads a whole backup, or none of it. Errors call it name.
 func ReadBackup(r io.Reader, name string) ([]Record, error) {
-	unreadable := func(cause error) error {
-		return fmt.Errorf("%s is not a whole heddle backup: %w", name, cause)
-	}
+	records, _, err := ReadDatedBackup(r, name)
+	return records, err
+}
+
+// ReadDatedBackup also returns when the backup was taken, which is zero for one of the first release.
+func ReadDatedBackup(r io.Reader, name string) ([]Record, time.Time, error) {
 	zipped, err := gzip.NewReader(r)
 	if err != nil {
-		return nil, unreadable(err)
+		return nil, time.Time{}, notABackup(name, err)
 	}
+	records, err := readLines(zipped, name)
+	return records, zipped.ModTime, err
+}
+
+func notABackup(name string, cause error) error {
+	return fmt.Errorf("%s is not a whole heddle backup: %w", name, cause)
+}
+
+func readLines(zipped io.Reader, name string) ([]Record, error) {
 	lines := json.NewDecoder(zipped)
 	var header backupHeader
 	if err := lines.Decode(&header); err != nil {
-		return nil, unreadable(err)
+		return nil, notABackup(name, err)
 	}
 	if err := checkFormat(name, strconv.Itoa(header.Format)); err != nil {
 		return nil, err
@@ -55,12 +69,12 @@ func ReadBackup(r io.Reader, name string) ([]Record, error) {
 		if err := lines.Decode(&record); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, unreadable(err)
+			return nil, notABackup(name, err)
 		}
 		records = append(records, record)
 	}
 	if len(records) != header.Records {
-		return nil, unreadable(fmt.Errorf("it has %d of %d records", len(records), header.Records))
+		return nil, notABackup(name, fmt.Errorf("it has %d of %d records", len(records), header.Records))
 	}
 	return records, nil
 }

@@ -1,6 +1,6 @@
 // Package store keeps the manager's records: in a bbolt file for one manager,
 // or in etcd for several, where it also elects their leader. It knows nothing
-// of what the records mean.
+// of what the records mean. Package zookeeper, below it, shares Hadoop's store instead.
 package store
 
 import (

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/hmac"
-	"crypto/rand"
 	"fmt"
 	"strconv"
 	"sync"
@@ -28,8 +27,7 @@ const (
 	maxNameBytes          = 1024
 )
 
-// Delegation is a token that stands in for its owner's Kerberos ticket. Only
-// this manager checks it, so each has a random password and there is no key to roll.
+// Delegation is a token that stands in for its owner's Kerberos ticket.
 type Delegation struct {
 	Format     int       `json:"format"`
 	Identifier []byte    `json:"identifier"`
@@ -54,6 +52,7 @@ type Delegations struct {
 
 	writing sync.Mutex // held across the store, so that logins need not wait for it
 	lastSeq int32
+	keys    []DelegationKey
 	owned   map[string]int
 
 	mu   sync.RWMutex
@@ -97,20 +96,24 @@ func (ds *Delegations) Issue(ctx context.Context, caller manager.Caller, renewer
 	}
 	now := ds.config.Now()
 	d := Delegation{
-		Format: recordFormat, Password: []byte(rand.Text()), Owner: caller.User, RealUser: caller.RealUser, Renewer: renewer,
+		Format: Format, Owner: caller.User, RealUser: caller.RealUser, Renewer: renewer,
 		Expires: now.Add(min(ds.config.RenewWithin, ds.config.Lifetime)), Ends: now.Add(ds.config.Lifetime),
 	}
 	ds.lastSeq++
+	keys, writes := ds.keysFor(now, d.Ends)
+	key := keys[len(keys)-1].Key
 	var err error
 	if d.Identifier, err = proto.Marshal(&yarnpb.YARNDelegationTokenIdentifierProto{
 		Owner: &d.Owner, Renewer: &d.Renewer, RealUser: &d.RealUser, IssueDate: new(now.UnixMilli()),
-		MaxDate: new(d.Ends.UnixMilli()), SequenceNumber: &ds.lastSeq, MasterKeyId: new(int32(0)),
+		MaxDate: new(d.Ends.UnixMilli()), SequenceNumber: &ds.lastSeq, MasterKeyId: &key.ID,
 	}); err != nil {
 		return Delegation{}, err
 	}
-	if err := ds.keep(ctx, d); err != nil {
+	d.Password = key.Password(d.Identifier)
+	if err := ds.keep(ctx, d, writes...); err != nil {
 		return Delegation{}, err
 	}
+	ds.keys = keys
 	ds.owned[d.Owner]++
 	return d, nil
 }
@@ -184,9 +187,9 @@ func (ds *Delegations) dropExpired(ctx context.Context) error {
 	return ds.drop(ctx, expired...)
 }
 
-func (ds *Delegations) keep(ctx context.Context, d Delegation) error {
+func (ds *Delegations) keep(ctx context.Context, d Delegation, first ...store.Write) error {
 	seq := sequence(d.Identifier)
-	if err := put(ctx, ds.config.Store, KindDelegation, strconv.Itoa(int(seq)), d); err != nil {
+	if err := ds.config.Store.Commit(ctx, append(first, encode(KindDelegation, strconv.Itoa(int(seq)), d))); err != nil {
 		return fmt.Errorf("%w: %w", manager.ErrStore, err)
 	}
 	ds.mu.Lock()

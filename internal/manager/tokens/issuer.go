@@ -40,10 +40,10 @@ type Issuer struct {
 // KindKeys holds one StoredKeys as JSON, under MasterKeysKey.
 const KindKeys = "token-keys"
 
-const (
-	MasterKeysKey = "master"
-	recordFormat  = 1
-)
+const MasterKeysKey = "master"
+
+// Format is that of this package's records.
+const Format = 1
 
 // StoredKeys are the keys that sign ApplicationMasters' tokens.
 type StoredKeys struct {
@@ -67,6 +67,10 @@ func Open(ctx context.Context, config Config) (*Issuer, error) {
 			err = i.recoverKeys(r, now)
 		case KindDelegation:
 			err = i.Delegations.recover(r)
+		case KindDelegationKey:
+			err = i.Delegations.recoverKey(r)
+		case KindSequence:
+			err = i.Delegations.recoverSequence(r)
 		}
 		if err != nil {
 			return nil, err
@@ -91,7 +95,7 @@ func (i *Issuer) recoverKeys(r store.Record, now time.Time) error {
 }
 
 func (i *Issuer) setMasterKeys(ctx context.Context, keys Ring) error {
-	if err := put(ctx, i.config.Store, KindKeys, MasterKeysKey, StoredKeys{recordFormat, keys}); err != nil {
+	if err := i.config.Store.Commit(ctx, []store.Write{encode(KindKeys, MasterKeysKey, StoredKeys{Format, keys})}); err != nil {
 		return fmt.Errorf("storing the keys of ApplicationMasters' tokens: %w", err)
 	}
 	i.master.Store(&keys)
@@ -134,20 +138,12 @@ func (i *Issuer) Advance(ctx context.Context) error {
 	return i.Delegations.dropExpired(ctx)
 }
 
-func put(ctx context.Context, s store.Store, kind, key string, record any) error {
-	value, err := json.Marshal(record)
-	if err != nil {
-		return err
-	}
-	return s.Commit(ctx, []store.Write{{Kind: kind, Key: key, Value: value}})
-}
-
 func decode(r store.Record, into any, format *int) error {
 	if err := json.Unmarshal(r.Value, into); err != nil {
 		return fmt.Errorf("the stored record %s/%s is damaged: %w", r.Kind, r.Key, err)
 	}
-	if *format > recordFormat {
-		return fmt.Errorf("the stored record %s/%s has format %d, from a newer heddle; this one reads up to %d", r.Kind, r.Key, *format, recordFormat)
+	if *format > Format {
+		return fmt.Errorf("the stored record %s/%s has format %d, from a newer heddle; this one reads up to %d", r.Kind, r.Key, *format, Format)
 	}
 	return nil
 }

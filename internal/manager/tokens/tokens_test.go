@@ -165,8 +165,8 @@ func TestDelegationLifetime(t *testing.T) {
 	if _, err := c.Delegations.Verify(good); err == nil {
 		t.Error("an expired token was accepted")
 	}
-	if records, _ := c.store.Load(ctx); len(records) != 1 {
-		t.Errorf("the store holds %d records; want only the masters' keys", len(records))
+	if records, _ := c.store.Load(ctx); len(records) != 3 {
+		t.Errorf("the store holds %d records; want only the two kinds of key, and the sequence number", len(records))
 	}
 }
 
