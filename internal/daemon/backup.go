@@ -113,7 +113,7 @@ func dialEtcd(settings site.Store) (store.Election, error) {
 		return nil, err
 	}
 	etcd, err := store.DialEtcd(store.EtcdConfig{
-		Endpoints: settings.Endpoints, TLS: tlsConfig, Prefix: settings.Prefix, Lease: settings.Lease,
+		Endpoints: settings.Endpoints, TLS: tlsConfig, Prefix: settings.Prefix, Lease: settings.Lease, KeepHistory: !settings.Compact,
 	})
 	if err != nil {
 		return nil, err

@@ -27,6 +27,7 @@ type Store struct {
 	// Prefix sets this cluster's keys apart from others in the same etcd.
 	Prefix                    string
 	Lease                     time.Duration
+	Compact                   bool
 	CAFile, CertFile, KeyFile string
 }
 
@@ -39,6 +40,7 @@ func readStore(s *Site, r *conf.Reader) Store {
 		Endpoints: r.Strings(etcdPrefix + "endpoints"),
 		Prefix:    "/heddle/" + r.String(managerPrefix+"cluster-id", "default"),
 		Lease:     r.Interval(etcdPrefix+"lease", 10*time.Second, time.Second),
+		Compact:   r.Bool(etcdPrefix+"compact", true),
 		CAFile:    r.String(etcdPrefix+"ca-file", ""),
 		CertFile:  r.String(etcdPrefix+"cert-file", ""),
 		KeyFile:   r.String(etcdPrefix+"key-file", ""),
