@@ -3,12 +3,21 @@
 package sites
 
 import (
+	"cmp"
+	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"heddle/e2e/harness"
 	"heddle/internal/site"
 )
+
+func kdcFolder(c *harness.Cluster) string {
+	i := slices.IndexFunc(c.Env, func(pair string) bool { return strings.HasPrefix(pair, "KRB5_CONFIG=") })
+	return filepath.Dir(strings.TrimPrefix(c.Env[i], "KRB5_CONFIG="))
+}
 
 func TestSitesWithHAStartOnZooKeeper(t *testing.T) {
 	ensemble := harness.New(t)
@@ -32,6 +41,13 @@ func TestSitesWithHAStartOnZooKeeper(t *testing.T) {
 				}
 				c.Set("yarn.resourcemanager.webapp.https.address."+m.ID, harness.FreeAddr(t))
 			}
+			// These are clients' folders, which name no keytab.
+			keytab := filepath.Join(kdcFolder(c), "HTTP.keytab")
+			admin := c.Command("/usr/sbin/kadmin.local")
+			admin.Stdin = fmt.Sprintf("ktadd -k %s rm/localhost\nktadd -k %[1]s nm/localhost\n", keytab)
+			admin.OK()
+			c.Set("yarn.resourcemanager.keytab", keytab, "yarn.nodemanager.keytab", keytab,
+				"yarn.nodemanager.principal", cmp.Or(c.Get("yarn.nodemanager.principal"), c.Get("yarn.resourcemanager.principal")))
 			c.Heddle("check").OK()
 			c.Heddle("manager").Start().AwaitOutput("the manager is active")
 			c.Heddle("agent").Start().AwaitOutput("registered with the manager")

@@ -184,20 +184,25 @@ func TestManualFailover(t *testing.T) {
 	heddle.await("STANDBY")
 }
 
-func TestCuratorsElection(t *testing.T) {
+func TestCuratorsElectionWithLabelsInHDFS(t *testing.T) {
 	c := newCluster(t)
 	c.ZooKeeper(1, nil)
 	must(t, dial(t, c).MakePath(t.Context(), "/chroot", []zk.ACL{{Scheme: "world", ID: "anyone", Rights: 31}}))
 	c.Set("yarn.resourcemanager.ha.curator-leader-elector.enabled", "true", "hadoop.zk.address", c.Get("hadoop.zk.address")+"/chroot")
+	c.HDFS()
+	c.Set("yarn.node-labels.enabled", "true", labelStore, "/labels")
 	hadoop, heddle := newPair(t, c)
 	heddle.start("ACTIVE")
 	first := heddle.submit("first")
+	fake.New(t, heddle.conf, resource.Basic()).AddPartition("gpu", true)
 	hadoop.start("STANDBY")
 	heddle.Stop()
 	hadoop.await("ACTIVE")
 	heddle.start("STANDBY")
 	must(t, hadoop.kill(first))
+	fake.New(t, hadoop.conf, resource.Basic()).AddPartition("ssd", true)
 	hadoop.Stop()
 	heddle.await("ACTIVE")
+	contains(t, c.Heddle("partitions").OK(), "gpu", "ssd")
 	heddle.knows(first, "first root.default KILLED APP_KILLED")
 }

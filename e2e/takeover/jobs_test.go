@@ -45,7 +45,7 @@ func TestJobsGoOnUnderKerberos(t *testing.T) {
 	alice := logIn(t, c, kdc)
 	hadoop.login, heddle.login = alice.Login(), alice.Login()
 
-	// Each leader takes over the tokens of those before it, and cancels none but the last.
+	// Each leader takes over the tokens of those before it, and cancels the last as its owner.
 	var live []token.Token
 	var cancelled *token.Token
 	jobsGoOn(t, c, hadoop, heddle, func(leader *side) {
@@ -57,17 +57,18 @@ func TestJobsGoOnUnderKerberos(t *testing.T) {
 		if cancelled != nil && use(*cancelled) == nil {
 			t.Error("a cancelled token works")
 		}
+		if n := len(live); n > 0 {
+			cancelled, live = new(live[n-1]), live[:n-1]
+			must(t, use(*cancelled))
+			must(t, leader.call("cancelDelegationToken", &yarnpb.CancelDelegationTokenRequestProto{Token: cancelled.Proto()}, &yarnpb.CancelDelegationTokenResponseProto{}))
+		}
 		for _, issued := range live {
 			must(t, use(issued))
 			must(t, leader.call("renewDelegationToken", &yarnpb.RenewDelegationTokenRequestProto{Token: issued.Proto()}, &yarnpb.RenewDelegationTokenResponseProto{}))
 		}
-		if n := len(live); n > 0 {
-			cancelled, live = new(live[n-1]), live[:n-1]
-			must(t, leader.call("cancelDelegationToken", &yarnpb.CancelDelegationTokenRequestProto{Token: cancelled.Proto()}, &yarnpb.CancelDelegationTokenResponseProto{}))
-		}
-		for range 2 {
+		for _, renewer := range []string{"alice", "somebody"} {
 			var response yarnpb.GetDelegationTokenResponseProto
-			must(t, leader.call("getDelegationToken", &yarnpb.GetDelegationTokenRequestProto{Renewer: new("alice")}, &response))
+			must(t, leader.call("getDelegationToken", &yarnpb.GetDelegationTokenRequestProto{Renewer: &renewer}, &response))
 			live = append(live, token.FromProto(response.Token))
 		}
 	})

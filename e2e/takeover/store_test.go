@@ -36,7 +36,8 @@ func TestStore(t *testing.T) {
 	shared.ZooKeeper(1, nil)
 	server := shared.Get("hadoop.zk.address")
 	for name, test := range map[string]func(t *testing.T, address string){
-		"lost": lostRepliesAndRequests, "expiry": expiredSessionWritesNothing, "buffer": serversWithSmallerBuffers, "large": largeSubmissions, "restore": restoringTwice,
+		"lost": lostRepliesAndRequests, "expiry": expiredSessionWritesNothing, "buffer": serversWithSmallerBuffers, "large": largeSubmissions,
+		"restore": restoringTwice, "policy": aChangedFileDoesNotReplaceTheStoredPolicy,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server+"/"+name) })
 	}
@@ -197,6 +198,16 @@ func largeSubmissions(t *testing.T, address string) {
 	heddle.start("ACTIVE")
 	heddle.knows(largest, "largest root.default ACCEPTED APP_UNDEFINED")
 	must(t, heddle.kill(largest))
+}
+
+func aChangedFileDoesNotReplaceTheStoredPolicy(t *testing.T, address string) {
+	heddle := alone(t, address)
+	heddle.conf.Set(policyStore, "zk")
+	heddle.start("ACTIVE")
+	heddle.Stop()
+	heddle.conf.SetPolicy("root.queues", "stale", "root.stale.capacity", "100")
+	heddle.start("ACTIVE")
+	heddle.knows(heddle.submit("a"), "a root.default ACCEPTED APP_UNDEFINED")
 }
 
 // One backup goes into two empty stores of each kind, and every term grants a container to one application.

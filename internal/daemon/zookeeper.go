@@ -27,6 +27,7 @@ func (m *managerSettings) suitZooKeeper() {
 		set.MaxLaunchBytes = z.MaxLaunchBytes()
 		set.MaxDiagnostics = min(set.MaxDiagnostics, z.MaxBytes/2)
 		set.ReadOnlyPolicy = z.PolicyInFile || z.UnreadPolicyStore != ""
+		set.StoredPolicyWins = z.PolicyPath != ""
 	}
 }
 

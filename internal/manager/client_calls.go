@@ -11,6 +11,8 @@ type Caller struct {
 	User string
 	// RealUser is who acts on User's behalf, if anybody.
 	RealUser string
+	// Principal is the Kerberos name of whoever authenticated, where that is needed.
+	Principal string
 	// Groups are User's; the loop looks them up if they are nil.
 	Groups []string
 	// Address is where the request came from, for the audit log.

@@ -94,7 +94,7 @@ func (m *Manager) startingPolicy(file PolicyFile) (*Proposal, error) {
 		return nil, err
 	}
 	edited, changed := h.Divergence(live, file.Document)
-	if !edited || m.settings.ReadOnlyPolicy {
+	if !edited && !(changed && m.settings.StoredPolicyWins) || m.settings.ReadOnlyPolicy {
 		return proposeFile(h, live, file)
 	}
 	if changed {

@@ -70,6 +70,11 @@ func (s *Site) readAddresses(r *conf.Reader) {
 		if ids = r.Strings(haIDsKey); len(ids) < 2 {
 			r.Errorf(haIDsKey, "high availability needs two or more managers, such as rm1,rm2")
 		}
+		// Ambari leaves these beside the keys of each manager, and Hadoop passes over them too.
+		r.MarkRead(managerPrefix + "hostname")
+		for _, endpoint := range new(ManagerAddresses).Endpoints(s.HTTPS) {
+			r.MarkRead(endpoint.Key)
+		}
 	}
 	s.Managers = nil
 	for _, id := range ids {

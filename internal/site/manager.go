@@ -67,7 +67,7 @@ func readManager(s *Site, r *conf.Reader) Manager {
 	set.Pack = r.Enum("heddle.placement", "spread", "spread", "pack") == "pack"
 	set.AggregateLogs = r.Bool("yarn.log-aggregation-enable", false)
 	set.LogPatience = r.Interval("yarn.log-aggregation-status.time-out.ms", set.LogPatience, time.Millisecond)
-	readPolicyEditing(r, set)
+	readPolicyEditing(r, set, s.onZooKeeper(r))
 	// Partitions are always on, and an agent's own is taken wherever an operator has assigned none.
 	r.MarkRead("yarn.node-labels.enabled", "yarn.node-labels.configuration-type")
 	return m
@@ -86,11 +86,11 @@ func readManagerTimes(r *conf.Reader, set *settings.Manager) {
 	}
 }
 
-func readPolicyEditing(r *conf.Reader, set *settings.Manager) {
+func readPolicyEditing(r *conf.Reader, set *settings.Manager, onZooKeeper bool) {
 	const prefix = "yarn.scheduler.configuration."
 	// Whichever of Hadoop's stores is named, versions go to the manager's own.
 	set.ReadOnlyPolicy = strings.EqualFold(r.String(prefix+"store.class", ""), "file")
-	if class := strings.ToLower(r.String(prefix+"store.class", "")); class == "zk" || class == "leveldb" || class == "fs" {
+	if class := strings.ToLower(r.String(prefix+"store.class", "")); !onZooKeeper && (class == "zk" || class == "leveldb" || class == "fs") {
 		r.Warnf(prefix+"store.class", "the queues that Hadoop keeps in this store are not read, and may differ from %s; run `heddle import`, and then remove this key", PolicyFile)
 	}
 	set.MaxVersions = r.IntIn(prefix+"store.max-logs", set.MaxVersions, 0, 1<<20)

@@ -47,7 +47,7 @@ func readStore(s *Site, r *conf.Reader) Store {
 	}
 	r.MarkRead(ImportedKey)
 	switch {
-	case s.HA && len(st.Endpoints) == 0:
+	case s.onZooKeeper(r):
 		st.ZooKeeper = readZooKeeper(s, r)
 	case !s.HA && len(st.Endpoints) > 0:
 		r.Warnf(etcdPrefix+"endpoints", "has no effect unless %sha.enabled is true", managerPrefix)

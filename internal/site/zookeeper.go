@@ -16,6 +16,10 @@ import (
 // ImportedKey is written by `heddle import`, with the address that it read.
 const ImportedKey = "heddle.imported-from"
 
+func (s *Site) onZooKeeper(r *conf.Reader) bool {
+	return s.HA && len(r.Strings(etcdPrefix+"endpoints")) == 0
+}
+
 // zkKey returns the name that a site uses for one of the keys that Hadoop has renamed.
 func zkKey(r *conf.Reader, name string) string {
 	old, current := managerPrefix+"zk-"+name, "hadoop.zk."+name

@@ -47,6 +47,7 @@ public class WaitingJob {
   public static void main(String[] args) throws Exception {
     Configuration conf = new Configuration();
     conf.set("waiting.dir", args[0]);
+    conf.set("yarn.app.mapreduce.am.staging-dir", args[0] + "/staging"); // one that exists must be owned by the Kerberos user
     Job job = Job.getInstance(conf, "waiting");
     job.setJarByClass(WaitingJob.class);
     job.setMapperClass(Copy.class);

@@ -34,7 +34,7 @@ func (d *Servers) IssueDelegation(ctx context.Context, c ipc.Caller, renewer str
 				return fmt.Errorf("%w: the token's renewer: %w", manager.ErrInvalid, err)
 			}
 		}
-		issued, err = ds.Issue(ctx, manager.Caller{User: c.User, RealUser: c.RealUser}, renewer)
+		issued, err = ds.Issue(ctx, manager.Caller{User: c.User, RealUser: c.RealUser, Principal: c.Principal}, renewer)
 		return err
 	})
 	return issued, err

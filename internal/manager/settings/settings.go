@@ -45,6 +45,8 @@ type Manager struct {
 
 	// ReadOnlyPolicy refuses changes that do not come from the file.
 	ReadOnlyPolicy bool
+	// StoredPolicyWins keeps the stored policy in force at a start, whatever the file says.
+	StoredPolicyWins bool
 	// QueueAdminsEdit lets a queue's administrators change its keys.
 	QueueAdminsEdit bool
 	// MaxVersions bounds the history of the policy.

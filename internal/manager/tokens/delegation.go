@@ -2,6 +2,7 @@ package tokens
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"fmt"
@@ -102,9 +103,14 @@ func (ds *Delegations) Issue(ctx context.Context, caller manager.Caller, renewer
 	ds.lastSeq++
 	keys, writes := ds.keysFor(now, d.Ends)
 	key := keys[len(keys)-1].Key
+	// Hadoop lets an owner cancel a token only if that names its principal.
+	owner := d.Owner
+	if d.RealUser == "" {
+		owner = cmp.Or(caller.Principal, owner)
+	}
 	var err error
 	if d.Identifier, err = proto.Marshal(&yarnpb.YARNDelegationTokenIdentifierProto{
-		Owner: &d.Owner, Renewer: &d.Renewer, RealUser: &d.RealUser, IssueDate: new(now.UnixMilli()),
+		Owner: &owner, Renewer: &d.Renewer, RealUser: &d.RealUser, IssueDate: new(now.UnixMilli()),
 		MaxDate: new(d.Ends.UnixMilli()), SequenceNumber: &ds.lastSeq, MasterKeyId: &key.ID,
 	}); err != nil {
 		return Delegation{}, err

@@ -66,7 +66,6 @@ func (l *layout) readPolicy(s *State, own map[string]ownRecord) error {
 		Comment: "Read from " + at + " in ZooKeeper", Document: slices.Collect(stored.All()),
 	}
 	if len(versions) > 0 {
-		// With no sum of a file, the version counts as edited, and so outranks every file.
 		next.Version, next.Diff = versions.Current().Version+1, policy.Compare(live, stored)
 	}
 	s.repair(record.Encode(record.KindPolicy, next.Key(), next))

@@ -17,8 +17,17 @@ type reading struct {
 	labels *record.Labels
 }
 
-// read changes nothing.
-func read(ctx context.Context, c *Config, s *zk.Session) (r *reading, err error) {
+// read changes nothing. It looks twice at a store that seems damaged, since
+// the first look may have caught half of a live leader's transaction.
+func read(ctx context.Context, c *Config, s *zk.Session) (*reading, error) {
+	r, err := readOnce(ctx, c, s)
+	if errors.Is(err, ErrUnusable) {
+		return readOnce(ctx, c, s)
+	}
+	return r, err
+}
+
+func readOnce(ctx context.Context, c *Config, s *zk.Session) (r *reading, err error) {
 	r = &reading{layout: newLayout(c)}
 	roots := []string{r.root, r.own}
 	if c.PolicyPath != "" {

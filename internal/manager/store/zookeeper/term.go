@@ -69,7 +69,7 @@ func begin(ctx context.Context, c *Config, s *zk.Session, lock string, fence zk.
 	t.life, t.end = context.WithCancelCause(context.Background())
 	if err := t.open(ctx); err != nil {
 		t.end(err)
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", store.ErrDeposed, err) // a leader that had been paused may have taken the fence back
 	}
 	return t, nil
 }
