@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"heddle/e2e/harness"
+	"heddle/internal/agent/agenttest"
 	"heddle/internal/hadoop/conf"
 )
 
@@ -33,6 +34,8 @@ func TestMain(m *testing.M) {
 		fmt.Println("these tests change the machine that they run on; use .ci/machine")
 		os.Exit(1)
 	}
+	// Each look at a condition takes time from the one emulated CPU.
+	agenttest.Poll, agenttest.Patience = 300*time.Millisecond, harness.Patience
 	m.Run()
 }
 
@@ -118,10 +121,9 @@ func awaitAgent(t *testing.T) {
 	})
 }
 
-// eventually asks seldom, since each question takes time from the one emulated CPU.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(harness.Patience); !holds(); time.Sleep(300 * time.Millisecond) {
+	for deadline := time.Now().Add(harness.Patience); !holds(); time.Sleep(agenttest.Poll) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

@@ -163,10 +163,13 @@ func (r *Rig) Wait() error {
 	return <-r.stopped
 }
 
+// Eventually looks at its condition every Poll, for as long as Patience.
+var Poll, Patience = 5 * time.Millisecond, time.Minute
+
 // Eventually waits until a condition holds.
 func (r *Rig) Eventually(what string, holds func() bool) {
 	r.T.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(Poll) {
 		if time.Now().After(deadline) {
 			r.T.Fatalf("gave up waiting for %s", what)
 		}
