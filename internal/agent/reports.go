@@ -76,7 +76,11 @@ func (t *tracker) nodeStatus(statuses []node.Status) *yarnpb.NodeStatusProto {
 		if s.Reported {
 			continue
 		}
-		status := api.NewStatus(types, s)
+		status, realUse := api.NewStatus(types, s), ""
+		if s.Used != nil {
+			realUse = yarnpb.FormatRealUse(s.Used.PeakMemory, s.Used.CPU)
+		}
+		status.ContainerAttributes = append(status.ContainerAttributes, &yarnpb.StringStringMapProto{Key: new(yarnpb.RealUseKey), Value: &realUse})
 		message.ContainersStatuses = append(message.ContainersStatuses, status)
 		if s.Grown && s.End == nil {
 			message.IncreasedContainers = append(message.IncreasedContainers, &yarnpb.ContainerProto{

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"heddle/internal/daemon"
+	"heddle/internal/ledger"
 	"heddle/internal/manager/record"
 	"heddle/internal/manager/store"
+	"heddle/internal/site"
 )
 
 func newBackup(g *globals) *cobra.Command {
@@ -21,6 +24,7 @@ func newBackup(g *globals) *cobra.Command {
 		Long: `Save the manager's state to FILE, or to stdout if FILE is "-".
 
 Run it with the manager's own --conf and --data. The manager may be running.
+The file includes the ledger, unless that is in PostgreSQL.
 The file holds secret keys and users' tokens, so only its owner can read it.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -32,7 +36,14 @@ The file holds secret keys and users' tokens, so only its owner can read it.`,
 			if err != nil {
 				return err
 			}
-			write := func(w io.Writer) error { return store.WriteBackup(w, records) }
+			settings, _ := s.Store() // Snapshot has reported its problems
+			withLedger := false
+			write := func(w io.Writer) (err error) {
+				if err = store.WriteBackup(w, records); err == nil {
+					withLedger, err = ledger.Backup(cmd.Context(), settings.Ledger, w)
+				}
+				return err
+			}
 			if args[0] == "-" {
 				return write(cmd.OutOrStdout())
 			}
@@ -40,6 +51,9 @@ The file holds secret keys and users' tokens, so only its owner can read it.`,
 				return err
 			}
 			cmd.PrintErrf("Saved %s to %s.\n", count(len(records), "record"), args[0])
+			if withLedger {
+				cmd.PrintErrln("The file also holds the ledger.")
+			}
 			return nil
 		},
 	}
@@ -55,39 +69,51 @@ The store is the one that --conf and --data select, so a backup of one
 manager's file can be restored into ZooKeeper or etcd, and the reverse.`,
 		Args: cobra.ExactArgs(1),
 	}
-	replace := cmd.Flags().Bool("replace", false, "discard what the store holds now")
+	replace := cmd.Flags().Bool("replace", false, "discard what the store and the embedded ledger hold now")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := g.site()
 		if err != nil {
 			return err
 		}
-		records, taken, err := readBackup(cmd, args[0])
-		if err == nil {
-			err = record.AgeBackup(records, taken, time.Now())
+		if args[0] == "-" {
+			return restore(cmd, s, bufio.NewReader(cmd.InOrStdin()), "stdin", *replace)
 		}
+		f, err := os.Open(args[0])
 		if err != nil {
 			return err
 		}
-		err = daemon.Restore(cmd.Context(), s, records, *replace)
-		if errors.Is(err, store.ErrNotEmpty) {
-			return fmt.Errorf("%w; pass --replace to discard it", err)
-		}
-		if err == nil {
-			cmd.PrintErrf("Restored %s.\n", count(len(records), "record"))
-		}
-		return err
+		defer f.Close()
+		return restore(cmd, s, bufio.NewReader(f), args[0], *replace)
 	}
 	return cmd
 }
 
-func readBackup(cmd *cobra.Command, path string) ([]store.Record, time.Time, error) {
-	if path == "-" {
-		return store.ReadDatedBackup(cmd.InOrStdin(), "stdin")
+// restore changes nothing until it has read the whole backup.
+func restore(cmd *cobra.Command, s *site.Site, backup *bufio.Reader, name string, replace bool) error {
+	records, taken, err := store.ReadDatedBackup(backup, name)
+	if err == nil {
+		err = record.AgeBackup(records, taken, time.Now())
 	}
-	f, err := os.Open(path)
 	if err != nil {
-		return nil, time.Time{}, err
+		return err
 	}
-	defer f.Close()
-	return store.ReadDatedBackup(f, path)
+	settings, _ := s.Store() // Restore reports its problems
+	unpacked, err := ledger.Unpack(settings.Ledger, backup)
+	if err != nil {
+		return fmt.Errorf("%s is not a whole heddle backup, or its ledger cannot be unpacked: %w", name, err)
+	}
+	defer os.Remove(unpacked)
+	if err := daemon.Restore(cmd.Context(), s, records, replace); errors.Is(err, store.ErrNotEmpty) {
+		return fmt.Errorf("%w; pass --replace to discard it", err)
+	} else if err != nil {
+		return err
+	}
+	if cmd.PrintErrf("Restored %s.\n", count(len(records), "record")); unpacked == "" {
+		return nil
+	}
+	installed, err := ledger.Install(settings.Ledger, unpacked, replace)
+	if !installed {
+		return done(cmd, err, "Kept the ledger in %s; --replace would put the backup's in its place.", settings.Ledger.Path)
+	}
+	return done(cmd, err, "Restored the ledger to %s.", settings.Ledger.Path)
 }

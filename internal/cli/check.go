@@ -97,6 +97,13 @@ type checkResult struct {
 	counted func(resource.Vector) string
 	totals  map[string]resource.Vector
 	rows    []policy.Forecast
+	// windows has the rows under each set of windows.
+	windows []windowRows
+}
+
+type windowRows struct {
+	names []string
+	rows  []policy.Forecast
 }
 
 func checkPolicy(options site.Options, file string) (*checkResult, error) {
@@ -119,6 +126,10 @@ func checkPolicy(options site.Options, file string) (*checkResult, error) {
 			return s.Types[resource.Memory].Format(v[resource.Memory])
 		})
 		result.rows, result.problems = p.Forecast(result.totals)
+		for _, variant := range p.Variants() {
+			rows, _ := variant.Forecast(result.totals)
+			result.windows = append(result.windows, windowRows{variant.Windows(), rows})
+		}
 	}
 	result.problems = append(result.problems, problems...).Sorted()
 	return result, nil

@@ -31,15 +31,24 @@ func (c *checkResult) printJSON(w io.Writer) error {
 	}
 	fmt.Fprint(out, `{"problems": [`)
 	list(len(c.problems), func(i int) { fmt.Fprint(out, compactJSON(c.problems[i])) })
-	fmt.Fprint(out, "],\n "+`"queues": [`)
-	list(len(c.rows), func(i int) {
-		row := &c.rows[i]
+	queue := func(row *policy.Forecast) {
 		write(out, `{"path":`, text(row.Queue.Path), `,"partition":`, text(row.Partition),
 			`,"guaranteed":`, amounts(row.Guaranteed), `,"maximum":`, amounts(row.Maximum))
 		if row.Queue.Leaf {
 			write(out, `,"amLimit":`, amounts(row.AMLimit), `,"userCeiling":`, amounts(row.UserCeiling))
 		}
 		write(out, "}")
+	}
+	fmt.Fprint(out, "],\n "+`"queues": [`)
+	list(len(c.rows), func(i int) { queue(&c.rows[i]) })
+	if len(c.windows) > 0 {
+		fmt.Fprint(out, "],\n "+`"windows": [`)
+	}
+	list(len(c.windows), func(i int) {
+		w := &c.windows[i]
+		write(out, `{"names":`, compactJSON(w.names), `,"queues":[`)
+		list(len(w.rows), func(i int) { queue(&w.rows[i]) })
+		write(out, "]}")
 	})
 	fmt.Fprintln(out, "]}")
 	return out.Flush()
@@ -79,7 +88,16 @@ func (c *checkResult) print(stdout, stderr io.Writer) error {
 		return err
 	}
 	out.Reset(stdout)
-	for rows := c.rows; len(rows) > 0; {
+	c.printRows(out, c.rows)
+	for _, w := range c.windows {
+		fmt.Fprintf(out, "\nIn %s:\n", windowNames(w.names))
+		c.printRows(out, w.rows)
+	}
+	return out.Flush()
+}
+
+func (c *checkResult) printRows(out *bufio.Writer, rows []policy.Forecast) {
+	for len(rows) > 0 {
 		n := 1
 		for n < len(rows) && rows[n].Partition == rows[0].Partition {
 			n++
@@ -87,7 +105,6 @@ func (c *checkResult) print(stdout, stderr io.Writer) error {
 		c.printPartition(out, rows[:n])
 		rows = rows[n:]
 	}
-	return out.Flush()
 }
 
 func (c *checkResult) printPartition(w *bufio.Writer, rows []policy.Forecast) {

@@ -108,6 +108,12 @@ func showPreview(w io.Writer, plan view.Plan) error {
 	if err := showQueueChanges(w, plan.Queues); err != nil {
 		return err
 	}
+	for _, later := range plan.Later {
+		fmt.Fprintf(w, "\nFrom %s, in %s:\n", later.At.Format("Monday 15:04 -07:00"), windowNames(later.Windows))
+		if err := showQueueChanges(w, later.Queues); err != nil {
+			return err
+		}
+	}
 	if len(plan.Starts) > 0 {
 		fmt.Fprintln(w, "\nWaiting applications that would get containers:")
 		t := newTable(w, "ID", "NAME", "USER", "QUEUE", "CONTAINERS", "RESOURCES")
@@ -120,6 +126,13 @@ func showPreview(w io.Writer, plan view.Plan) error {
 	}
 	_, err := fmt.Fprintf(w, "\nNothing was changed. To apply exactly this, pass --if-version %d.\n", plan.Base)
 	return err
+}
+
+func windowNames(names []string) string {
+	if len(names) == 0 {
+		return "no window"
+	}
+	return "window " + plain(strings.Join(names, " and "))
 }
 
 func showChanges(w io.Writer, changes []view.KeyChange) {

@@ -40,12 +40,15 @@ func sections() []section {
 		}},
 		{"Run and watch applications:", commands{
 			newRun,
+			newStatus,
 			newApps,
 			newExplain,
 			newLogs,
 			newKill,
+			newMove,
 			newQueues,
 			newNodes,
+			newUsage,
 		}},
 		{"Change the live cluster:", commands{
 			newPlan,

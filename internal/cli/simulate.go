@@ -17,6 +17,7 @@ import (
 	"heddle/internal/policy"
 	"heddle/internal/sim"
 	"heddle/internal/site"
+	"heddle/internal/usage"
 )
 
 func newSimulate(g *globals) *cobra.Command {
@@ -45,6 +46,7 @@ beside the first policy.`,
 	policies := flags.StringArray("policy", nil, "a capacity-scheduler.xml `file`; give two to compare them (default: that of --conf)")
 	page := flags.String("html", "", "also write a page with charts to this `file`")
 	until := flags.Duration("until", 0, "stop after this much simulated time, such as 8h (default: when all work has ended)")
+	start := flags.String("start", "", "the `date` and time at which the workload begins, for the policy's windows (default: a Monday at midnight)")
 	flags.StringArrayVar(&g.Nodes, "nodes", nil, "nodes in place of the workload's, such as '20x memory=64Gi,vcores=16' (repeatable)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -61,7 +63,7 @@ beside the first policy.`,
 			return usagef("--html would overwrite the input %s; name another file", input)
 		}
 		g.ConfDir = cmp.Or(g.ConfDir, filepath.Dir((*policies)[0]))
-		runs, err := simulate(cmd, g, args[0], *policies, *until)
+		runs, err := simulate(cmd, g, args[0], *policies, *until, *start)
 		if err == nil && *page != "" {
 			err = writeSimulationPage(*page, runs)
 		}
@@ -87,7 +89,7 @@ func sameFile(path string, others []string) string {
 	return ""
 }
 
-func simulate(cmd *cobra.Command, g *globals, workload string, files []string, until time.Duration) ([]*sim.Report, error) {
+func simulate(cmd *cobra.Command, g *globals, workload string, files []string, until time.Duration, start string) ([]*sim.Report, error) {
 	s, err := g.site()
 	if err != nil {
 		return nil, err
@@ -110,6 +112,11 @@ func simulate(cmd *cobra.Command, g *globals, workload string, files []string, u
 	}
 	runs := make([]*sim.Report, len(files))
 	for i, file := range files {
+		if start != "" {
+			if options.Start, err = usage.ParseTime("--start", start, time.Now().In(policies[i].Zone())); err != nil {
+				return nil, usageError{err}
+			}
+		}
 		var finish func()
 		options.Progress, finish = simulationProgress(cmd.ErrOrStderr(), file)
 		runs[i], err = sim.Run(cmd.Context(), w, policies[i], options)

@@ -14,11 +14,14 @@ import (
 type AppFilter struct {
 	States      []string
 	User, Queue string
+	// Name is a part of the name. With Since, a time in RFC 3339, the ledger is searched too.
+	Name, Since string
 }
 
 // Apps returns applications, oldest first.
 func (c *Client) Apps(ctx context.Context, f AppFilter) ([]view.App, error) {
-	return fetch[[]view.App](ctx, c, get("apps", query("states", strings.Join(f.States, ","), "user", f.User, "queue", f.Queue)))
+	return fetch[[]view.App](ctx, c, get("apps", query("states", strings.Join(f.States, ","), "user", f.User, "queue", f.Queue,
+		"nameContains", f.Name, "since", f.Since)))
 }
 
 // App returns one application.

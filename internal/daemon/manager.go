@@ -20,6 +20,7 @@ import (
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/hadoop/dfs"
 	"heddle/internal/hadoop/ipc"
+	"heddle/internal/ledger"
 	"heddle/internal/manager/event"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/store"
@@ -43,6 +44,7 @@ type Manager struct {
 	groups    *auth.Groups
 	hdfs      *dfs.Connector
 	timeline  *timeline.Publisher // nil without a timeline server
+	ledger    *ledger.Ledger      // nil if it is turned off
 	published *event.Buffer       // what it has yet to hear; nil unless it is told
 
 	listeners []net.Listener // in the order of site.ManagerAddresses.API
@@ -185,7 +187,11 @@ func (m *Manager) Run(ctx context.Context) error {
 	defer m.close()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	var err error
+	closeLedger, err := m.openLedger()
+	if err != nil {
+		return err
+	}
+	defer closeLedger()
 	if m.site.HA {
 		err = m.runWithOthers(ctx, func() { m.serve(ctx, fail) })
 	} else {

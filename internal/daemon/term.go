@@ -101,6 +101,9 @@ func (m *Manager) lead(ctx context.Context, st store.Store, started func()) erro
 	}
 	defer l.Close()
 	launcher.Attach(l)
+	if m.ledger != nil {
+		defer m.ledger.Follow(l)()
+	}
 	background.Go(func() { issuer.Run(ctx) })
 	background.Go(func() { m.expireLogs(ctx, l) })
 
@@ -141,7 +144,7 @@ func (m *Manager) loopConfig(st store.Store, launcher *masters.Masters) loop.Con
 	config := loop.Config{
 		Settings: m.settings.Settings, Store: st, Masters: launcher,
 		ReadPolicy: m.readPolicy, ReadHosts: m.site.ReadHosts, Groups: m.groups.Of, Rack: m.settings.Topology.Resolver(m.Log),
-		Log: m.Log, Audit: m.Audit,
+		Ledger: m.ledger, Log: m.Log, Audit: m.Audit,
 	}
 	if m.published != nil {
 		config.Events = append(config.Events, m.published)

@@ -57,6 +57,9 @@ func (a Access) Show(app *view.App) *view.App {
 // MayModify reports whether the caller may kill, move or otherwise change an application.
 func (a Access) MayModify(app *view.App) bool { return a.allows(app.User, app.Queue, app.ModifyACL) }
 
+// MayViewUsage reports whether the caller may see what a user has used in a queue.
+func (a Access) MayViewUsage(user, queue string) bool { return a.allows(user, queue, " ") }
+
 func (a Access) allows(owner, queue, acl string) bool {
 	return !a.policy.ACLsEnabled || a.admin || a.user.Name == owner ||
 		auth.ParseACL(acl).Allows(a.user.Name, a.user.Groups) || a.MayAdminister(queue)

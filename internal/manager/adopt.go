@@ -50,6 +50,7 @@ func (m *Manager) adopt(n *node, r RunningContainer) {
 		ID: r.ID, App: a.scheduled, Node: n.scheduled, Size: r.Size, Priority: r.Priority, RequestID: r.RequestID, Master: r.ID == t.Master,
 	}), view.ContainerRunning, r.Created)
 	c.version = r.Version
+	m.bookEarlier(c)
 	a.Meter.Seconds.Add(&r.Size, max(min(m.now.Sub(r.Created), m.now.Sub(a.meteredUntil)), 0))
 
 	_, released := a.earlyReleases[r.ID]

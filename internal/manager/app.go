@@ -43,6 +43,9 @@ type app struct {
 
 	logs        map[string]view.LogStatus // by node
 	ended       endedContainers
+	noted       []record.EndedContainer // see noteworthy
+	recalled    bool                    // noted is from the ledger
+	books       appBooks
 	preemptions []view.Preemption
 	traced      *tracedApp
 	view        appView
@@ -68,6 +71,12 @@ func (a *app) answerWaiters(err error) {
 func (m *Manager) findApp(id yarnid.App) (*app, error) {
 	if a := m.apps[id]; a != nil && a.stored {
 		return a, nil
+	}
+	if a := m.findRecalled(id); a != nil {
+		return a, nil
+	}
+	if m.books.accounts != nil {
+		return nil, refuse(ErrAppNotFound, "application %s is not known: it was never submitted, or is older than heddle.ledger.retention-days", id)
 	}
 	return nil, refuse(ErrAppNotFound, "application %s is not known: it was never submitted, or is older than the last %d that ended",
 		id, m.settings.MaxFinishedApps)
@@ -97,7 +106,7 @@ func (m *Manager) admit(a *app, recovered bool) error {
 // accept opens an application that has been admitted and stored.
 func (m *Manager) accept(a *app) {
 	a.containers, a.nodes = map[yarnid.Container]*container{}, map[*node]nodeToken{}
-	a.tally = m.tallyOf(a.Queue)
+	a.tally, a.books.sampled = m.tallyOf(a.Queue), m.now
 	a.tally.count(func(c *view.Counts) { c.AppsSubmitted++ })
 	a.countOpen(1)
 	a.traced = m.traceApp(a)
@@ -161,6 +170,7 @@ func (m *Manager) awaitEnd(a *app, reply Reply) {
 
 // close takes back all that an ended application holds.
 func (m *Manager) close(a *app) {
+	m.sampleApp(a)
 	a.Waited = m.waited(a)
 	for _, c := range m.sched.RemoveApp(a.scheduled) {
 		m.takeBack(containerOf(c), ExitAborted, "Container of a completed application")
@@ -185,6 +195,7 @@ func (m *Manager) dismiss(a *app) {
 	a.nodes, a.exits, a.unacked = nil, nil, nil
 	m.effects.Finished = append(m.effects.Finished, a.id)
 	m.appEvent(a, event.Event{Kind: event.AppEnded})
+	m.bookEnd(a)
 	m.retain(a)
 }
 

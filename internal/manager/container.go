@@ -22,6 +22,8 @@ type container struct {
 	created    time.Time
 	version    int32
 	localizing bool
+	account    *account // nil without a ledger
+	use        view.RealUse
 }
 
 // exit is the end of a container, on its way to the master.
@@ -50,6 +52,7 @@ func (m *Manager) addContainer(sc *sched.Container, state view.ContainerState, c
 	sc.Owner, a.containers[sc.ID] = c, c
 	a.visit(c.node)
 	a.hold(m.now, &sc.Size)
+	m.book(c)
 	a.tally.count(func(c *view.Counts) { c.ContainersAllocated++ })
 	m.containerEvent(event.ContainerStarted, c, ContainerExit{})
 	return c
@@ -110,6 +113,7 @@ func (m *Manager) takeBack(c *container, status int32, diagnostics string) {
 	// One that is launched later is killed when its node first lists it.
 	if c.state == view.ContainerRunning {
 		c.node.kill(c.ID)
+		m.awaitMeasurement(c)
 	}
 	m.endContainer(c, exit{ContainerExit: ContainerExit{c.ID, status, diagnostics}})
 }
@@ -129,7 +133,11 @@ func (m *Manager) endContainer(c *container, e exit) {
 	delete(a.containers, c.ID)
 	a.free(m.now, &c.Size)
 	a.tally.count(func(c *view.Counts) { c.ContainersReleased++ })
-	a.ended.add(endedContainer{c.facts(), m.now, e.Status, e.Diagnostics})
+	m.unbook(c, &c.Size)
+	ended := endedContainer{c.facts(), m.now, e.Status, e.Diagnostics, c.use}
+	if a.ended.add(ended); noteworthy(c, e.Status) {
+		a.noteEnd(ended.record())
+	}
 	m.trace.ran(c, m.now)
 	m.containerEvent(event.ContainerEnded, c, e.ContainerExit)
 	if t != nil {
@@ -172,6 +180,9 @@ func (m *Manager) preempted(p *sched.Preemption) {
 	a, served := c.app, appOf(p.For)
 	a.Meter.Preempted.Grow(&c.Size)
 	a.Meter.PreemptedSeconds.Add(&c.Size, m.now.Sub(c.created))
+	if c.account != nil {
+		c.account.preempted.Add(&c.Size, m.now.Sub(c.created))
+	}
 	if c.Master {
 		a.Meter.PreemptedMasters++
 	} else {
@@ -203,6 +214,7 @@ type endedContainer struct {
 	finished    time.Time
 	status      int32
 	diagnostics string
+	use         view.RealUse
 }
 
 // endedContainers is a ring of the latest few.

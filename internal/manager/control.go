@@ -99,9 +99,13 @@ func (m *Manager) Move(caller Caller, id yarnid.App, queue string, reply Reply) 
 			return refuse(ErrConflict, "%w", err)
 		}
 		from := a.Queue
+		m.sampleApp(a)
 		a.countOpen(-1)
 		a.Queue, a.tally = target.Path, m.tallyOf(target.Path)
 		a.countOpen(1)
+		for _, c := range a.containers {
+			m.rebook(c, &c.Size)
+		}
 		m.appEvent(a, event.Event{Kind: event.AppMoved, From: from})
 		return nil
 	})

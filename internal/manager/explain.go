@@ -22,6 +22,7 @@ func (m *Manager) setStage(t *attempt, stage string) {
 		return
 	}
 	if t.stage != "" {
+		m.bookStage(t)
 		if a.Waited == nil {
 			a.Waited = map[string]time.Duration{}
 		}
@@ -79,7 +80,7 @@ func (m *Manager) firstWait(a *app) (reason, message string) {
 		return "", ""
 	}
 	if waits := m.sched.Explain(a.scheduled); len(waits) > 0 {
-		return waits[0].Reason.String(), waits[0].Message
+		return waits[0].Reason.String(), m.waitMessage(&waits[0])
 	}
 	if t := a.attempt; t.stage != "" {
 		return t.stage, m.stageMessage(t)
@@ -89,7 +90,7 @@ func (m *Manager) firstWait(a *app) (reason, message string) {
 
 func (m *Manager) waitView(w *sched.Wait) view.Wait {
 	v := view.Wait{
-		Reason: w.Reason.String(), Message: w.Message, Since: w.Since, Queue: w.Queue, Partition: w.Partition, Containers: w.Containers,
+		Reason: w.Reason.String(), Message: m.waitMessage(w), Since: w.Since, Queue: w.Queue, Partition: w.Partition, Containers: w.Containers,
 	}
 	if !w.Size.IsZero() {
 		v.Size = m.resources(w.Size)

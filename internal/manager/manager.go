@@ -22,6 +22,7 @@ import (
 	"heddle/internal/auth"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/history"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/sched"
@@ -41,25 +42,30 @@ type Manager struct {
 
 	apps        map[yarnid.App]*app
 	closed      []*app // oldest first
+	recalled    []*app // from the ledger, for readers
 	launchBytes int
 	unrecovered map[string]string
 	tallies     map[string]*tally // by queue path
 	autoQueues  map[string]bool   // the stored ones
 	stages      map[string]int    // attempts in each; see attempt.stage
 
-	nodes   map[string]*node
-	roster  roster
-	hosts   settings.HostList
-	labels  labels
-	awaited map[string][]*attempt // recovered attempts, by the node that has yet to report their master
+	nodes  map[string]*node
+	roster roster
+	hosts  settings.HostList
+	// overrides are the drains and sizes that operators have set, by host or host:port.
+	overrides map[string]record.Node
+	labels    labels
+	awaited   map[string][]*attempt // recovered attempts, by the node that has yet to report their master
 
 	history    history.Log
+	windows    windows
 	journal    journal
 	timers     timers
 	effects    Effects
 	wantEvents bool
 	views      views
 	trace      trace
+	books      books
 
 	grantLatency, launchDelay, registerDelay view.Histogram
 }
@@ -69,6 +75,7 @@ func (m *Manager) ClusterID() int64 { return m.clusterID }
 
 // Advance moves the clock, and expires whatever is due.
 func (m *Manager) Advance(now time.Time) {
+	m.closeHours(now)
 	if now.After(m.now) {
 		m.now = now
 	}

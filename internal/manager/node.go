@@ -42,6 +42,15 @@ type node struct {
 	decommission                  timer
 	drainingSince, decommissionBy time.Time
 
+	// offered is the agent's own size, which an operator may have replaced in total.
+	offered  resource.Vector
+	drain    *view.DrainOrder
+	drainEnd timer
+
+	// measures is set once its agent is known to measure containers; see TakeMeasurements.
+	measures bool
+	stopped  []stoppedContainer
+
 	view *view.Node
 }
 
@@ -99,6 +108,7 @@ func (m *Manager) RegisterNode(r *NodeRegistration) NodeOrders {
 	}
 	n.healthTime, n.last, n.orders.Total, n.ownPartition = m.now, NodeOrders{}, nil, ""
 	n.registration++
+	m.restoreSize(n)
 	answer := NodeOrders{Interval: m.settings.HeartbeatInterval, PartitionError: m.takeOwnPartition(n, r.Partition)}
 	if !n.state.Active() {
 		m.setNodeState(n, view.NodeRunning)
@@ -141,10 +151,11 @@ func validAmounts(v resource.Vector) bool {
 // place brings the scheduler's idea of a node into line with its state.
 func (m *Manager) place(n *node) {
 	n.partition, n.view = m.labels.partitionOf(n), nil
+	m.followDrain(n)
 	if n.state != view.NodeRunning && n.state != view.NodeDecommissioning {
 		return
 	}
-	spec := sched.NodeSpec{ID: n.id, Host: n.host, Rack: n.rack, Partition: n.partition, Total: n.total, Unusable: n.state != view.NodeRunning}
+	spec := sched.NodeSpec{ID: n.id, Host: n.host, Rack: n.rack, Partition: n.partition, Total: n.total, Unusable: n.state != view.NodeRunning || n.drain != nil}
 	switch {
 	case n.scheduled == nil:
 		scheduled, err := m.sched.AddNode(spec)
@@ -157,6 +168,7 @@ func (m *Manager) place(n *node) {
 		m.sched.UpdateNode(n.scheduled, spec)
 		if moved {
 			for _, c := range n.scheduled.Containers() {
+				m.rebook(containerOf(c), &c.Size)
 				m.containerEvent(event.ContainerChanged, containerOf(c), ContainerExit{})
 			}
 		}
@@ -175,6 +187,7 @@ func (m *Manager) withdraw(n *node, state view.NodeState, why string) {
 	n.decommissionBy = time.Time{}
 	if !state.Active() {
 		m.stopTimer(&n.liveness.timer)
+		n.stopped, n.measures = nil, false
 		n.orders, n.last, n.utilization = NodeOrders{}, NodeOrders{}, view.Utilization{}
 	}
 	if n.scheduled == nil {
@@ -215,7 +228,7 @@ func (m *Manager) UnregisterNode(id string) {
 	}
 }
 
-// ResizeNodes sets what nodes offer, all or none, until they register again.
+// ResizeNodes sets what nodes offer, all or none. AwaitStore says when that is stored.
 func (m *Manager) ResizeNodes(caller Caller, totals map[string]resource.Vector) error {
 	if err := m.Access(caller).CheckAdmin("resize nodes"); err != nil {
 		return err
@@ -234,6 +247,7 @@ func (m *Manager) ResizeNodes(caller Caller, totals map[string]resource.Vector) 
 	for _, id := range ids {
 		n, total := m.nodes[id], totals[id]
 		n.total, n.orders.Total = total, &total
+		m.storeSize(n)
 		m.place(n)
 		m.roster.announce(n)
 	}

@@ -68,6 +68,9 @@ type Heartbeat struct {
 	// Finished includes, with ExitAborted, those that have vanished from its list.
 	Finished []ContainerExit
 	Logs     []LogReport
+	// Measures is set if the agent is seen to be heddle's, which sends Measured beside Finished.
+	Measures bool
+	Measured []Measurement
 }
 
 // StartedContainer is a live container in a Heartbeat.

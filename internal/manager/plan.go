@@ -30,13 +30,14 @@ type preview struct {
 
 func (t *preview) run(p *Proposal) (*view.Plan, error) {
 	t.settle() // what is due anyway is not the change's doing
-	before := t.shares()
-	if err := t.SetPolicy(p.Policy); err != nil {
+	old, before := t.Policy(), t.shares()
+	if err := t.SetPolicy(p.Policy.At(t.now)); err != nil {
 		return nil, refuse(ErrInvalid, "%w", err)
 	}
 	plan := p.Summary()
 	plan.Starts = t.settle()
 	plan.Queues = t.compare(before, t.shares())
+	plan.Later = t.later(old, p.Policy)
 	return plan, nil
 }
 

@@ -62,11 +62,12 @@ func (m *Manager) nextHistory(p *Proposal, author string) (history.Log, []record
 }
 
 func (m *Manager) setPolicy(p *policy.Policy) {
-	if err := m.sched.SetPolicy(p); err != nil {
+	if err := m.sched.SetPolicy(p.At(m.now)); err != nil {
 		panic(fmt.Sprintf("the scheduler refuses a policy that it had accepted, though no other change was let in: %v", err))
 	}
 	m.forgetQueues()
-	m.views.queues = nil
+	m.views.queues, m.windows.forecasts = nil, nil
+	m.watchWindows()
 }
 
 // recoverPolicy chooses between the file and the stored policy.

@@ -29,16 +29,19 @@ type Start struct {
 	Partitions []Partition
 	// Events asks for Effects.Events.
 	Events bool
+	// Usage promises that TakeUsage will be called.
+	Usage bool
 }
 
 // stored is the decoded store.
 type stored struct {
-	term     *record.Term
-	labels   labels
-	versions history.Log
-	queues   []record.Queue
-	apps     []*app
-	launches map[string][]byte
+	term      *record.Term
+	labels    labels
+	versions  history.Log
+	queues    []record.Queue
+	apps      []*app
+	launches  map[string][]byte
+	overrides map[string]record.Node
 }
 
 // Recover begins a term. The caller must commit the records that it returns
@@ -62,13 +65,17 @@ func Recover(start Start) (*Manager, []record.Record, error) {
 		return nil, nil, err
 	}
 	m.types = p.Types
-	m.sched = sched.New(p.Restore(m.recoverQueues(s.queues)...),
+	m.sched = sched.New(p.At(m.now).Restore(m.recoverQueues(s.queues)...),
 		sched.Options{Pack: m.settings.Pack, Heartbeat: m.settings.HeartbeatInterval, Epoch: m.epoch, NodeWait: m.settings.RecoveryWait}, m.now)
 	m.forgetQueues()
+	m.watchWindows()
 	if err := s.labels.add(slices.DeleteFunc(slices.Clone(start.Partitions), func(p Partition) bool { return s.labels.has(p.Name) })); err != nil {
 		return nil, nil, err
 	}
 	m.applyLabels(s.labels)
+	if m.overrides = s.overrides; start.Usage {
+		m.openBooks()
+	}
 	if err := m.recoverApps(s); err != nil {
 		return nil, nil, err
 	}
@@ -76,7 +83,7 @@ func Recover(start Start) (*Manager, []record.Record, error) {
 }
 
 func decodeStore(records []record.Record) (*stored, error) {
-	s := &stored{labels: labels{Exclusive: map[string]bool{}, Nodes: map[string]string{}}, launches: map[string][]byte{}}
+	s := &stored{labels: labels{Exclusive: map[string]bool{}, Nodes: map[string]string{}}, launches: map[string][]byte{}, overrides: map[string]record.Node{}}
 	for _, r := range records {
 		var err error
 		switch r.Kind {
@@ -90,6 +97,10 @@ func decodeStore(records []record.Record) (*stored, error) {
 		case record.KindQueue:
 			s.queues = append(s.queues, record.Queue{})
 			err = r.Decode(&s.queues[len(s.queues)-1])
+		case record.KindNode:
+			var n record.Node
+			err = r.Decode(&n)
+			s.overrides[n.Name] = n
 		case record.KindApp:
 			a := &app{stored: true}
 			s.apps, err = append(s.apps, a), r.Decode(&a.App)
@@ -143,6 +154,7 @@ func (m *Manager) recoverApps(s *stored) error {
 	}
 	slices.SortStableFunc(closed, func(a, b *app) int { return a.End.Time.Compare(b.End.Time) })
 	for _, a := range closed {
+		m.bookEnd(a) // the last term may not have got to it
 		m.retain(a)
 	}
 	if running {

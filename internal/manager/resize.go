@@ -55,5 +55,6 @@ func (m *Manager) resized(c *container, before resource.Vector) {
 	c.version++
 	c.app.free(m.now, &before)
 	c.app.hold(m.now, &c.Size)
+	m.rebook(c, &before)
 	m.containerEvent(event.ContainerChanged, c, ContainerExit{})
 }

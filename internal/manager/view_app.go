@@ -73,6 +73,7 @@ func (m *Manager) buildApp(a *app) {
 		Usage:           m.usage(&sched.Usage{}),
 		ResourceSeconds: m.resources(meter.Seconds.Vector()), PreemptedResourceSeconds: m.resources(meter.PreemptedSeconds.Vector()),
 		Preempted: m.resources(meter.Preempted), PreemptedMasters: meter.PreemptedMasters, PreemptedContainers: meter.PreemptedContainers,
+		RealUse:  view.RealUse{PeakMemoryMB: meter.PeakMemoryMB, CPUSeconds: meter.CPUSeconds},
 		Attempts: make([]view.Attempt, len(a.Attempts)), ViewACL: s.ViewACL, ModifyACL: s.ModifyACL, LogAggregation: m.logStatus(a),
 	}
 	if s.Partition != nil {
@@ -128,11 +129,7 @@ func (m *Manager) Containers(id yarnid.App) (*view.Containers, error) {
 	if a.open() {
 		v.Live = m.containerViews(sortedContainers(a.scheduled.Containers()))
 	}
-	for _, e := range slices.Concat(a.ended.ring[a.ended.next:], a.ended.ring[:a.ended.next]) {
-		v.Ended = append(v.Ended, view.EndedContainer{
-			Container: m.containerView(a, e.containerFacts, view.ContainerComplete), Finished: e.finished, ExitStatus: e.status, Diagnostics: e.diagnostics,
-		})
-	}
+	v.Ended = m.endedViews(a)
 	return v, nil
 }
 

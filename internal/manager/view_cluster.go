@@ -55,7 +55,7 @@ func (m *Manager) Cluster() *view.Cluster {
 	v := &view.Cluster{
 		ID: m.clusterID, Started: m.started, PolicyVersion: m.history.Current().Version, Types: m.types, Dominant: p.Dominant.Value,
 		MinAllocation: m.resources(p.MinAllocation), MaxAllocation: m.resources(m.sched.MaxAllocation("")),
-		MaxPriority: p.MaxPriority.Value, MaxAMRatio: p.MaxAMPercent.Value,
+		Windows: p.Windows(), MaxPriority: p.MaxPriority.Value, MaxAMRatio: p.MaxAMPercent.Value,
 		Counts: m.tallyOf(policy.RootPath).Counts, Nodes: maps.Clone(m.roster.counts), Partitions: m.partitionViews(), Waiting: m.waitCounts(),
 		GrantLatency: m.grantLatency, MasterLaunchDelay: m.launchDelay, MasterRegisterDelay: m.registerDelay,
 	}
@@ -94,7 +94,11 @@ func (m *Manager) Node(id string) (*view.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m.nodeViews([]*node{n})[0], nil
+	v := m.nodeViews([]*node{n})[0]
+	if v.Drain != nil {
+		v.Drain.WaitsFor = m.appsOn(n)
+	}
+	return v, nil
 }
 
 // NodeContainers returns a node's live containers.
@@ -113,7 +117,9 @@ func (m *Manager) nodeViews(nodes []*node) []*view.Node {
 		if n.view == nil {
 			n.view = m.buildNode(n)
 		}
-		views[i] = n.view
+		if views[i] = n.view; n.drain != nil {
+			views[i] = m.withDrain(n)
+		}
 	}
 	return views
 }

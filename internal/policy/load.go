@@ -53,7 +53,23 @@ func load(document *conf.Config, site Site, known *ruleList) (*Policy, Problems)
 	merged, problems := layer(document, site)
 	l := newLoader(&Globals{Types: site.Types, document: document, site: site, keys: indexKeys(merged)})
 	l.Report(problems...)
+	p := l.readPolicy(known)
+	p.warnings = map[conf.Problem]bool{}
+	if problems = l.locate(p); p.windows != nil && !problems.HasErrors() {
+		problems = append(problems, p.loadVariants(problems)...)
+	}
+	if problems = problems.Sorted(); problems.HasErrors() {
+		return nil, problems
+	}
+	for _, warning := range problems {
+		p.warnings[warning] = true
+	}
+	return p, problems
+}
+
+func (l *loader) readPolicy(known *ruleList) *Policy {
 	l.readGlobals()
+	l.windows = l.readWindows()
 	p := newPolicy(l.Globals, l.readTree(nil, RootPath, Source{}))
 	if l.queues <= MaxQueues {
 		l.checkTree(p)
@@ -63,15 +79,7 @@ func load(document *conf.Config, site Site, known *ruleList) (*Policy, Problems)
 		l.warnOfPartitionNames(p)
 		l.warnOfOpenACLs(p)
 	}
-	problems = l.locate(p).Sorted()
-	if problems.HasErrors() {
-		return nil, problems
-	}
-	p.warnings = make(map[conf.Problem]bool, len(problems))
-	for _, warning := range problems {
-		p.warnings[warning] = true
-	}
-	return p, problems
+	return p
 }
 
 // layer lays the document over the site's policy keys.

@@ -81,6 +81,8 @@ type Globals struct {
 	site                 Site
 	keys                 *keyIndex
 	warnings             map[conf.Problem]bool // those of its loading
+	windows              *windows              // nil if there are none
+	inForce              windowSet
 }
 
 // Allocation is the largest container, with the key that bounds each resource.

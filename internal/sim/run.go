@@ -18,6 +18,9 @@ type Options struct {
 	Scheduler sched.Options
 	// Until, if not zero, stops the clock there.
 	Until time.Duration
+	// Start is the time of the week at which the workload begins, for the policy's
+	// windows. The default is a Monday at midnight, in the first window's zone.
+	Start time.Time
 	// Groups, if set, gives a user's groups, for placement rules and ACLs.
 	Groups func(user string) []string
 	// Progress, if set, is called now and then with the virtual time and the
@@ -27,10 +30,6 @@ type Options struct {
 
 // origin is the virtual clock's zero.
 var origin = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
-
-// patience is how long the scheduler may keep waking while nothing runs, before
-// what still waits is called stuck.
-const patience = 24 * time.Hour
 
 type simulation struct {
 	Options
@@ -44,12 +43,16 @@ type simulation struct {
 	jobs      []*job
 	live      int // jobs that have arrived and not ended
 	arrived   int
+	// windowChange is when a window of the policy next begins or ends, or 0.
+	windowChange time.Duration
 }
 
 // Run plays a workload under a policy, which must have been loaded with the
 // workload's Types.
 func Run(ctx context.Context, w *Workload, p *policy.Policy, options Options) (*Report, error) {
-	s := &simulation{Options: options, workload: w, scheduler: sched.New(p, options.Scheduler, origin), tally: newTally(w)}
+	options.Start = cmp.Or(options.Start, time.Date(2027, time.January, 4, 0, 0, 0, 0, p.Zone()))
+	s := &simulation{Options: options, workload: w, scheduler: sched.New(p.At(options.Start), options.Scheduler, origin), tally: newTally(w)}
+	s.awaitWindowChange()
 	s.Until = min(cmp.Or(s.Until, MaxTime), MaxTime)
 	if err := s.addNodes(); err != nil {
 		return nil, err
@@ -99,7 +102,7 @@ func (s *simulation) play(ctx context.Context) (cutOff bool, err error) {
 	lastEvent := s.now
 	for step := 0; s.live > 0 || s.arrived < len(s.jobs); step++ {
 		next, ok := s.next()
-		if !ok || len(s.events) == 0 && next > lastEvent+patience {
+		if !ok || len(s.events) == 0 && next > lastEvent+s.patience() {
 			s.now = lastEvent
 			return false, nil
 		}
@@ -110,6 +113,12 @@ func (s *simulation) play(ctx context.Context) (cutOff bool, err error) {
 		}
 		s.now = next
 		s.scheduler.Advance(origin.Add(s.now))
+		if s.windowChange > 0 && s.windowChange <= s.now {
+			if err := s.scheduler.SetPolicy(s.scheduler.Policy().At(s.Start.Add(s.now))); err != nil {
+				return false, err
+			}
+			s.awaitWindowChange()
+		}
 		for s.hasEvent() && s.events[0].at <= s.now {
 			lastEvent = s.now
 			heap.Pop(&s.events).(event).happen()
@@ -134,7 +143,26 @@ func (s *simulation) next() (next time.Duration, ok bool) {
 	if s.hasEvent() && (!ok || s.events[0].at < next) {
 		next, ok = s.events[0].at, true
 	}
+	if s.windowChange > 0 && (!ok || s.windowChange < next) {
+		next, ok = s.windowChange, true
+	}
 	return next, ok
+}
+
+func (s *simulation) awaitWindowChange() {
+	s.windowChange = 0
+	if at, ok := s.scheduler.Policy().NextWindowChange(s.Start.Add(s.now)); ok {
+		s.windowChange = at.Sub(s.Start)
+	}
+}
+
+// patience is how long the scheduler may keep waking while nothing runs, before
+// what still waits is called stuck. Every window gets its turn first.
+func (s *simulation) patience() time.Duration {
+	if s.windowChange > 0 {
+		return 8 * 24 * time.Hour
+	}
+	return 24 * time.Hour
 }
 
 // hasEvent drops the events of jobs that have ended, up to the first that counts.

@@ -18,7 +18,8 @@ const etcdPrefix = "heddle.ha.etcd."
 // Store says where a manager keeps its state: in ZooKeeper or etcd under high
 // availability, and otherwise in one file.
 type Store struct {
-	Path string
+	Path   string
+	Ledger settings.Ledger
 
 	// ZooKeeper is nil unless that is the store.
 	ZooKeeper *settings.ZooKeeper
@@ -45,6 +46,7 @@ func readStore(s *Site, r *conf.Reader) Store {
 		CertFile:  r.String(etcdPrefix+"cert-file", ""),
 		KeyFile:   r.String(etcdPrefix+"key-file", ""),
 	}
+	st.Ledger = readLedger(r, st.Path)
 	r.MarkRead(ImportedKey)
 	switch {
 	case s.onZooKeeper(r):

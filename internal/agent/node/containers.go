@@ -39,6 +39,7 @@ type container struct {
 	grown    bool // the manager has yet to hear of an increase
 	use      Use
 	cpuTime  time.Duration
+	consumed Consumed     // so far
 	inDocker cgroup.Group // the one to measure, once Docker has made it
 }
 
@@ -178,13 +179,14 @@ type Status struct {
 	Grown    bool // the manager has not heard that Size was increased
 	GPUs     []gpu.Device
 	Use      Use
+	Used     *Consumed       // nil until it has ended
 	Done     <-chan struct{} // closed when it ends
 }
 
 func (c *container) status() Status {
 	s := Status{
 		Grant: *c.Grant, Launched: c.Placed != nil, Stopping: c.Stop != nil, End: c.End,
-		Reported: c.reported, Grown: c.grown, Use: c.use, Done: c.done,
+		Reported: c.reported, Grown: c.grown, Use: c.use, Used: c.Used, Done: c.done,
 	}
 	if c.Placed != nil && c.End == nil {
 		s.GPUs = c.Placed.GPUs

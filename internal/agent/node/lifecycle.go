@@ -179,13 +179,14 @@ func (n *Node) finish(c *container, end End) {
 	}
 	n.mu.Unlock()
 	// Recorded first, because the cgroup holds the evidence of an out-of-memory kill.
-	n.warn(c.journal(record{End: &end}), "record the end", c.id)
+	used := n.consumedAtEnd(c, placed, end)
+	n.warn(c.journal(record{End: &end, Used: used}), "record the end", c.id)
 	n.release(c, placed)
 	n.logEnd(c, end)
 
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	c.End = &end
+	c.End, c.Used = &end, used
 	c.cancel()
 	close(c.done)
 	switch {

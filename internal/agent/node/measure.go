@@ -56,6 +56,22 @@ func (n *Node) measure() {
 	n.use = total
 }
 
+// consumedAtEnd completes the measurements from the cgroup, which has counted since the last of them.
+func (n *Node) consumedAtEnd(c *container, placed *placement, end End) *Consumed {
+	var last cgroup.Usage
+	if placed != nil && placed.Cgroup.Has(cgroup.Memory) {
+		last = placed.Cgroup.Usage()
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	used := Consumed{c.consumed.PeakMemory, max(c.consumed.CPU, last.CPU)}
+	// The kernel's peak counts cached files, so it is the second choice.
+	if used.PeakMemory == 0 || end.Status == OverPhysical {
+		used.PeakMemory = max(used.PeakMemory, last.PeakMemory)
+	}
+	return &used
+}
+
 // followDocker looks for the cgroup of a container that Docker runs, until stop is called.
 func (n *Node) followDocker(c *container) (stop func()) {
 	engine, inImage := n.launcher(n.snapshot(c).Placed).(launch.Engine)
@@ -115,6 +131,8 @@ func (n *Node) judge(c *container, s sample) Use {
 	if !c.use.at.IsZero() {
 		use.CPUs = max(0, (s.CPU-c.cpuTime).Seconds()/use.at.Sub(c.use.at).Seconds())
 	}
+	// The sum over processes falls when one exits.
+	c.consumed = Consumed{max(c.consumed.PeakMemory, s.Memory), c.consumed.CPU + max(0, s.CPU-c.cpuTime)}
 	c.use, c.cpuTime = use, s.CPU
 
 	limits, limit := n.Settings.Limits, c.Grant.memoryBytes()

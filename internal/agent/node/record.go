@@ -111,6 +111,13 @@ type record struct {
 	Run     *run       `json:"run,omitempty"`
 	Stop    *End       `json:"stop,omitempty"`
 	End     *End       `json:"end,omitempty"`
+	Used    *Consumed  `json:"used,omitempty"`
+}
+
+// Consumed is the most memory that a container was seen to hold, in bytes, and its processor time.
+type Consumed struct {
+	PeakMemory int64         `json:"peakMemory"`
+	CPU        time.Duration `json:"cpu"`
 }
 
 // appendLine starts with a newline, so that a torn line cannot spoil the next.

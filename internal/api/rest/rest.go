@@ -28,7 +28,7 @@ func (a *API) Routes() []service.Route {
 	for i := range routes {
 		routes[i].Path = hadoopRoot + routes[i].Path
 	}
-	return slices.Concat(routes, ownRoutes(), policyRoutes())
+	return slices.Concat(routes, ownRoutes(), operatorRoutes(), policyRoutes())
 }
 
 func (a *API) hadoopRoutes() []service.Route {

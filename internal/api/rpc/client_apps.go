@@ -16,7 +16,7 @@ import (
 )
 
 func (t *term) application(c *ipc.Conn, r *yarnpb.GetApplicationReportRequestProto) (*yarnpb.GetApplicationReportResponseProto, error) {
-	app, err := t.loop.AppFor(caller(c), r.ApplicationId.App())
+	app, err := t.loop.FindApp(caller(c), r.ApplicationId.App())
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func within(t time.Time, begin int64, end *int64) bool {
 }
 
 func (t *term) viewableAttempt(c *ipc.Conn, id *yarnpb.ApplicationAttemptIdProto) (*view.App, view.Attempt, error) {
-	app, err := t.loop.ViewApp(caller(c), id.GetApplicationId().App())
+	app, err := t.loop.FindViewable(caller(c), id.GetApplicationId().App())
 	if err != nil {
 		return nil, view.Attempt{}, err
 	}
@@ -128,7 +128,7 @@ func (t *term) attempt(c *ipc.Conn, r *yarnpb.GetApplicationAttemptReportRequest
 }
 
 func (t *term) attempts(c *ipc.Conn, r *yarnpb.GetApplicationAttemptsRequestProto) (*yarnpb.GetApplicationAttemptsResponseProto, error) {
-	app, err := t.loop.ViewApp(caller(c), r.ApplicationId.App())
+	app, err := t.loop.FindViewable(caller(c), r.ApplicationId.App())
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ type knownKey struct {
 
 func (h *heartbeatRequest) read(encoded []byte) error {
 	*h = heartbeatRequest{
-		news: manager.Heartbeat{HealthTime: time.UnixMilli(0), Started: reused(h.news.Started), Finished: reused(h.news.Finished)},
+		news: manager.Heartbeat{HealthTime: time.UnixMilli(0), Started: reused(h.news.Started), Finished: reused(h.news.Finished), Measured: reused(h.news.Measured)},
 		node: reused(h.node),
 	}
 	nodeStatuses := 0
@@ -152,6 +152,9 @@ type containerStatus struct {
 	complete, localizing bool
 	exit                 int32
 	diagnostics          string // only if it is complete
+	// measures is set if it has the attribute yarnpb.RealUseKey.
+	measures bool
+	use      view.RealUse
 }
 
 func readContainerStatus(r wire.Reader) (s containerStatus) {
@@ -167,6 +170,11 @@ func readContainerStatus(r wire.Reader) (s containerStatus) {
 			diagnostics = r.Bytes()
 		case 4: // exit_status
 			s.exit = r.Int32()
+		case 7: // container_attributes
+			if attribute := r.Message(); string(attribute.Find(1).Bytes()) == yarnpb.RealUseKey {
+				s.measures = true
+				s.use.PeakMemoryMB, s.use.CPUSeconds = yarnpb.ParseRealUse(r.Message().Find(2).Bytes())
+			}
 		case 8: // container_sub_state
 			s.localizing = r.Int32() == int32(yarnpb.ContainerSubStateProto_CSS_SCHEDULED)
 		}

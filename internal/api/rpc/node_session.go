@@ -93,6 +93,10 @@ func (c *comparison) run(before []liveContainer, r *heartbeatRequest) {
 			continue
 		}
 		status := readContainerStatus(field.Message())
+		r.news.Measures = r.news.Measures || status.measures
+		if status.measures && status.complete {
+			r.news.Measured = append(r.news.Measured, manager.Measurement{ID: status.id, RealUse: status.use})
+		}
 		if c.changed = append(c.changed, status.id); status.complete {
 			r.news.Finished = append(r.news.Finished, manager.ContainerExit{ID: status.id, Status: status.exit, Diagnostics: status.diagnostics})
 		} else {

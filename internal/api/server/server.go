@@ -3,7 +3,6 @@
 package server
 
 import (
-	"context"
 	"crypto/tls"
 	"encoding/json"
 	"net/http"
@@ -77,24 +76,6 @@ func New(config Config) *Server {
 	hosts := append([]string{config.Address, hostname}, config.Hosts...)
 	s.Handler = httpx.Guard{Hosts: hosts, Authenticate: s.authenticate, Fail: fail}.Handler(s.routes)
 	return s
-}
-
-// Run samples the cluster for the overview's charts, until ctx ends.
-func (s *Server) Run(ctx context.Context) {
-	ticker := time.NewTicker(web.SampleEvery)
-	defer ticker.Stop()
-	for {
-		if l := s.config.Active(); l != nil {
-			if cluster, err := l.Cluster(); err == nil {
-				s.ui.History.Record(time.Now(), cluster)
-			}
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-	}
 }
 
 // Routes lists every route.

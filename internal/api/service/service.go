@@ -130,7 +130,7 @@ func (c *Call) App() (*view.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Loop.AppFor(c.Caller, id)
+	return c.Loop.FindApp(c.Caller, id)
 }
 
 // ViewApp returns the path's application, if the caller may view it.
@@ -139,7 +139,7 @@ func (c *Call) ViewApp() (*view.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Loop.ViewApp(c.Caller, id)
+	return c.Loop.FindViewable(c.Caller, id)
 }
 
 // Apps returns every application, oldest first, as [Call.App] would.

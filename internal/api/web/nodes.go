@@ -73,10 +73,11 @@ func nodeColumns(types resource.Types) []column[*view.Node] {
 
 type nodeDetail struct {
 	*view.Node
-	Shown []int
-	Live  []view.Container
-	Pager pager
-	GPUs  []gpu
+	MayDrain bool
+	Shown    []int
+	Live     []view.Container
+	Pager    pager
+	GPUs     []gpu
 	// GPUProblem is why the agent could not say who holds which GPU.
 	GPUProblem error
 }
@@ -97,7 +98,11 @@ func (ui *UI) nodePage(c *service.Call) error {
 	if err != nil {
 		return err
 	}
-	page := nodeDetail{Node: node, Shown: typesIn(node.Total)}
+	access, err := c.Loop.Access(c.Caller)
+	if err != nil {
+		return err
+	}
+	page := nodeDetail{Node: node, MayDrain: access.Admin(), Shown: typesIn(node.Total)}
 	page.Live, page.Pager = paged(c, live, rowsPerPage)
 	if node.State.Active() && node.Total.Get(resource.GPUName) > 0 {
 		page.GPUs, page.GPUProblem = ui.gpus(c, node)

@@ -32,7 +32,10 @@ func (l *Loop) Allocate(a *manager.Allocate) (*manager.Allocation, error) { retu
 var (
 	allocates  = frequent[*manager.Allocate, *manager.Allocation]{f: (*manager.Manager).Allocate}
 	heartbeats = frequent[*manager.Heartbeat, manager.NodeOrders]{
-		f: func(m *manager.Manager, h *manager.Heartbeat) (manager.NodeOrders, error) { return m.Heartbeat(h), nil },
+		f: func(m *manager.Manager, h *manager.Heartbeat) (manager.NodeOrders, error) {
+			m.TakeMeasurements(h)
+			return m.Heartbeat(h), nil
+		},
 	}
 )
 

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/ledger"
 	"heddle/internal/manager"
 	"heddle/internal/manager/event"
 	"heddle/internal/manager/record"
@@ -61,6 +62,8 @@ type Config struct {
 	Partitions []manager.Partition
 	// Events each get every event.
 	Events []*event.Buffer
+	// Ledger, if set, must Follow the Loop.
+	Ledger *ledger.Ledger
 	// Audit records who changed what; it defaults to Log.
 	Log, Audit *slog.Logger
 }

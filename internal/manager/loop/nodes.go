@@ -33,11 +33,29 @@ func (l *Loop) RefreshNodes(caller manager.Caller, how manager.Decommission) err
 	})
 }
 
-// ResizeNodes sets what nodes offer, by "host:port", until they register again.
+// ResizeNodes sets what nodes offer, by "host:port", until their agents are given another size.
 // Containers that no longer fit keep running.
 func (l *Loop) ResizeNodes(caller manager.Caller, totals map[string]resource.Vector) error {
 	return l.change(caller, "resize nodes", totals, func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
-		reply(m.ResizeNodes(c, totals))
+		if err := m.ResizeNodes(c, totals); err != nil {
+			reply(err)
+			return
+		}
+		m.AwaitStore(reply)
+	})
+}
+
+// DrainNodes stops new work from going to nodes.
+func (l *Loop) DrainNodes(caller manager.Caller, d manager.Drain) error {
+	return l.change(caller, "drain nodes", d, func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
+		m.DrainNodes(c, d, reply)
+	})
+}
+
+// ResumeNodes undoes DrainNodes.
+func (l *Loop) ResumeNodes(caller manager.Caller, nodes []string) error {
+	return l.change(caller, "resume nodes", nodes, func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
+		m.ResumeNodes(c, nodes, reply)
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 func recoverManager(ctx context.Context, config Config) (*manager.Manager, error) {
-	start := manager.Start{Settings: config.Settings, Partitions: config.Partitions, Events: len(config.Events) > 0}
+	start := manager.Start{Settings: config.Settings, Partitions: config.Partitions, Events: len(config.Events) > 0, Usage: config.Ledger != nil}
 	var err error
 	if start.File, err = config.ReadPolicy(); err != nil {
 		return nil, err

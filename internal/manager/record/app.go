@@ -139,6 +139,10 @@ type Meter struct {
 	Preempted           resource.Vector `json:"preempted,omitzero"`
 	PreemptedMasters    int             `json:"preemptedMasters,omitempty"`
 	PreemptedContainers int             `json:"preemptedContainers,omitempty"`
+
+	// PeakMemoryMB is the largest of any container that was measured, and CPUSeconds their sum.
+	PeakMemoryMB int64   `json:"peakMemoryMB,omitempty"`
+	CPUSeconds   float64 `json:"cpuSeconds,omitempty"`
 }
 
 // Seconds holds resource-seconds of each type.

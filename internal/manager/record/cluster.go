@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"heddle/internal/manager/view"
 )
 
 // Term keeps the ids of one term apart from those of all earlier ones.
@@ -74,3 +76,21 @@ type Queue struct {
 
 // QueueKey hashes the path, which a user chose and may be too long for a key.
 func QueueKey(path string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(path))) }
+
+// Node is what operators have set for one node, or for all those of a host.
+type Node struct {
+	// Name is "host:port", or a host.
+	Name  string           `json:"name"`
+	Drain *view.DrainOrder `json:"drain,omitempty"`
+	// Size replaces the agent's own offer, for as long as that is Offered.
+	Size    map[string]int64 `json:"size,omitempty"`
+	Offered map[string]int64 `json:"offered,omitempty"`
+}
+
+// Record returns the write that stores n, or deletes it if it sets nothing.
+func (n Node) Record() Record {
+	if n.Drain == nil && n.Size == nil {
+		return Record{Kind: KindNode, Key: QueueKey(n.Name)}
+	}
+	return Encode(KindNode, QueueKey(n.Name), n)
+}

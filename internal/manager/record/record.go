@@ -18,6 +18,7 @@ const (
 	KindLabels = "labels" // Labels, under OnlyKey
 	KindPolicy = "policy" // PolicyVersion, under its Key
 	KindQueue  = "queue"  // Queue, under QueueKey
+	KindNode   = "node"   // Node, under the QueueKey of its name
 	KindApp    = "app"    // App, under its id
 	KindLaunch = "launch" // Submission.Launch, under the application's id, until it ends
 )

@@ -46,6 +46,7 @@ func ReadDatedBackup(r io.Reader, name string) ([]Record, time.Time, error) {
 	if err != nil {
 		return nil, time.Time{}, notABackup(name, err)
 	}
+	zipped.Multistream(false) // the ledger may follow, and a caller that passes a bufio.Reader can go on to read it
 	records, err := readLines(zipped, name)
 	return records, zipped.ModTime, err
 }

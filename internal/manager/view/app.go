@@ -82,6 +82,9 @@ type App struct {
 	// PreemptedContainers leaves masters out.
 	PreemptedContainers int `json:"preemptedContainers"`
 
+	// RealUse has the largest peak of its ended containers, and the sum of their processor times.
+	RealUse
+
 	LogAggregation LogStatus `json:"logAggregation,omitempty"`
 
 	// Attempts is oldest first, and empty for a rejected application.
@@ -179,12 +182,19 @@ type EndedContainer struct {
 	Finished    time.Time `json:"finished"`
 	ExitStatus  int32     `json:"exitStatus"`
 	Diagnostics string    `json:"diagnostics,omitempty"`
+	RealUse
+}
+
+// RealUse is what heddle's agents measured. It is zero on Hadoop's NodeManagers.
+type RealUse struct {
+	PeakMemoryMB int64   `json:"peakMemoryMB,omitempty"`
+	CPUSeconds   float64 `json:"cpuSeconds,omitempty"`
 }
 
 // Containers are an application's containers, each list oldest first.
 type Containers struct {
 	Live []Container `json:"live"`
-	// Ended holds only the latest few, and none from before a restart.
+	// Ended holds the latest few, and the latest ApplicationMasters and failures.
 	Ended []EndedContainer `json:"ended"`
 	// Nodes maps each node that has run one to its HTTP address, for finding logs.
 	Nodes map[string]string `json:"nodes"`

@@ -1,6 +1,11 @@
 package view
 
-import "time"
+import (
+	"strings"
+	"time"
+
+	"heddle/internal/hadoop/yarnid"
+)
 
 // NodeState is Hadoop's NodeState.
 type NodeState string
@@ -36,6 +41,8 @@ type Node struct {
 	LastHealthUpdate time.Time `json:"lastHealthUpdate"`
 	// DecommissionBy is when a decommissioning node goes, done or not.
 	DecommissionBy time.Time `json:"decommissionBy,omitzero"`
+	// Drain is set from `heddle nodes drain` until `resume`. The State stays RUNNING.
+	Drain *Drain `json:"drain,omitempty"`
 
 	Total       Resources   `json:"total"`
 	Allocated   Resources   `json:"allocated"`
@@ -62,4 +69,46 @@ type Load struct {
 	PhysicalMemoryMB int32   `json:"physicalMemoryMB"`
 	VirtualMemoryMB  int32   `json:"virtualMemoryMB"`
 	VCores           float32 `json:"vcores"`
+}
+
+// DrainOrder says who stopped new work from going to a node, and why.
+type DrainOrder struct {
+	By     string    `json:"by"`
+	Reason string    `json:"reason,omitempty"`
+	Since  time.Time `json:"since"`
+	// Deadline, if any, is when the containers that still run are ended.
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+// Drain is how far a node has drained.
+type Drain struct {
+	DrainOrder
+	// Of is what was drained: the node, or its host.
+	Of string `json:"of"`
+	// Apps counts the open applications that have containers there, or files such as a shuffle's.
+	Apps int `json:"apps"`
+	// WaitsFor names the oldest of them, but only in the view of a single node.
+	WaitsFor []yarnid.App `json:"waitsFor,omitempty"`
+	// Done is set once there are none, or the deadline has passed.
+	Done bool `json:"done"`
+}
+
+// Condition is State, or DRAINING or DRAINED in place of RUNNING.
+func (n *Node) Condition() string {
+	switch {
+	case n.Drain == nil || n.State != NodeRunning:
+		return string(n.State)
+	case n.Drain.Done:
+		return "DRAINED"
+	}
+	return "DRAINING"
+}
+
+// NodesNamed returns a test of whether a node, or its host, is among names.
+func NodesNamed(names []string) func(*Node) bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		set[strings.ToLower(strings.TrimSpace(name))] = true
+	}
+	return func(n *Node) bool { return set[strings.ToLower(n.ID)] || set[strings.ToLower(n.Host)] }
 }

@@ -40,6 +40,15 @@ type Plan struct {
 	// Queues and Starts are filled only in a preview.
 	Queues []QueueChange `json:"queues,omitempty"`
 	Starts []Start       `json:"starts,omitempty"`
+	// Later is what would differ at other times of the week, because of windows.
+	Later []LaterChange `json:"later,omitempty"`
+}
+
+// LaterChange compares the old policy and the new at the next time that some windows of the new are in force.
+type LaterChange struct {
+	At      time.Time     `json:"at"`
+	Windows []string      `json:"windows"`
+	Queues  []QueueChange `json:"queues"`
 }
 
 // QueueChange is a queue whose limits in one partition change.

@@ -6,8 +6,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +20,7 @@ import (
 	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/ledger"
 	"heddle/internal/manager"
 	"heddle/internal/manager/loop"
 	"heddle/internal/manager/settings"
@@ -63,9 +66,17 @@ func New(t testing.TB, keys string, partitions ...string) *Cluster {
 		config.Partitions = append(config.Partitions, manager.Partition{Name: name, Exclusive: true})
 	}
 	var err error
+	config.Ledger, err = ledger.Open(settings.Ledger{Path: filepath.Join(t.TempDir(), "ledger.db"), Retention: 24 * time.Hour}, slog.New(slog.DiscardHandler))
+	c.Must(err)
+	ctx, cancel := context.WithCancel(context.Background())
+	var writing sync.WaitGroup
+	writing.Go(func() { config.Ledger.Run(ctx) })
+	t.Cleanup(writing.Wait)
+	t.Cleanup(cancel)
 	c.Loop, err = loop.Start(context.Background(), config)
 	c.Must(err)
 	t.Cleanup(c.Loop.Close)
+	t.Cleanup(config.Ledger.Follow(c.Loop))
 
 	apis, problems := (&site.Site{Config: file.Site.Config}).API()
 	c.Must(problems.Err())
