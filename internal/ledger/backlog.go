@@ -17,8 +17,8 @@ const (
 
 // A batch is one transaction: a part of one term.
 type batch struct {
-	term, number int64
-	since, until time.Time
+	term, previous, number int64
+	since, until           time.Time
 	// closed says that the term ended in good order.
 	closed bool
 	// sent is set once it may have been written, so that it must not change.
@@ -54,7 +54,7 @@ func (q *backlog) add(u *record.Usage, apps []appRow, closed bool) {
 	}
 	if b == nil || b.sent || b.term != u.Term || !full && (b.bytes > batchBytes || !b.lostSince.IsZero()) {
 		q.numbered++
-		b = &batch{term: u.Term, number: q.numbered, since: u.Since, amounts: map[cell]float64{}}
+		b = &batch{term: u.Term, previous: u.Previous, number: q.numbered, since: u.Since, amounts: map[cell]float64{}}
 		q.batches = append(q.batches, b)
 	}
 	b.until, b.closed, b.partitions = u.Until, closed, u.Partitions

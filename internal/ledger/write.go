@@ -18,6 +18,7 @@ import (
 // The reasons of gaps.
 const (
 	gapBacklog = "the database was away for longer than the manager could keep its backlog"
+	gapBegun   = "the cluster is older than this ledger, and of that time and all before it only the work that was still known is counted"
 	gapRestart = "the manager was down, or could not write here; containers that outlasted this time are counted, but other work and waits are not"
 )
 
@@ -119,8 +120,10 @@ func (t *transaction) claim(b *batch) (since time.Time, isNew bool) {
 		return since, false
 	case term > b.term || term == b.term && number >= b.number:
 		return since, false
+	case term == 0 && b.previous > 0:
+		t.addGap(time.UnixMilli(b.previous), b.since, gapBegun)
 	case term < b.term:
-		if sinceMS = untilMS; term > 0 && (closed == 0 || b.since.Sub(time.UnixMilli(untilMS)) > quietRestart) {
+		if sinceMS = untilMS; term > 0 && (closed == 0 || term != b.previous || b.since.Sub(time.UnixMilli(untilMS)) > quietRestart) {
 			t.addGap(time.UnixMilli(untilMS), b.since, gapRestart)
 		}
 	}

@@ -74,7 +74,7 @@ func Recover(start Start) (*Manager, []record.Record, error) {
 	}
 	m.applyLabels(s.labels)
 	if m.overrides = s.overrides; start.Usage {
-		m.openBooks()
+		m.openBooks(s.term)
 	}
 	if err := m.recoverApps(s); err != nil {
 		return nil, nil, err

@@ -91,7 +91,7 @@ func (s *scenario) reply(what string) Reply {
 
 func (s *scenario) run(line words) {
 	var command func(*scenario, words)
-	for _, set := range []commands{setupCommands, clientCommands, peerCommands, readCommands} {
+	for _, set := range []commands{setupCommands, clientCommands, peerCommands, readCommands, operatorCommands} {
 		if set[line[0]] != nil {
 			command = set[line[0]]
 		}

@@ -87,7 +87,7 @@ func newSimulation(seed int, reached map[string]int) *simulation {
 		rng: rand.New(rand.NewPCG(uint64(seed), 0)), reached: reached,
 		outcomes: map[yarnid.App]view.AppState{}, issued: map[yarnid.Container]bool{},
 	}
-	s.start.Events = true
+	s.start.Events, s.start.Usage = true, true
 	s.faults = []float64{0.02, 0.1, 0.3}[s.rng.IntN(3)]
 	set := &s.start.Settings
 	set.NodeExpiry, set.MasterExpiry, set.GrantExpiry, set.RecoveryWait = 20*time.Second, 45*time.Second, 30*time.Second, 2*time.Second

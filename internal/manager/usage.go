@@ -49,11 +49,13 @@ type appBooks struct {
 	sampled time.Time
 }
 
-func (m *Manager) openBooks() {
+func (m *Manager) openBooks(previous *record.Term) {
 	b := &m.books
 	b.accounts, b.sampled = map[record.Account]*account{}, m.now
 	b.untaken = record.Usage{Term: m.clusterID, Since: m.now}
-	b.beginHour(m.now)
+	if b.beginHour(m.now); previous != nil {
+		b.untaken.Previous = previous.ClusterID
+	}
 }
 
 func (b *books) beginHour(now time.Time) {
@@ -253,7 +255,7 @@ func (m *Manager) closeAccounts() {
 func (m *Manager) TakeUsage() *record.Usage {
 	m.closeAccounts()
 	u := m.books.untaken
-	m.books.untaken = record.Usage{Term: m.clusterID, Since: m.now}
+	m.books.untaken = record.Usage{Term: u.Term, Previous: u.Previous, Since: m.now}
 	u.Until, u.Partitions, u.Open = m.now, m.partitionViews(), map[record.Account]int{}
 	for _, a := range m.apps {
 		if a.nodes != nil { // from its acceptance until it is among the Ended

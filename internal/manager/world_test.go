@@ -126,7 +126,7 @@ func (w *world) pass(d time.Duration, wake func()) {
 
 // audit recomputes what the manager keeps up to date bit by bit.
 func (m *Manager) audit() error {
-	if err := m.sched.Check(); err != nil {
+	if err := errors.Join(m.sched.Check(), m.auditBooks()); err != nil {
 		return err
 	}
 	open, launchBytes, stages := 0, 0, map[string]int{}

@@ -49,11 +49,11 @@ type Stretch struct {
 
 // Usage is what a manager has to tell the ledger about a part of its term.
 type Usage struct {
-	// Term is the cluster id.
-	Term         int64
-	Since, Until time.Time
-	Amounts      []Amount
-	Stretches    []Stretch
+	// Term is the cluster id, and Previous that of the term before, or 0.
+	Term, Previous int64
+	Since, Until   time.Time
+	Amounts        []Amount
+	Stretches      []Stretch
 	// Ended may repeat applications that an earlier term has told of.
 	Ended []*EndedApp
 	// Open and Partitions are as of Until.
