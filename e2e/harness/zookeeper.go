@@ -16,7 +16,7 @@ func (c *Cluster) ZooKeeper(members int, kdc *KDC, options ...string) (servers [
 	c.t.Helper()
 	options = append(options, "tickTime=500", "initLimit=60", "syncLimit=10", "maxSessionTimeout=60000", "forceSync=no",
 		"admin.enableServer=false", "clientPortAddress=127.0.0.1")
-	jvm := []string{"-Xmx400m", "-Dzookeeper.jmx.log4j.disable=true"}
+	jvm := []string{"-Xms64m", "-Xmx400m", "-Dzookeeper.jmx.log4j.disable=true"}
 	if kdc != nil {
 		admin := c.Command("/usr/sbin/kadmin.local")
 		admin.Stdin = fmt.Sprintf("addprinc -randkey zookeeper/localhost\nktadd -k %s zookeeper/localhost\n", kdc.Keytab("zookeeper"))

@@ -51,11 +51,15 @@ func TestAnAdministratorMovesOverAndBack(t *testing.T) {
 	nodes.AddNodes(2, resource.Of(51200, 16), "")
 	gpuNode := nodes.AddNodes(1, resource.Of(8192, 8), "gpu")[0].ID
 	hadoop.conf.Yarn("schedulerconf", "-update", "root.default:capacity=30;root.etl:capacity=70", "-global", "yarn.scheduler.capacity.note=naïve 🧵").OK()
-	etl := hadoop.submit("etl", inQueue("etl"), managed)
+	etl := hadoop.submit("etl", inQueue("etl"), managed, func(app *yarnpb.ApplicationSubmissionContextProto) {
+		app.Resource = yarnpb.NewResource(resource.Basic(), resource.Of(8192, 1)) // too large for the nodes that beat, so it waits
+	})
 
 	t.Run("rehearsal", func(t *testing.T) { rehearsalChangesNothing(t, hadoop, heddle, session, etl) })
 	t.Run("stale files", func(t *testing.T) { staleFilesKeepHeddleOut(t, hadoop, heddle, session) })
 	t.Run("bad input", func(t *testing.T) { badNodesKeepHeddleOut(t, heddle, session, etl) })
+
+	finished, retried := hadoop.finishOneAndFailAnAttempt(6144)
 
 	// A field from some later Hadoop.
 	appNode := hadoopRoot + "/RMAppRoot/" + etl.String()
@@ -69,17 +73,20 @@ func TestAnAdministratorMovesOverAndBack(t *testing.T) {
 	contains(t, c.Heddle("export").OK(), "<value>70</value>", "naïve 🧵")
 	contains(t, c.Heddle("history").OK(), "Hadoop")
 	contains(t, c.Heddle("partitions").OK(), "gpu")
+	heddle.knowsTheEnds(finished, retried)
 	must(t, heddle.kill(etl))
+	finished, retried = heddle.finishOneAndFailAnAttempt(102400) // the only node now, so it sets the AM limit
 	if data, _, err := session.Get(t.Context(), appNode, false); err != nil || !bytes.Contains(data, unknown) {
 		t.Errorf("the unknown field is lost: %v", err)
 	}
 
 	heddle.conf.Yarn("schedulerconf", "-update", "root.etl:capacity=60", "-add", "root.fresh:capacity=10").OK()
 	fake.New(t, heddle.conf, resource.Basic()).AddPartition("ssd", true)
-	fresh := heddle.submit("fresh", inQueue("fresh"), managed)
+	fresh := heddle.submit("fresh", inQueue("fresh"))
 	heddle.must(heddle.rmadmin("-transitionToStandby", "--forcemanual", "rm2"))
 	hadoop.await("ACTIVE")
 	hadoop.knows(etl, "etl root.etl KILLED APP_KILLED")
+	hadoop.knowsTheEnds(finished, retried)
 	hadoop.knows(fresh, "fresh root.fresh ACCEPTED APP_UNDEFINED")
 	contains(t, restText(t, hadoop, "/scheduler-conf"), "root.fresh.capacity", "naïve")
 	contains(t, restText(t, hadoop, "/get-node-labels"), "exclusivity:false name:gpu", "exclusivity:true name:ssd")
@@ -92,6 +99,37 @@ func TestAnAdministratorMovesOverAndBack(t *testing.T) {
 	heddle.await("ACTIVE")
 	heddle.knows(fresh, "fresh root.fresh KILLED APP_KILLED")
 	contains(t, c.Heddle("export").OK(), "<value>55</value>")
+}
+
+func (s *side) finishOneAndFailAnAttempt(nodeMB int64) (finished, retried yarnid.App) {
+	f := fake.New(s.t, s.conf, resource.Basic())
+	f.AddAgents(1, resource.Of(nodeMB, 8), "")
+	one := f.Run(fake.App{Name: "finished", Master: resource.Of(1024, 1)})
+	must(s.t, one.Finish())
+	f.Round()
+	s.knows(one.ID, "finished root.default FINISHED APP_SUCCEEDED")
+	other := f.Run(fake.App{Name: "retried", Master: resource.Of(1024, 1)})
+	must(s.t, s.call("failApplicationAttempt", &yarnpb.FailApplicationAttemptRequestProto{ApplicationAttemptId: yarnpb.NewAttemptID(other.ID.Attempt(1))},
+		&yarnpb.FailApplicationAttemptResponseProto{}))
+	s.inSecondAttempt(other.ID)
+	s.submit("stored after the attempt")
+	return one.ID, other.ID
+}
+
+func (s *side) knowsTheEnds(finished, retried yarnid.App) {
+	s.knows(finished, "finished root.default FINISHED APP_SUCCEEDED")
+	s.inSecondAttempt(retried)
+	must(s.t, s.kill(retried))
+}
+
+func (s *side) inSecondAttempt(id yarnid.App) {
+	s.Await("a second attempt", func() error {
+		r, err := s.report(id)
+		if err == nil && (r.GetCurrentApplicationAttemptId().GetAttemptId() != 2 || r.GetYarnApplicationState() != yarnpb.YarnApplicationStateProto_ACCEPTED) {
+			return fmt.Errorf("the report is %v", r)
+		}
+		return err
+	})
 }
 
 func restText(t *testing.T, s *side, path string) string {
@@ -150,7 +188,7 @@ func badNodesKeepHeddleOut(t *testing.T, heddle *side, session *zk.Session, app 
 	}
 }
 
-// transition sends what `yarn rmadmin -failover` of Hadoop 3.1 does; later releases have dropped that command.
+// transition sends what `yarn rmadmin` does, without its refusal to make two managers active.
 func (s *side) transition(method string) error {
 	request := &yarnpb.TransitionToActiveRequestProto{ReqInfo: &yarnpb.HAStateChangeRequestInfoProto{ReqSource: yarnpb.HARequestSource_REQUEST_BY_USER.Enum()}}
 	return s.callOn(harness.AdminAddress, yarnpb.HAProtocol, method, request, &yarnpb.TransitionToActiveResponseProto{})

@@ -118,7 +118,7 @@ func (l *ledger) check(leader *side) {
 // ZooKeeper is down during every change, and dies while the leader is writing.
 func TestChangesOfLeaderLoseNothing(t *testing.T) {
 	c := newCluster(t)
-	c.Set("yarn.resourcemanager.max-completed-applications", "1000000", "yarn.am.liveness-monitor.expiry-interval-ms", "36000000")
+	c.Set("yarn.resourcemanager.max-completed-applications", "1000000", "yarn.am.liveness-monitor.expiry-interval-ms", "7200000")
 	c.SetScheduler("maximum-applications", "1000000")
 	members := c.ZooKeeper(3, nil)
 	hadoop, heddle := newPair(t, c)

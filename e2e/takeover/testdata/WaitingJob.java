@@ -59,6 +59,11 @@ public class WaitingJob {
     while (!new File(args[0], "ask").exists()) {
       Thread.sleep(100);
     }
-    System.out.println("maps=" + job.getCounters().findCounter(JobCounter.TOTAL_LAUNCHED_MAPS).getValue());
+    // Until the ApplicationMaster has registered with the new leader, the client makes up empty counters.
+    long maps;
+    while ((maps = job.getCounters().findCounter(JobCounter.TOTAL_LAUNCHED_MAPS).getValue()) == 0) {
+      Thread.sleep(100);
+    }
+    System.out.println("maps=" + maps);
   }
 }
