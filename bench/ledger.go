@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"heddle/e2e/harness"
@@ -105,8 +106,10 @@ func seedLedger(b *bench, path string, at time.Time) {
 	l, err := ledger.Open(settings.Ledger{Path: path, Retention: time.Hour * 24 * 400}, slog.Default())
 	b.must(err)
 	ctx, cancel := context.WithCancel(context.Background())
+	var writing sync.WaitGroup
+	defer writing.Wait()
 	defer cancel()
-	go l.Run(ctx)
+	writing.Go(func() { l.Run(ctx) })
 	defer l.Follow(&oneUsage{u})()
 	_, err = l.Samples(ctx, at) // which waits for the write
 	b.must(err)

@@ -84,7 +84,7 @@ func (m *Manager) accountOf(a *app, partition string) *account {
 }
 
 func (ac *account) advance(now time.Time) {
-	if now != ac.until { //nolint:staticcheck // within a turn they are one value, and this is cheaper than Equal
+	if now != ac.until { // within a turn they are one value, and this is cheaper than Equal
 		if ac.containers > 0 {
 			ac.allocated.Add(&ac.held, now.Sub(ac.until))
 		}

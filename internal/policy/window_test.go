@@ -25,7 +25,7 @@ func TestWindowChangesFollowTheWallClock(t *testing.T) {
 			document.Put(conf.Property{Key: Prefix + key, Value: value})
 		}
 		p, problems := Load(document, Site{})
-		if p == nil {
+		if problems.HasErrors() {
 			t.Fatal(problems)
 		}
 		now, _ := time.Parse(time.DateOnly, rapid.SampledFrom([]string{"2026-03-27", "2026-04-03", "2026-10-02", "2026-10-23"}).Draw(t, "day"))
