@@ -42,7 +42,7 @@ type ShareInfo struct {
 	AbsoluteCapacityPercent, AbsoluteMaxCapacityPercent, AbsoluteUsedPercent float64
 	// For a parent, AMLimit and AMUsed are sums over its leaves.
 	AMLimit, AMUsed resource.Vector
-	// NewUser is what somebody who came to this leaf now could come to hold.
+	// NewUser are the limits that somebody would have who came to this leaf and asked now.
 	NewUser UserLimits
 	// Users is sorted by name.
 	Users []UserInfo
@@ -67,8 +67,8 @@ type UserInfo struct {
 type AppShare struct {
 	Partition string
 	Usage
-	// The percentages count used, and add up to the queue's. In a queue with no
-	// guarantee, QueuePercent is of its maximum.
+	// The percentages count used, in the application's own dominant type. In a
+	// queue with no guarantee, QueuePercent is of its maximum.
 	QueuePercent, ClusterPercent float64
 }
 
@@ -145,8 +145,8 @@ func (qp *queuePartition) info(withUsers bool) ShareInfo {
 }
 
 // percents gives part of what the queue uses as percentages of its guarantee,
-// or its maximum if it has none, and of the partition. All parts are measured
-// in the queue's dominant type, so that they add up.
+// or its maximum if it has none, and of the partition. Each part is measured
+// in its own dominant type, as in Hadoop.
 func (qp *queuePartition) percents(part *vector) (ofQueue, ofPartition float64) {
 	calc := &qp.partition.calc
 	if calc.Present == 0 {
@@ -162,11 +162,11 @@ func (qp *queuePartition) percents(part *vector) (ofQueue, ofPartition float64) 
 	default:
 		whole = &qp.maximum
 	}
-	r := calc.Largest(&qp.used, calc.Present)
-	share := resource.Over(part[r], calc.Total[r])
-	return share.By(calc.Dominant(whole)).Percent(), share.Percent()
+	return calc.Divide(part, whole).Percent(), calc.Dominant(part).Percent()
 }
 
+// addUsers gives each user the limits that hold while they ask. One who does not
+// ask yet is therefore counted among those who do.
 func (qp *queuePartition) addUsers(info *ShareInfo, amLimit *vector) {
 	calc, most := &qp.partition.calc, qp.userCap(own)
 	var activeUsed vector
@@ -180,24 +180,28 @@ func (qp *queuePartition) addUsers(info *ShareInfo, amLimit *vector) {
 		terms.even = most.Min(qp.maximum)
 	}
 	base := terms.base(calc, &most)
-	limits := func(weight int64, contenders int) UserLimits {
-		return UserLimits{calc.Shown(weighted(calc, &base, weight)), calc.Shown(qp.userAMLimit(amLimit, weight, contenders))}
+	limit := func(used vector, weight int64, active bool) vector {
+		if active || activeWeight == 0 {
+			return calc.Shown(weighted(calc, &base, weight))
+		}
+		used.Grow(&activeUsed)
+		joined := userTerms{even: evenShare(calc, &used, activeWeight+weight), least: terms.least}
+		joinedBase := joined.base(calc, &most)
+		return calc.Shown(weighted(calc, &joinedBase, weight))
 	}
-	info.NewUser = limits(unitWeight, qp.contenders+1)
+	info.NewUser = UserLimits{limit(vector{}, unitWeight, false), calc.Shown(qp.userAMLimit(amLimit, unitWeight, qp.contenders+1))}
 	if len(qp.users) == 0 {
 		return
 	}
-	members, usual := slices.Clone(qp.users), limits(unitWeight, qp.contenders)
+	members := slices.Clone(qp.users)
 	slices.SortFunc(members, func(a, b *userPartition) int { return cmp.Compare(a.user.name, b.user.name) })
 	info.Users = make([]UserInfo, len(members))
 	for i, up := range members {
-		u := up.user
+		u, active := up.user, up.waiting[own].asks > 0
 		info.Users[i] = UserInfo{
-			Name: u.name, Weight: float64(u.weight) / unitWeight, Active: up.waiting[own].asks > 0, Apps: u.apps, ActiveApps: u.active,
-			Allocated: up.used.Sub(up.reserved), Reserved: up.reserved, AMUsed: up.amUsed, UserLimits: usual,
-		}
-		if u.weight != unitWeight {
-			info.Users[i].UserLimits = limits(u.weight, qp.contenders)
+			Name: u.name, Weight: float64(u.weight) / unitWeight, Active: active, Apps: u.apps, ActiveApps: u.active,
+			Allocated: up.used.Sub(up.reserved), Reserved: up.reserved, AMUsed: up.amUsed,
+			UserLimits: UserLimits{limit(up.used, u.weight, active), calc.Shown(qp.userAMLimit(amLimit, u.weight, qp.contenders))},
 		}
 	}
 }

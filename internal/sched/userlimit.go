@@ -29,11 +29,16 @@ func (qp *queuePartition) userTerms(activeUsed *vector, activeWeight int64) (t u
 	current := qp.current()
 	t.least = calc.Scaled(&current, qp.limits.MinUserLimitPercent.Value/100, resource.Ceil)
 	if activeWeight > 0 {
-		for r := range calc.Dims {
-			t.even[r] = resource.Ceil(float64(activeUsed[r]+calc.Step[r]) * unitWeight / float64(activeWeight))
-		}
+		t.even = evenShare(calc, activeUsed, activeWeight)
 	}
 	return t
+}
+
+func evenShare(calc *resource.Calculator, activeUsed *vector, activeWeight int64) (even vector) {
+	for r := range calc.Dims {
+		even[r] = resource.Ceil(float64(activeUsed[r]+calc.Step[r]) * unitWeight / float64(activeWeight))
+	}
+	return even
 }
 
 // current is the capacity that the leaf's users divide: its guarantee, or once

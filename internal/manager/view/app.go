@@ -104,7 +104,7 @@ func (a *App) Current() *Attempt {
 }
 
 // AppPartition is an application's figures in one partition. The percentages
-// count what is used, so applications add up to their queue.
+// count what is used, in the resource of which it has the largest share.
 type AppPartition struct {
 	Partition string `json:"partition"`
 	Usage
