@@ -22,11 +22,25 @@ var functions = template.FuncMap{
 	"when": when, "since": func(t time.Time) string { return span(t, time.Time{}) }, "span": span, "seconds": seconds, "bar": newBar,
 	"resourceName": resourceName, "partitionName": view.PartitionName, "reasonName": reasonName, "outcome": outcome,
 	"appPath": appPath, "logsPath": logsPath, "keyPath": keyPath, "keyHint": keyHint, "shortKey": shortKey,
+	"queuePath": queuePath, "nodePath": nodePath, "holderPath": holderPath,
 	"place": place, "firstChanges": firstChanges, "limitChanges": limitChanges,
 	"lower": func(v any) string { return strings.ToLower(fmt.Sprint(v)) },
 }
 
 func appPath(id yarnid.App) string { return "/cluster/app/" + id.String() }
+
+// queuePath escapes the path, since an auto-created queue is named by its user.
+func queuePath(path string) string { return "/cluster/queue/" + url.PathEscape(path) }
+
+func nodePath(id string) string { return "/cluster/node/" + url.PathEscape(id) }
+
+// holderPath leads to an application or a queue.
+func holderPath(h view.Holder) string {
+	if id, err := yarnid.ParseApp(h.Name); err == nil {
+		return appPath(id)
+	}
+	return queuePath(h.Name)
+}
 
 func logsPath(id yarnid.Container) string { return appPath(id.Attempt.App) + "/logs/" + id.String() }
 
