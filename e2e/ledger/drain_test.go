@@ -3,6 +3,7 @@
 package ledger
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -38,4 +39,23 @@ func TestDrainedNodeFinishesSparksShuffleAndIsResumed(t *testing.T) {
 	if t.Log(out, c.Heddle("usage", "--by", "type").OK()); !strings.Contains(out, "Peak memory") {
 		t.Error("Spark's memory was not measured")
 	}
+}
+
+func TestDrainOutlastsAFailoverOnZooKeeper(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.ZooKeeper(1, nil)
+	rm1, rm2 := c.HA("")
+	leader := rm1.Manager()
+	leader.Await("a leader", rm1.InState("ACTIVE"))
+	standby := rm2.Manager()
+	c.Agent()
+	c.Heddle("nodes", "drain", "127.0.0.1", "--reason", "new disk").OK()
+	leader.Stop()
+	standby.Await("the successor to know of the drain", func() error {
+		if out := c.Heddle("nodes").Run().Stdout; !strings.Contains(out, "DRAINED") || !strings.Contains(out, "new disk") {
+			return errors.New(out)
+		}
+		return nil
+	})
 }

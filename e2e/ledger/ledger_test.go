@@ -183,3 +183,25 @@ func TestLedgerOnPostgreSQLThatIsStopped(t *testing.T) {
 		}
 	}, postgres.Restart)
 }
+
+func TestChartsOutlastARestart(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	manager, agent := c.Manager(), c.Agent()
+	c.Heddle("run", "--detach", "--", "sleep", "600").OK()
+	agent.Await("the job to run", func() error {
+		if out := c.Heddle("nodes").OK(); !strings.Contains(out, "2 GiB, 2 vcores") {
+			return errors.New(out)
+		}
+		return nil
+	})
+	manager.Stop()
+	agent.Kill() // so that only the ledger knows that there was a node
+	manager.Restart()
+	manager.Await("the chart to reach the lost node's size", func() error {
+		if page := c.Command("curl", "-sf", "http://"+c.Get("yarn.resourcemanager.webapp.address")+"/cluster").OK(); !strings.Contains(page, "0 to 8 GiB") {
+			return errors.New("it does not")
+		}
+		return nil
+	})
+}

@@ -84,6 +84,9 @@ With APP, show that one in full, however long ago it ended.
 			return showApp(w, one)
 		}
 		apps, _ := value.([]view.App)
+		if filter.Since != "" && len(apps) >= usage.MaxSearchedApps {
+			cmd.PrintErrln("Older matches may be left out; narrow the search with --name, --user, --queue or --state.")
+		}
 		shown := apps
 		if !*all && filter.States == nil && filter.Since+filter.Name == "" && !flags.Changed("sort") {
 			shown = withoutOld(apps)

@@ -91,7 +91,8 @@ func (l *Ledger) write(ctx context.Context, b *batch) error {
 			}
 			t.addGap(b.lostSince, b.lostUntil, gapBacklog)
 			partitions, _ := json.Marshal(b.partitions) // plain data
-			t.exec(`INSERT INTO heddle_samples VALUES ($1, $2) ON CONFLICT DO NOTHING`, b.until.Truncate(3*sampleEvery).UnixMilli(), string(partitions))
+			t.exec(`INSERT INTO heddle_samples VALUES ($1, $2) ON CONFLICT (at_ms) DO UPDATE SET partitions = excluded.partitions`,
+				b.until.Truncate(3*sampleEvery).UnixMilli(), string(partitions))
 		}
 		for i := range b.apps {
 			if app := &b.apps[i]; t.addApp(app) {

@@ -28,6 +28,9 @@ const (
 // Groupings lists all that a report can be grouped by.
 var Groupings = []string{ByQueue, ByUser, ByPartition, ByType, ByHour, ByDay, ByMonth}
 
+// MaxSearchedApps is the most applications that one search takes from the ledger.
+const MaxSearchedApps = 1000
+
 // Query asks for a report.
 type Query struct {
 	// Since is on the hour. So is Until, unless it is the present.

@@ -103,12 +103,9 @@ func moveApp(c *service.Call) (*view.App, error) {
 	return c.App()
 }
 
-// searchedApps is the most applications that one search takes from the ledger.
-const searchedApps = 1000
-
 // searchApps applies the parameters nameContains and since. With since, it adds the ledger's applications.
 func searchApps(c *service.Call, apps []*view.App) ([]*view.App, error) {
-	search := ledger.Search{User: c.Query("user"), Queue: c.Query("queue"), Name: c.Query("nameContains"), Limit: searchedApps}
+	search := ledger.Search{User: c.Query("user"), Queue: c.Query("queue"), Name: c.Query("nameContains"), Limit: usage.MaxSearchedApps}
 	if text := c.Query("since"); text != "" {
 		var err error
 		if search.Since, err = usage.ParseTime("since", text, time.Now().UTC()); err != nil {

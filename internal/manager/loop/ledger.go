@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,8 +21,19 @@ var errNoLedger = refusal{manager.ErrConflict, errors.New("this manager keeps no
 // SampleUsage is for the ledger.
 func (l *Loop) SampleUsage() error { return l.do(l.requests, (*manager.Manager).SampleUsage) }
 
-// TakeUsage is for the ledger.
-func (l *Loop) TakeUsage() (*record.Usage, error) { return read(l, (*manager.Manager).TakeUsage) }
+// TakeUsage is for the ledger. What has been taken is returned even if the term
+// ends meanwhile, but a leader that is already deposed must not claim its successor's time.
+func (l *Loop) TakeUsage() (u *record.Usage, err error) {
+	err = l.do(l.requests, func(m *manager.Manager) {
+		if l.config.Store.Held() {
+			u = m.TakeUsage()
+		}
+	})
+	if u != nil {
+		return u, nil
+	}
+	return nil, cmp.Or(err, ErrStopped)
+}
 
 // LedgerErr returns why the ledger's last write failed, or nil.
 func (l *Loop) LedgerErr() error {
