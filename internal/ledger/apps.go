@@ -51,8 +51,8 @@ func (l *Ledger) App(ctx context.Context, id yarnid.App) (*record.EndedApp, erro
 		if apps, err := find(ctx); err == nil && len(apps) > 0 {
 			return apps, nil
 		}
-		// A busy manager may forget an application before its next write.
-		if err := l.awaitWrite(ctx, l.take(false)); err != nil {
+		// It may be in the backlog. Taking more would let anyone who asks for unknown ids keep the manager busy.
+		if err := l.awaitWrite(ctx, l.lastTaken()); err != nil {
 			return nil, err
 		}
 		return find(ctx)

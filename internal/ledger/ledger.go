@@ -57,6 +57,8 @@ type Ledger struct {
 	mu      sync.Mutex
 	backlog backlog
 	open    map[record.Account]int
+	// leading is the term that is followed, or 0.
+	leading int64
 	failure error
 	// tried is closed, and replaced, after each try to write.
 	tried chan struct{}
@@ -157,12 +159,24 @@ func (l *Ledger) take(last bool) (batch int64) {
 	defer l.mu.Unlock()
 	if u != nil {
 		l.backlog.add(u, apps, last)
-		l.open = u.Open
+		l.open, l.leading = u.Open, u.Term
+	}
+	if last {
+		l.leading = 0
 	}
 	select {
 	case l.wake <- struct{}{}:
 	default:
 	}
+	return l.backlog.numbered
+}
+
+// lastTaken returns the number of the batch that has the latest of what the manager has given.
+func (l *Ledger) lastTaken() int64 {
+	l.taking.Lock()
+	defer l.taking.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	return l.backlog.numbered
 }
 

@@ -160,10 +160,24 @@ func TestASuccessorCountsFromTheLastWrite(t *testing.T) {
 	// The old leader's backlog comes late. Only its applications are still new.
 	late := held(1, 10, 20)
 	late.Ended = []*record.EndedApp{ended(1, "x", minute(12)), ended(2, "y", minute(13))}
-	must(t, old.give(late))
+	// While it believes that it leads, the successor could be another cluster's.
+	if err := old.give(late); err == nil || !strings.Contains(err.Error(), "a database of its own") {
+		t.Errorf("a leader's use was refused with %v", err)
+	}
+	for old.awaitWrite(t.Context(), old.take(true)) != nil { // a try may have begun before
+	}
 	old.expect(80, 2, usage.Gap{Since: minute(10), Until: minute(70), Reason: gapRestart})
 	if rows := old.report("by=hour").Rows; len(rows) != 2 || rows[0].Allocated["vcores"] != 3600 {
 		t.Errorf("the hours are %+v", rows)
+	}
+}
+
+func TestLookingUpAnUnknownApplicationCostsNoWrite(t *testing.T) {
+	l, u := open(t, ""), held(1, 0, 10)
+	must(t, l.give(u))
+	l.source = fixed{u}
+	if app, err := l.App(t.Context(), yarnid.App{ClusterTime: 1, Seq: 1}); app != nil || err != nil || l.lastTaken() != 1 {
+		t.Errorf("found %v (%v), after %d batches", app, err, l.lastTaken())
 	}
 }
 

@@ -79,9 +79,12 @@ func (l *Ledger) write(ctx context.Context, b *batch) error {
 	if l.knownTerm != b.term {
 		l.known, l.knownTerm = map[record.Series]int64{}, b.term
 	}
+	l.mu.Lock()
+	leads := l.leading == b.term
+	l.mu.Unlock()
 	err := l.transact(ctx, func(t *transaction) {
 		amounts := map[cell]float64{}
-		if since, isNew := t.claim(b); isNew {
+		if since, isNew := t.claim(b, leads); isNew {
 			maps.Copy(amounts, b.amounts)
 			for _, s := range b.stretches {
 				if s.Measure == record.Allocated && s.Since.Before(since) {
@@ -111,13 +114,18 @@ func (l *Ledger) write(ctx context.Context, b *batch) error {
 //
 // A term counts the containers that it adopts back to where its predecessor
 // stopped writing. So once it has written, the predecessor's late use is refused.
-func (t *transaction) claim(b *batch) (since time.Time, isNew bool) {
+// A term that still leads has no successor, and its use must not vanish in silence.
+func (t *transaction) claim(b *batch, leads bool) (since time.Time, isNew bool) {
 	var term, sinceMS, untilMS, number, closed int64
 	err := t.tx.QueryRowContext(t.ctx, `SELECT term, since_ms, until_ms, batch, closed FROM heddle_terms ORDER BY term DESC LIMIT 1`).
 		Scan(&term, &sinceMS, &untilMS, &number, &closed)
 	switch {
 	case err != nil && !errors.Is(err, sql.ErrNoRows):
 		t.err = err
+		return since, false
+	case term > b.term && leads:
+		t.err = fmt.Errorf("a manager that began at %s, later than this one, has written there. Give each cluster a database of its own; "+
+			"if that time is wrong, delete its row from heddle_terms", time.UnixMilli(term).UTC().Format(time.RFC3339))
 		return since, false
 	case term > b.term || term == b.term && number >= b.number:
 		return since, false

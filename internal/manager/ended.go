@@ -68,11 +68,21 @@ func (m *Manager) bookEnd(a *app) {
 }
 
 // NeedsRecall reports whether the ledger may know more of an application than the manager does.
+// One that was forgotten before the ledger took it is recalled at once.
 func (m *Manager) NeedsRecall(id yarnid.App) bool {
 	if a := m.apps[id]; a != nil {
 		return a.endStored && a.End.Time.Before(m.started) && !a.recalled
 	}
-	return m.findRecalled(id) == nil
+	if m.findRecalled(id) != nil {
+		return false
+	}
+	for _, e := range m.books.untaken.Ended {
+		if e.Submission.ID == id {
+			m.Recall(e)
+			return false
+		}
+	}
+	return true
 }
 
 func (m *Manager) findRecalled(id yarnid.App) *app {

@@ -1,6 +1,8 @@
 package manager
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"heddle/internal/manager/record"
@@ -30,6 +32,31 @@ func (a *app) free(now time.Time, size *resource.Vector) {
 func (a *app) advanceMeter(now time.Time) {
 	if !now.Equal(a.Meter.Until) {
 		a.Meter = a.meterAt(now)
+	}
+}
+
+const (
+	// meterPatience, with the ledger's 20 seconds between calls, makes the minute that a crash can lose.
+	meterPatience = 40 * time.Second
+	// metersPerSave bounds the work that meters give the store.
+	metersPerSave = 500
+)
+
+// saveMeters stores the applications whose containers have changed, the stalest first.
+// The next term learns only of the containers that still run.
+func (m *Manager) saveMeters() {
+	if m.storeError() != nil {
+		return
+	}
+	var stale []*app
+	for _, a := range m.apps {
+		if saved := cmp.Or(a.books.saved, m.started); a.open() && a.stored && a.Meter.Until.After(saved) && m.now.Sub(saved) >= meterPatience {
+			stale = append(stale, a)
+		}
+	}
+	slices.SortFunc(stale, func(a, b *app) int { return cmp.Or(a.books.saved.Compare(b.books.saved), a.id.Compare(b.id)) })
+	for _, a := range stale[:min(len(stale), metersPerSave)] {
+		m.save(a, func(error) {})
 	}
 }
 

@@ -9,6 +9,7 @@ func (m *Manager) termRecord() record.Record {
 // save stores an application as it will be when the write's turn comes.
 func (m *Manager) save(a *app, done func(error)) {
 	a.touch()
+	a.books.saved = m.now
 	m.remember(func() []record.Record {
 		key := a.id.String()
 		stored := a.App

@@ -33,6 +33,7 @@ var operatorCommands = commands{
 		}
 	},
 	"ledger": func(s *scenario, _ words) { s.start.Usage = true },
+	"recall": func(s *scenario, w words) { s.say("the ledger must be asked: %t", s.NeedsRecall(appNamed(w[0]))) },
 	// measured NODE CONTAINER PEAK-MIB/CPU-SECONDS, or only NODE to be known as heddle's agent.
 	"measured": func(s *scenario, w words) {
 		h := &Heartbeat{Node: w[0] + ":1", Measures: true}

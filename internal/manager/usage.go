@@ -47,6 +47,8 @@ type appBooks struct {
 	// waited is how much of the scheduler's count of its waits has been booked.
 	waited  [sched.NumReasons]time.Duration
 	sampled time.Time
+	// saved is when its record was last sent to the store.
+	saved time.Time
 }
 
 func (m *Manager) openBooks(previous *record.Term) {
@@ -254,6 +256,7 @@ func (m *Manager) closeAccounts() {
 // TakeUsage returns all the use since it was last called. It needs Start.Usage.
 func (m *Manager) TakeUsage() *record.Usage {
 	m.closeAccounts()
+	m.saveMeters()
 	u := m.books.untaken
 	m.books.untaken = record.Usage{Term: u.Term, Previous: u.Previous, Since: m.now}
 	u.Until, u.Partitions, u.Open = m.now, m.partitionViews(), map[record.Account]int{}
