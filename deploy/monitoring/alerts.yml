@@ -17,6 +17,13 @@ groups:
         annotations:
           summary: The manager cannot write to its store, and refuses submissions. The overview page gives the cause.
 
+      - alert: HeddleLedgerFailing
+        expr: heddle_ledger_failing == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The manager cannot write to its ledger, and keeps use only in memory. heddle status gives the cause.
+
       - alert: HeddleLoopLagging
         expr: histogram_quantile(0.99, rate(heddle_loop_lag_seconds_bucket[5m])) > 0.25
         for: 10m

@@ -184,6 +184,18 @@ func TestLedgerOnPostgreSQLThatIsStopped(t *testing.T) {
 	}, postgres.Restart)
 }
 
+func TestAFailingLedgerShowsInTheMetrics(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.Set("heddle.ledger.url", "postgres://heddle@"+c.Get("yarn.nodemanager.webapp.address")+"/heddle") // no agent listens there
+	c.Manager().Await("the metric to rise", func() error {
+		if out := c.Command("curl", "-sf", "http://"+c.Get("yarn.resourcemanager.webapp.address")+"/metrics").OK(); !strings.Contains(out, "\nheddle_ledger_failing 1\n") {
+			return errors.New("it has not")
+		}
+		return nil
+	})
+}
+
 func TestChartsOutlastARestart(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)

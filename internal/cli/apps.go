@@ -87,6 +87,9 @@ With APP, show that one in full, however long ago it ended.
 		if filter.Since != "" && len(apps) >= usage.MaxSearchedApps {
 			cmd.PrintErrln("Older matches may be left out; narrow the search with --name, --user, --queue or --state.")
 		}
+		if filter.Since == "" && filter.Name != "" && len(apps) == 0 {
+			cmd.PrintErrln("Only recent applications were searched; add --since, such as --since 90d, for older ones.")
+		}
 		shown := apps
 		if !*all && filter.States == nil && filter.Since+filter.Name == "" && !flags.Changed("sort") {
 			shown = withoutOld(apps)

@@ -18,7 +18,7 @@ import (
 )
 
 func newBackup(g *globals) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Save the manager's state to a file",
 		Long: `Save the manager's state to FILE, or to stdout if FILE is "-".
@@ -27,36 +27,41 @@ Run it with the manager's own --conf and --data. The manager may be running.
 The file includes the ledger, unless that is in PostgreSQL.
 The file holds secret keys and users' tokens, so only its owner can read it.`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := g.site()
-			if err != nil {
+	}
+	noLedger := cmd.Flags().Bool("no-ledger", false, "leave out the ledger, which may be far larger than the rest")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := g.site()
+		if err != nil {
+			return err
+		}
+		records, err := daemon.Snapshot(cmd.Context(), s)
+		if err != nil {
+			return err
+		}
+		settings, _ := s.Store() // Snapshot has reported its problems
+		withLedger := false
+		write := func(w io.Writer) (err error) {
+			if err = store.WriteBackup(w, records); err != nil || *noLedger {
 				return err
 			}
-			records, err := daemon.Snapshot(cmd.Context(), s)
-			if err != nil {
-				return err
-			}
-			settings, _ := s.Store() // Snapshot has reported its problems
-			withLedger := false
-			write := func(w io.Writer) (err error) {
-				if err = store.WriteBackup(w, records); err == nil {
-					withLedger, err = ledger.Backup(cmd.Context(), settings.Ledger, w)
-				}
-				return err
-			}
-			if args[0] == "-" {
-				return write(cmd.OutOrStdout())
-			}
-			if err := replaceFile(args[0], 0o600, write); err != nil {
-				return err
-			}
-			cmd.PrintErrf("Saved %s to %s.\n", count(len(records), "record"), args[0])
-			if withLedger {
-				cmd.PrintErrln("The file also holds the ledger.")
+			if withLedger, err = ledger.Backup(cmd.Context(), settings.Ledger, w); err != nil {
+				return fmt.Errorf("%w; --no-ledger saves the rest", err)
 			}
 			return nil
-		},
+		}
+		if args[0] == "-" {
+			return write(cmd.OutOrStdout())
+		}
+		if err := replaceFile(args[0], 0o600, write); err != nil {
+			return err
+		}
+		cmd.PrintErrf("Saved %s to %s.\n", count(len(records), "record"), args[0])
+		if withLedger {
+			cmd.PrintErrln("The file also holds the ledger.")
+		}
+		return nil
 	}
+	return cmd
 }
 
 func newRestore(g *globals) *cobra.Command {

@@ -70,9 +70,13 @@ func showStatus(w io.Writer, s status) error {
 	t.row("PARTITION", "RESOURCE", "TOTAL", "ALLOCATED", "%USED", "RESERVED", "PENDING")
 	for _, p := range s.Partitions {
 		for _, r := range s.Types {
-			if total := p.Total.Get(r.Name); total > 0 {
-				t.row(view.PartitionName(p.Name), resourceLabel(r), amount(p.Total, r), amount(p.Allocated, r),
-					percent(100*float64(p.Used().Get(r.Name))/float64(total)), amount(p.Reserved, r), amount(p.Pending, r))
+			total, used, share := p.Total.Get(r.Name), p.Used().Get(r.Name), ""
+			if total > 0 {
+				share = percent(100 * float64(used) / float64(total))
+			}
+			// Drained nodes hold containers, and are in no total.
+			if total+used+p.Pending.Get(r.Name) > 0 {
+				t.row(view.PartitionName(p.Name), resourceLabel(r), amount(p.Total, r), amount(p.Allocated, r), share, amount(p.Reserved, r), amount(p.Pending, r))
 			}
 		}
 	}

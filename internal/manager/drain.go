@@ -123,6 +123,15 @@ func (m *Manager) drainOf(n *node) *view.DrainOrder {
 	return cmp.Or(m.overrides[strings.ToLower(n.id)].Drain, m.overrides[strings.ToLower(n.host)].Drain)
 }
 
+func (m *Manager) anyDrain() bool {
+	for _, n := range m.overrides {
+		if n.Drain != nil {
+			return true
+		}
+	}
+	return false
+}
+
 func (m *Manager) placeDrained() {
 	for _, n := range m.sortedNodes() {
 		if m.drainOf(n) != n.drain {

@@ -79,9 +79,12 @@ func limitBehind(reason sched.Reason, f *policy.Forecast) (string, resource.Vect
 	return "", resource.Vector{}
 }
 
-// waitMessage adds to the scheduler's sentence what the windows will do to the wait.
+// waitMessage adds to the scheduler's sentence what it does not know of: drains, and what the windows will do to the wait.
 func (m *Manager) waitMessage(w *sched.Wait) string {
 	p, message := m.sched.Policy(), w.Message
+	if w.Reason == sched.NoNodes && m.anyDrain() {
+		message += " Some nodes are drained: heddle nodes says why, and heddle nodes resume undoes it."
+	}
 	if key := p.WindowKey(w.Source.Key); key != "" {
 		message += fmt.Sprintf(" At this time, %s sets that.", strings.TrimPrefix(key, policy.Prefix))
 	}

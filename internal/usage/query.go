@@ -65,6 +65,9 @@ func ParseQuery(values url.Values, now time.Time) (Query, error) {
 	if until.Before(since) {
 		return q, fmt.Errorf("since (%s) is after until (%s)", since.Format(time.RFC3339), until.Format(time.RFC3339))
 	}
+	if until.Equal(since) && get("until") != "" {
+		return q, fmt.Errorf("until (%s) is the same as since, and is not included; for one day, give the next as until", until.Format(time.RFC3339))
+	}
 	q.Since, q.Until = since.Truncate(time.Hour), until
 	switch {
 	case get("until") == "":

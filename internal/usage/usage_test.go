@@ -17,6 +17,7 @@ func TestQueries(t *testing.T) {
 		"since=2026-10&until=2026-11&zone=Asia/Kolkata":     "2026-09-30T23:30:00+05:30 2026-10-31T23:30:00+05:30 queue",
 		"since=2026-02-30":  `since: "2026-02-30" is not a time`,
 		"until=-3d":         `until: "-3d" is not a time`,
+		"until=2026-11-01":  "until (2026-11-01T00:00:00Z) is the same as since",
 		"since=1d&until=2d": "since (2026-11-19T10:20:00Z) is after until",
 		"by=team":           `by: "team" is not one of`,
 		"zone=../etc":       `zone: "../etc" is not a time zone`,

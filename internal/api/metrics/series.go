@@ -15,6 +15,7 @@ var nodeStates = []view.NodeState{
 func (e *exposition) cluster(c *view.Cluster) {
 	e.gauge("policy_version", "The version of the policy in force.").sample(c.PolicyVersion)
 	e.gauge("store_failing", "1 while writes to the store fail.").sample(count(c.StoreError != ""))
+	e.gauge("ledger_failing", "1 while writes to the ledger fail.").sample(count(c.LedgerError != ""))
 	e.gauge("nodes", "Nodes in each state.")
 	for _, state := range nodeStates {
 		e.sample(int64(c.Nodes[state]), label("state", string(state)))

@@ -44,15 +44,12 @@ func usageReport(c *service.Call) error {
 	return nil
 }
 
-func clusterWithLedger(c *service.Call) (*view.Cluster, error) {
+func clusterWithLeader(c *service.Call) (*view.Cluster, error) {
 	cluster, err := c.Loop.Cluster()
 	if err != nil {
 		return nil, err
 	}
 	cluster.Leader = c.URL(c.R.Host)
-	if failure := c.Loop.LedgerErr(); failure != nil {
-		cluster.LedgerError = failure.Error()
-	}
 	return cluster, nil
 }
 

@@ -16,7 +16,7 @@ const v1 = "/api/v1"
 // ownRoutes are those of /api/v1, whose bodies are the manager's views.
 func ownRoutes() []service.Route {
 	return []service.Route{
-		service.Get(v1+"/cluster", asJSON(clusterWithLedger)),
+		service.Get(v1+"/cluster", asJSON(clusterWithLeader)),
 		service.Get(v1+"/queues", asJSON(func(c *service.Call) ([]*view.Queue, error) { return c.Loop.Queues() })),
 		service.Get(v1+"/queues/{queue}", asJSON(func(c *service.Call) (*view.Queue, error) { return c.Loop.Queue(c.R.PathValue("queue")) })),
 		service.Get(v1+"/nodes", asJSON(func(c *service.Call) ([]*view.Node, error) { return nonNil(c.Loop.Nodes()) })),

@@ -35,8 +35,8 @@ func (l *Loop) TakeUsage() (u *record.Usage, err error) {
 	return nil, cmp.Or(err, ErrStopped)
 }
 
-// LedgerErr returns why the ledger's last write failed, or nil.
-func (l *Loop) LedgerErr() error {
+// ledgerErr returns why the ledger's last write failed, or nil.
+func (l *Loop) ledgerErr() error {
 	if l.config.Ledger == nil {
 		return nil
 	}
@@ -108,7 +108,7 @@ func (l *Loop) recall(id yarnid.App) error {
 	if needed, err := read(l, func(m *manager.Manager) bool { return m.NeedsRecall(id) }); !needed {
 		return err
 	}
-	if err := l.LedgerErr(); err != nil {
+	if err := l.ledgerErr(); err != nil {
 		return err
 	}
 	ended, err := l.config.Ledger.App(context.Background(), id)

@@ -11,7 +11,13 @@ import (
 )
 
 // Cluster returns the cluster's totals.
-func (l *Loop) Cluster() (*view.Cluster, error) { return read(l, (*manager.Manager).Cluster) }
+func (l *Loop) Cluster() (*view.Cluster, error) {
+	cluster, err := read(l, (*manager.Manager).Cluster)
+	if failure := l.ledgerErr(); err == nil && failure != nil {
+		cluster.LedgerError = failure.Error()
+	}
+	return cluster, err
+}
 
 // Labels returns the partitions and their nodes.
 func (l *Loop) Labels() (*view.Labels, error) { return read(l, (*manager.Manager).Labels) }

@@ -24,7 +24,7 @@ type Cluster struct {
 	MaxAMRatio float64 `json:"maxAMRatio"`
 	// StoreError is why the last write to the store failed; empty while it works.
 	StoreError string `json:"storeError,omitempty"`
-	// LedgerError is the same for the ledger, and Leader is this manager's URL. Only /api/v1/cluster fills them in.
+	// LedgerError is the same for the ledger, and Leader is this manager's URL, which only /api/v1/cluster fills in.
 	LedgerError string `json:"ledgerError,omitempty"`
 	Leader      string `json:"leader,omitempty"`
 	// Windows are the policy's windows that are in force.
