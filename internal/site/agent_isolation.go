@@ -96,6 +96,7 @@ func (u *Users) readExecutorFile(path string) (problems conf.Problems) {
 	} else if err != nil {
 		return conf.Problems{at.Errorf("%v", err)}
 	}
+	var unread []conf.Property
 	for line := range strings.Lines(strings.TrimPrefix(string(text), "\uFEFF")) {
 		at.Source.Line++
 		line, _, _ = strings.Cut(line, "#")
@@ -118,8 +119,12 @@ func (u *Users) readExecutorFile(path string) (problems conf.Problems) {
 			}
 		case executorPrefix + "group":
 		default:
-			problems = append(problems, at.Warnf("heddle reads only banned.users, allowed.system.users and min.user.id from this file"))
+			unread = append(unread, at)
 		}
+	}
+	if len(unread) > 0 {
+		problems = append(problems, unread[0].Warnf("heddle reads only banned.users, allowed.system.users and min.user.id from this file, and ignores %d of its settings; "+
+			"rules for Docker go in heddle.agent.docker.*", len(unread)))
 	}
 	return problems
 }

@@ -61,7 +61,7 @@ func TestAgentSizeAndAddress(t *testing.T) {
 
 func TestAgentUsersFollowHadoopsKeys(t *testing.T) {
 	keys := map[string]string{"yarn.nodemanager.container-executor.class": "org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor"}
-	a, problems := agentSettings(t, keys, "container-executor.cfg", "\uFEFFMin.User.Id = 500 #why\r\nbanned.users=\r\n[docker]\r\n  module.enabled=true\r\n")
+	a, problems := agentSettings(t, keys, "container-executor.cfg", "\uFEFFMin.User.Id = 500 #why\r\nbanned.users=\r\n[docker]\r\n  module.enabled=true\r\n  docker.binary=/usr/bin/docker\r\n")
 	if u := a.Users; !u.Switch || u.LocalUser != "nobody" || u.MinUID != 500 || len(u.Banned) != 4 {
 		t.Errorf("the rules are %+v", u)
 	}

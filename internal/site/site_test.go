@@ -100,6 +100,22 @@ func TestParseNodes(t *testing.T) {
 	}
 }
 
+func TestVendorsFeaturesThatHeddleLacksAreLost(t *testing.T) {
+	for key, value := range map[string]string{
+		"yarn.node-labels.am.default-node-label-expression": "CORE",
+		"hadoop.security.key.provider.path":                 "kms://http@127.0.0.1:9600/kms",
+		"hadoop.security.instrumentation.requires.admin":    "true",
+	} {
+		s, err := loadKeys(t, map[string]string{key: value})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if found := s.Unhonoured(); len(found) != 1 || found[0].Effect != Lost {
+			t.Errorf("%s gives %v", key, found)
+		}
+	}
+}
+
 func TestOnlySettingsThatNobodyReadsAreReported(t *testing.T) {
 	s, err := loadKeys(t, map[string]string{
 		"yarn.resourcemanager.am.max-attempts": "3",     // the manager's

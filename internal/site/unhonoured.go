@@ -17,6 +17,8 @@ type feature struct {
 	loss   string
 }
 
+const mastersPartitionLoss = "ApplicationMasters are not sent to this partition; have applications name it, as with spark.yarn.am.nodeLabelExpression"
+
 var features = []feature{
 	{schedulerKey, `\.(Capacity|Fair)Scheduler$`, "", "heddle follows the Capacity Scheduler, or converts the Fair Scheduler's file; describe the queues in " + PolicyFile},
 	{managerPrefix + "zk-address", "", "", "has no effect: heddle uses ZooKeeper only with high availability and no etcd, so applications that Hadoop stored are not taken over; let them end first"},
@@ -36,6 +38,14 @@ var features = []feature{
 	{managerPrefix + "submission-preprocessor.enabled", "", `\.submission-preprocessor\.`, "submissions keep their own queue, partition and tags; use placement rules"},
 	{managerPrefix + "application-tag-based-placement.enable", "", `\.application-tag-based-placement\.`, "applications are placed by their submitter, not by a userid tag; submit as that user through a proxy user"},
 	{managerPrefix + "nodemanager.minimum.version", `^NONE$`, "", "nodes of any version may register; limit them with an include file"},
+	{managerPrefix + "node-labels.am.default-node-label-expression", "", `\.node-labels\.am\.`, mastersPartitionLoss},
+	{"yarn.node-labels.am.default-node-label-expression", "", "", mastersPartitionLoss}, // EMR's name for it
+	{managerPrefix + "node-labels.provider", "", `^yarn\.resourcemanager\.node-labels\.provider\.`, "no Java class gives nodes their partitions; use `heddle partitions assign`, or have each agent name its own"},
+	{"yarn.node-labels.exclusive-enforced-partitions", "", "", "an application's asks may name other partitions than its own; limit them with each queue's accessible-node-labels"},
+	{managerPrefix + "application-master-service.processors", "", "", "no Java class sees or changes ApplicationMasters' requests; remove this key, or keep Hadoop's ResourceManager if you rely on it"},
+	{"hadoop.security.key.provider.path", "", "", "tokens of the key management server are not renewed, and agents do not present them; keep jobs' files and aggregated logs out of encryption zones, and give long jobs a keytab"},
+	{"hadoop.security.instrumentation.requires.admin", "", "", "every user may read /conf, without its secrets, /jmx and /metrics; put a gateway in front to hide them"},
+	{agentPrefix + "pluggable-device-framework.enabled", "", `\.pluggable-device-framework\.`, "no Java plug-in finds or isolates devices; state their number in yarn.nodemanager.resource-type.NAME"},
 	{agentPrefix + "elastic-memory-control.enabled", "", `\.elastic-memory-control\.`, "each container is held to its own memory; raise the sizes of those that rely on spare memory"},
 	{agentPrefix + "numa-awareness.enabled", "", `\.numa-awareness\.`, "containers are not bound to NUMA nodes; wrap them with heddle.agent.launcher"},
 	{agentPrefix + "resource.network.enabled", "", `\.resource\.network\.`, "containers' bandwidth is not limited; shape it outside heddle"},
@@ -58,7 +68,7 @@ var (
 	machinery = anyOf(`thread|pool-size|dispatcher|retry|retries|backoff|[.-]cache[.-]|buffer|batch|queue[.-]size|page-size`,
 		`liveness-monitor\.interval|liveliness|monitor\.interval|interval-ms$|interval-secs?$|interval-seconds$|update-interval|check-interval`,
 		`zk-|\.zk\.|state-store|leveldb|store\.class$|fs-store|\.curator|automatic-failover|\.fencer|failover-controller|work-preserving-recovery`,
-		`[.-]metrics|\.metric\.|history-writer|activities-manager|\.display\.|debug|display|manager-class$|\.validator$|calculator\.class$|process-tree|process-kill`,
+		`[.-]metrics|\.metric\.|history-writer|activities-manager|debug|manager-class$|\.validator$|calculator\.class$|process-tree|process-kill`,
 		`\.localizer\.|\.collector-service\.|linux-container-executor\.(path|group|resources-handler|cgroups\.(mount|delete-))|\.windows-|\.delete\.`,
 		`^mapreduce\.shuffle\.`, `log\.retain-second$`, `\.log-aggregation\.file-controller\.`, `\.webapp\.(delegation-token-auth-filter|spnego|xfs-filter|rest-csrf)`,
 		`\.runtime\.linux\.(runc|sandbox-mode)\.`, `\.resource-plugins\.(fpga|gpu\.docker-plugin)`, `\.nodemanager-connect`, `\.resourcemanager\.connect\.`,
@@ -149,7 +159,7 @@ func judgeUnread(p conf.Property, converted bool) (Effect, string) {
 	case alwaysOn.MatchString(p.Key):
 		return NoEffect, "has no effect: heddle cannot turn this off; remove it"
 	case inFeature, !isOn(p):
-		return Harmless, "belongs to a feature that is off"
+		return Harmless, "belongs to a feature that is off, or that heddle lacks"
 	case machinery.MatchString(p.Key):
 		return Harmless, "only tunes Hadoop's own machinery"
 	}

@@ -48,7 +48,12 @@ func Find(settings site.JavaServices) (Runtime, conf.Problems) {
 		if s.ClassPath != "" {
 			where = s.ClassPath + " or " + where
 		}
-		problems = append(problems, s.Class.Errorf("the class %s is not in %s; install its jar on this machine, and name it in %s", s.Class.Value, where, key))
+		fix := "install its jar on this machine, and name it in " + key
+		if _, rest, undefined := strings.Cut(s.ClassPath, "${"); undefined {
+			name, _, _ := strings.Cut(rest, "}")
+			fix = fmt.Sprintf("define %s in yarn-site.xml, or put -D%[1]s=VALUE in the agent's HADOOP_OPTS", name)
+		}
+		problems = append(problems, s.Class.Errorf("the class %s is not in %s; %s", s.Class.Value, where, fix))
 	}
 	return Runtime{java, classPath}, problems
 }

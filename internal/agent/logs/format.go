@@ -28,7 +28,7 @@ func Formats(settings site.Logs) (formats []Format, err error) {
 		}
 		root, err := base.Parse(f.Dir)
 		if err == nil && root.Scheme != "file" && !dfs.Serves(root.Scheme) {
-			err = fmt.Errorf("heddle cannot aggregate logs to %s; name a folder on hdfs:, webhdfs:, swebhdfs: or file:", root)
+			err = fmt.Errorf("heddle cannot aggregate logs to %s; name a folder on hdfs:, webhdfs:, swebhdfs: or file:, or set yarn.log-aggregation-enable to false", root)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", f.DirKey, err)

@@ -103,6 +103,9 @@ func (s *Server) handle(route service.Route) func(http.ResponseWriter, *http.Req
 		if r.Header.Get("Via") == proxy.Via {
 			return httpx.Refuse(http.StatusForbidden, "an application's tracking URL leads back to the manager")
 		}
+		if only := s.config.Restrictions.Methods; len(only) > 0 && r.Method != http.MethodOptions && !slices.Contains(only, r.Method) {
+			return httpx.Refuse(http.StatusForbidden, "%s is not among the methods that %s lists", r.Method, site.MethodsKey)
+		}
 		who := security.Caller(r)
 		c := &service.Call{
 			W: w, R: r, Loop: s.config.Active(), Restrictions: s.config.Restrictions,

@@ -82,6 +82,20 @@ func TestRestrictions(t *testing.T) {
 	)
 }
 
+func TestRestrictionsUnderVendorsKeys(t *testing.T) {
+	b := servertest.NewBusy(t, `yarn.acl.enable=true
+		yarn.admin.acl=yarn
+		root.acl_administer_queue= 
+		yarn.resourcemanager.webapp.methods-allowed=get, HEAD
+		yarn.resourcemanager.display.per-user-apps=true`)
+	play(b.Cluster,
+		step{"POST " + ws + "/apps/new-application", "", 403, "methods-allowed"},
+		step{"PUT " + ws + "/apps/" + b.Train.ID.String() + "/state?user.name=yarn", `{"state":"KILLED"}`, 403, "methods-allowed"},
+		step{"GET " + ws + "/apps?user.name=dave", "", 200, "train-ranker"},
+		step{"GET " + ws + "/apps?user.name=dave", "", 200, "!nightly-load"},
+	)
+}
+
 func TestStandby(t *testing.T) {
 	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100")
 	play(c, step{"OPTIONS " + ws + "/scheduler-conf", "", 200, ""}, step{"GET /readyz", "", 200, "ok"}, step{"GET /isActive", "", 200, "I am Active!"})

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -43,7 +44,9 @@ func readList(path string) (map[string]*time.Duration, error) {
 		return nil, nil
 	}
 	data, err := readFile(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; copy the ResourceManager's file there, or unset this key", err)
+	} else if err != nil {
 		return nil, err
 	}
 	if strings.HasSuffix(strings.ToLower(path), ".xml") {
