@@ -8,12 +8,14 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/pprof"
 	"slices"
 	"time"
 
@@ -27,10 +29,11 @@ type row struct {
 }
 
 var rows = []row{
+	{"contended", "the scheduler alone, on a cluster that is asked for three times what it has", contendedRow},
 	{"scheduler", "the scheduler alone, on a busy cluster", schedulerRow},
 	{"rpc", "the same over RPC, and the time from ask to grant", rpcRow},
 	{"packing", "the part of the GPUs that a production trace comes to hold", packingRow},
-	{"scaling", "cost per container with ten times the nodes, queues, applications or users", scalingRow},
+	{"scaling", "contended, with ten times the waiting applications, users, shapes or queues", scalingRow},
 	{"preemption", "the longest loop step in a full, fragmented cluster", preemptionRow},
 	{"start", "start to ready, and idle memory", startRow},
 	{"agent", "short containers through one agent", agentRow},
@@ -83,6 +86,7 @@ func (b *bench) alone(turn func(*bench)) {
 
 func main() {
 	quick := flag.Bool("quick", false, "use small sizes and short times; the figures then mean nothing")
+	profile := flag.String("cpuprofile", "", "write a CPU profile of this program, which holds the scheduler in the rows that run it alone, to `file`")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: go run ./bench [FLAG]... [ROW]...")
 		flag.PrintDefaults()
@@ -99,6 +103,12 @@ func main() {
 	}
 	log.SetFlags(log.Ltime)
 	fmt.Printf("%s, %d cores, %s/%s. Medians, with the range of the samples.\n\n%s", runtime.Version(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, heading)
+	if *profile != "" {
+		file, err := os.Create(*profile)
+		if err = errors.Join(err, pprof.StartCPUProfile(file)); err != nil {
+			log.Fatal(err)
+		}
+	}
 	status := 0
 	for _, r := range chosen {
 		start := time.Now()
@@ -107,6 +117,7 @@ func main() {
 		}
 		log.Printf("%s took %.0f s", r.name, time.Since(start).Seconds())
 	}
+	pprof.StopCPUProfile()
 	os.Exit(status)
 }
 

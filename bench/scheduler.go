@@ -25,31 +25,6 @@ func schedulerRow(b *bench) []line {
 	}}
 }
 
-// Each of the four grows alone. So that the cluster stays as full, the nodes shrink
-// as they multiply, and grow with the applications.
-func scalingRow(b *bench) (lines []line) {
-	base := busy{nodes: 500, apps: 1000, users: 100, perApp: 40, nodeSize: busyCluster(b).nodeSize.Times(10), tree: [3]int{5, 2, 2}}
-	nodes, queues, apps, users := base, base, base, base
-	nodes.nodes, nodes.nodeSize = 5000, busyCluster(b).nodeSize
-	queues.tree = [3]int{5, 4, 10}
-	apps.apps, apps.nodeSize = 10000, base.nodeSize.Times(10)
-	users.users = 1000
-
-	window := size(b, 300*time.Millisecond, 5*time.Millisecond)
-	before := newInProcess(b, base).rates(window).median()
-	for _, grown := range []struct {
-		what string
-		busy
-	}{{"nodes (500 to 5000)", nodes}, {"queues (20 to 200)", queues}, {"applications (1000 to 10000)", apps}, {"users (100 to 1000)", users}} {
-		l := line{measure: "Ten times the " + grown.what + ": growth in cost per container", bound: 2}
-		for _, rate := range newInProcess(b, grown.busy).rates(window) {
-			l.heddle = append(l.heddle, before/rate)
-		}
-		lines = append(lines, l)
-	}
-	return lines
-}
-
 // inProcess plays a busy cluster to heddle's scheduler.
 type inProcess struct {
 	*bench

@@ -173,6 +173,7 @@ func (a *audit) checkPartition(p *partition) {
 	}
 	a.equal("partition "+p.name, "total", p.total, total)
 	a.checkVertex(&p.free, p.free.root)
+	a.checkVertex(&p.emptying, p.emptying.root)
 	for _, qp := range p.queues {
 		a.checkQueue(qp)
 	}

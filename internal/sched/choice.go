@@ -63,11 +63,28 @@ func (sh *shape) candidates(f nodeFilter, visit func(*Node)) {
 	}
 }
 
+// fewWithRoom is how many nodes with room are quicker to test against a filter than the nodes that it names.
+const fewWithRoom = 6
+
 // visitNamed visits the nodes that would do among those that f names. It
 // returns false if f names none, or too many.
 func (sh *shape) visitNamed(f nodeFilter, visit func(*Node)) bool {
-	return f.visitFew(sh.pool.partition, func(n *Node) {
-		if n.isOpen() && sh.pool.calc.Fits(&sh.size, &n.free) && f.admits(n) {
+	p := sh.pool.partition
+	if f.namesPlaces() && len(sh.pool.closed) > 0 {
+		seen := 0
+		tooMany := p.free.find(&sh.size, func(n *Node) bool {
+			if f.admits(n) {
+				visit(n)
+			}
+			seen++
+			return seen > fewWithRoom
+		})
+		if tooMany == nil {
+			return true
+		}
+	}
+	return f.visitFew(p, func(n *Node) {
+		if p.calc.Fits(&sh.size, &n.free) && n.isOpen() && f.admits(n) {
 			visit(n)
 		}
 	})
@@ -85,7 +102,7 @@ func (sh *shape) nodeToReserve(f nodeFilter) (n *Node) {
 		n = ix.first(query{step, plainNodes, plainNodes, one(!ix.spread), accept})
 	}
 	if n == nil {
-		n = ix.first(query{step, usedUpNodes, lastClass, backward, accept})
+		n = sh.pool.emptying.first(query{step, usedUpNodes, lastClass, backward, accept})
 	}
 	sh.noneReservable = n == nil && f.admitsAll()
 	return n

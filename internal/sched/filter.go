@@ -37,6 +37,8 @@ func (k *ask) filterAt(l locality) nodeFilter {
 
 func (f nodeFilter) admitsAll() bool { return f == nodeFilter{} }
 
+func (f nodeFilter) namesPlaces() bool { return f.near != nil }
+
 func (f nodeFilter) admits(n *Node) bool {
 	return (f.only == nil || n == f.only) && !f.blacklist.has(n) && (f.near == nil || f.near.include(n, f.orRack))
 }

@@ -29,6 +29,7 @@ type naive struct {
 	capacities  []policy.Share
 	reserved    []*reservation
 	heldForGang []heldPlace
+	keepsAll    map[string]*ask
 	now         instant
 }
 
@@ -48,6 +49,12 @@ func newNaive(s *Scheduler, p *partition) *naive {
 		nv.apps = append(nv.apps, a)
 		if a.gang != nil {
 			nv.heldForGang = append(nv.heldForGang, slices.DeleteFunc(slices.Clone(a.gang.held), func(h heldPlace) bool { return h.node.Partition != p.name })...)
+		}
+	}
+	nv.keepsAll = map[string]*ask{}
+	for _, qp := range p.queues {
+		if wq := qp.waitQueues[own]; wq != nil && wq.full {
+			nv.keepsAll[qp.queue.Path] = wq.keptFor
 		}
 	}
 	nv.capacities = s.policy.Shares(p.name, nv.total, s.busySince)
@@ -336,6 +343,10 @@ func (nv *naive) compareQueues(a, b *policy.Queue) int {
 // walk returns the first placement at or below q. kept holds, for each queue, the
 // types that an earlier ask keeps for itself.
 func (nv *naive) walk(q *policy.Queue, borrowing bool, kept map[*policy.Queue][]int) placement {
+	// The ask that keeps a parent's room does so until something changes below that parent.
+	if k := nv.keepsAll[q.Path]; k != nil && !borrowing && k.count > 0 && under(k.app.Queue, q) && nv.over(nv.usedIn(q), k.size, nv.capacities[q.Index].Maximum) != nil {
+		return placement{}
+	}
 	for _, child := range slices.SortedFunc(slices.Values(q.Children), nv.compareQueues) {
 		if pl := nv.walk(child, borrowing, kept); pl.ask != nil {
 			return pl

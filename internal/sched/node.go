@@ -19,11 +19,11 @@ type NodeSpec struct {
 
 // Node is a node in the scheduler. Callers may write only Owner.
 type Node struct {
-	partition        *partition
-	vertex           *vertex
-	reservation      *reservation
-	containers       []*Container
-	changed, removed bool
+	partition              *partition
+	vertex, emptyingVertex *vertex
+	reservation            *reservation
+	containers             []*Container
+	changed, removed       bool
 	// emptying is true if a container has ended since the last one started.
 	emptying bool
 	hold     *nodeHold
@@ -171,7 +171,12 @@ func unlist(places map[string][]*Node, name string, n *Node) {
 func (n *Node) isOpen() bool { return n.vertex.in != nil }
 
 // close takes the node out of the index, as it must be while its free space changes.
-func (n *Node) close() { n.vertex.leave() }
+func (n *Node) close() {
+	n.vertex.leave()
+	if n.emptyingVertex != nil {
+		n.emptyingVertex.leave()
+	}
+}
 
 // open enters the node in the index, unless it is unusable or reserved.
 func (n *Node) open() {
@@ -179,6 +184,12 @@ func (n *Node) open() {
 		return
 	}
 	n.partition.free.insert(n.vertex)
+	if n.emptying && n.vertex.class != plainNodes {
+		if n.emptyingVertex == nil {
+			n.emptyingVertex = newVertex(n)
+		}
+		n.partition.emptying.insert(n.emptyingVertex)
+	}
 }
 
 // offer wakes whatever waits for what the node now has.

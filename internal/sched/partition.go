@@ -24,7 +24,9 @@ type partition struct {
 	nodeSizes    sizes
 	hosts, racks map[string][]*Node
 	free         nodeIndex
-	scarce       scarceUse
+	// emptying holds, again, the open nodes with a scarce type that may be reserved.
+	emptying nodeIndex
+	scarce   scarceUse
 
 	// calc, capacities and every queue's limits are those of the last refresh.
 	calc        resource.Calculator
@@ -162,7 +164,7 @@ func (p *partition) reset() {
 		for _, n := range p.nodes {
 			n.close()
 		}
-		p.free = nodeIndex{dims: s.dims, spread: !s.opts.Pack}
+		p.free, p.emptying = nodeIndex{dims: s.dims, spread: !s.opts.Pack}, nodeIndex{dims: s.dims}
 		for _, n := range p.nodes {
 			n.open()
 		}

@@ -91,6 +91,9 @@ func (pl placement) apply() {
 
 // searchChildren returns the first placement below a parent.
 func (wq *waitQueue) searchChildren() placement {
+	if wq.full {
+		return placement{}
+	}
 	wq.kept = 0
 	for i := 0; i < len(wq.ready); {
 		child := wq.ready[i]
@@ -100,6 +103,7 @@ func (wq *waitQueue) searchChildren() placement {
 		} else {
 			pl = child.searchChildren()
 		}
+		wq.full = wq.kept == resource.AllTypes
 		if pl.ask != nil || wq.allKept() || !wq.pool.mayDecide() {
 			return pl
 		}

@@ -138,7 +138,9 @@ func (snap *Snapshot) Preview() *Scheduler {
 	nodes := map[int64]*Node{}
 	for _, from := range snap.nodes {
 		n := s.addNode(from.NodeSpec, from.free)
+		n.close()
 		n.masters, n.emptying, nodes[from.serial] = from.masters, from.emptying, n
+		n.open()
 	}
 	slices.SortFunc(snap.apps, func(a, b appSnapshot) int { return a.ID.Compare(b.ID) })
 	var reserved []reservation

@@ -32,6 +32,8 @@ type waitQueue struct {
 	// as of the last search.
 	kept    resource.TypeSet
 	keptFor *ask
+	// full is set on a parent all of whose room is kept. Searches skip it until a leaf below it is woken.
+	full bool
 
 	// The rest is for leaves.
 	buckets []*shapeBucket
@@ -86,7 +88,7 @@ func (qp *queuePartition) resetWaitQueues() {
 		if wq == nil {
 			continue
 		}
-		wq.awake, wq.ready = false, emptied(wq.ready)
+		wq.awake, wq.full, wq.ready = false, false, emptied(wq.ready)
 		wq.setLimits()
 		for len(wq.byShare) > 0 {
 			wq.byShare.remove(wq.byShare[len(wq.byShare)-1])
@@ -116,6 +118,9 @@ func (qp *queuePartition) wakeWaitQueues() {
 // wake has a leaf's wait queue looked at again. Anything that could end one of its waits calls it.
 func (wq *waitQueue) wake() {
 	wq.baseKnown = false
+	for above := wq.parent; above != nil; above = above.parent {
+		above.full = false
+	}
 	if wq.asks == 0 {
 		wq.sleep()
 		return
