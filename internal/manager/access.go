@@ -89,7 +89,7 @@ func (a Access) leafFor(path string) (*policy.Queue, error) {
 	return q, nil
 }
 
-// NeedsGroups reports whether any ACL or placement rule can depend on a user's groups.
+// NeedsGroups reports whether any ACL, placement rule or limit can depend on a user's groups.
 func (m *Manager) NeedsGroups() bool {
 	return m.sched.Policy().NeedsGroups() || len(m.adminACL.Groups) > 0
 }

@@ -85,7 +85,7 @@ func (m *Manager) findApp(id yarnid.App) (*app, error) {
 // admit gives the application to the scheduler, which may refuse it.
 func (m *Manager) admit(a *app, recovered bool) error {
 	s := &a.Submission
-	spec := sched.AppSpec{ID: a.id, User: a.User, Queue: a.Queue, Priority: a.Priority, Recovered: recovered}
+	spec := sched.AppSpec{ID: a.id, User: a.User, Groups: a.Groups, Queue: a.Queue, Priority: a.Priority, Recovered: recovered}
 	if s.Partition != nil {
 		spec.Partition = *s.Partition
 	}
@@ -203,7 +203,7 @@ func (a *app) sortedNodes() []*node { return slices.SortedFunc(maps.Keys(a.nodes
 
 func (a *app) forgetSecrets() {
 	s := &a.Submission
-	s.Launch, s.Secret, s.LogContext, s.MasterAsks = nil, nil, nil, nil
+	a.Groups, s.Launch, s.Secret, s.LogContext, s.MasterAsks = nil, nil, nil, nil, nil
 	for _, t := range a.Attempts {
 		t.Secret = nil
 	}

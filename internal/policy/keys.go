@@ -11,6 +11,8 @@ const (
 	keyUserLimitFactor    = "user-limit-factor"
 	keyMaxAMPercent       = "maximum-am-resource-percent"
 	keyUserSettings       = "user-settings"
+	keyUserMaximum        = "user-maximum"
+	keyGroupMaximum       = "group-maximum"
 	keyMaxApplications    = "maximum-applications"
 	keyMaxParallelApps    = "max-parallel-apps"
 	keyMinAllocation      = "minimum-allocation"

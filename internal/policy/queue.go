@@ -88,6 +88,7 @@ type Settings struct {
 	UserWeights map[string]Setting[float64]
 
 	keyPrefix       string
+	hardLimits      map[HardLimitScope]HardLimit
 	partitions      []string // the configured ones, sorted
 	limits          []Limits // parallel to partitions
 	unconfigured    Limits

@@ -29,9 +29,11 @@ type placement struct {
 // Rules returns the placement rules in order. Do not change them.
 func (g *Globals) Rules() []Rule { return g.placement.rules }
 
-// NeedsGroups reports whether ACLs or placement can depend on a user's groups,
+// NeedsGroups reports whether ACLs, placement or limits can depend on a user's groups,
 // so that a caller may skip looking them up.
-func (g *Globals) NeedsGroups() bool { return g.ACLsEnabled || len(g.placement.rules) > 0 }
+func (g *Globals) NeedsGroups() bool {
+	return g.ACLsEnabled || len(g.placement.rules) > 0 || g.LimitsGroups()
+}
 
 func (l *loader) readPlacement(p *Policy, known *ruleList) *placement {
 	pl := &placement{override: l.Bool(keyMappingOverride, false)}

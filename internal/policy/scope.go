@@ -109,6 +109,10 @@ type keyIndex struct {
 	labels  map[string][]string
 	weights map[string][]string
 	endings map[ending]bool // of all keys
+	// hardLimits holds the rest of each such key.
+	hardLimits   map[string][]string
+	limitsGroups bool
+	partitions   map[string]bool // all of labels
 }
 
 // ending is the last part of a key, and whether a label must come before it.
@@ -122,16 +126,22 @@ func endingOf(key string, partitioned bool) ending {
 }
 
 func indexKeys(config *conf.Config) *keyIndex {
-	index := &keyIndex{config, map[string][]string{}, map[string][]string{}, map[ending]bool{}}
+	index := &keyIndex{
+		config: config, labels: map[string][]string{}, weights: map[string][]string{}, endings: map[ending]bool{},
+		hardLimits: map[string][]string{}, partitions: map[string]bool{},
+	}
 	for p := range config.All() {
 		index.endings[endingOf(p.Key, false)] = true
+		if index.indexHardLimit(p.Key) {
+			continue // it gives the queue no part of a partition
+		}
 		if prefix, rest, ok := cutAt(p.Key, "."+keyUserSettings+"."); ok {
 			if user, ok := strings.CutSuffix(rest, ".weight"); ok {
 				index.weights[prefix] = append(index.weights[prefix], user)
 			}
 		} else if prefix, rest, ok := cutAt(p.Key, "."+keyLabels+"."); ok {
 			if label, _, ok := strings.Cut(rest, "."); ok && label != "" {
-				index.endings[endingOf(p.Key, true)] = true
+				index.endings[endingOf(p.Key, true)], index.partitions[label] = true, true
 				// One copy of each label keeps the many comparisons of them in the cache.
 				index.labels[prefix] = append(index.labels[prefix], unique.Make(label).Value())
 			}

@@ -19,6 +19,7 @@ func (s scope) readSettings(q *Queue) {
 	s.readLabels(q, parent)
 	s.readLimits(q)
 	s.readUserWeights(q, parent)
+	s.readHardLimits(q)
 	s.readMaxAllocation(q)
 	s.readOrdering(q, parent)
 	s.readLifetimes(q, parent)

@@ -125,7 +125,7 @@ func (p *Policy) Nearest(path string) *Queue {
 }
 
 // reservedNames would make a queue's keys collide with its parent's.
-var reservedNames = []string{keyLabels, keyUserSettings, "leaf-queue-template", "auto-queue-creation-v2", "auto-create-child-queue", wildcard}
+var reservedNames = []string{keyLabels, keyUserSettings, keyUserMaximum, keyGroupMaximum, "leaf-queue-template", "auto-queue-creation-v2", "auto-create-child-queue", wildcard}
 
 func checkName(name string) error {
 	switch {

@@ -23,7 +23,8 @@ var (
 		Prefix + keyMaxApplications, Prefix + keyMaxAMPercent, Prefix + keyMaxParallelApps, Prefix + "user." + keyMaxParallelApps,
 		Prefix + keyMinUserLimit, Prefix + keyUserLimitFactor, Prefix + keyV2MaxDepth,
 	}
-	templates = []string{templateV1, templateV2, templateV2Leaf, templateV2Parent}
+	hardLimitKeys = []string{keyUserMaximum, keyGroupMaximum}
+	templates     = []string{templateV1, templateV2, templateV2Leaf, templateV2Parent}
 	// renamed are names from old releases and their manuals, which no release reads now.
 	renamed = map[string]string{"acl_submit_jobs": keySubmitACL, "acl_administer_jobs": keyAdminACL, "max-capacity": keyMaximum}
 )
@@ -212,6 +213,16 @@ func (e *explainer) explainName(q *Queue, name string) string {
 	before, plain, known := plainName(name)
 	if why, ok := whyIneffective(plain); ok {
 		return why
+	}
+	first, who, _ := strings.Cut(plain, ".")
+	hardLimit := closest(first, hardLimitKeys)
+	switch {
+	case slices.Contains(hardLimitKeys, plain):
+		return "limits nobody; add a dot and a name, or .* for each"
+	case slices.Contains(hardLimitKeys, first):
+		known = []string{plain}
+	case hardLimit != "" && who != "":
+		return "is not a key of a queue; did you mean " + q.Path + "." + before + hardLimit + "." + who + "?"
 	}
 	switch {
 	case !slices.Contains(known, plain) && slices.Contains(queueKeys, plain):

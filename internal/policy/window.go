@@ -85,7 +85,7 @@ func (l *loader) readWindow(name string) window {
 		written, _ := l.keys.config.Lookup(Prefix + rest)
 		switch {
 		case rest == "when" || rest == "zone":
-		case !slices.Contains(windowKeys, endingOf(rest, false).part) && !strings.Contains(rest, ".user-maximum.") && !strings.Contains(rest, ".group-maximum."):
+		case !slices.Contains(windowKeys, endingOf(rest, false).part) && !strings.Contains(rest, "."+keyUserMaximum+".") && !strings.Contains(rest, "."+keyGroupMaximum+"."):
 			l.Errorf(key, "is not a capacity, a maximum or a limit, and a window can set nothing else")
 		case written.Final:
 			l.Errorf(key, "would replace a key that is final in %s", written.Source)

@@ -80,7 +80,7 @@ func (qp *queuePartition) activate() {
 		if !qp.amUsed.IsZero() && calc.Exceeds(&qp.amUsed, &qp.pending.least, &limit) != 0 {
 			break
 		}
-		if refused != nil && a.user == refused.user && a.masterSize == refused.masterSize {
+		if refused != nil && a.user == refused.user && a.masterSize == refused.masterSize || a.masterStoppedBy() != nil {
 			continue
 		}
 		refused = a
@@ -240,6 +240,9 @@ func (a *App) setActive(active bool) {
 	n, up := sign(active), a.user.in(a.masterPartition)
 	delta := a.masterSize.Times(int64(n))
 	up.amUsed.Grow(&delta)
+	for _, l := range up.hardLimits {
+		l.amUsed.Grow(&delta)
+	}
 	for qp := up.leaf; qp != nil; qp = qp.parent {
 		qp.amUsed.Grow(&delta)
 		qp.queue.active += n

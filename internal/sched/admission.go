@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -124,5 +125,5 @@ func (s *Scheduler) checkMove(a *App, path string) (*policy.Policy, *policy.Queu
 			}
 		}
 	}
-	return p, leaf, s.checkRoomFor(a.User, p, leaf)
+	return p, leaf, cmp.Or(s.checkRoomFor(a.User, p, leaf), a.checkHardLimitsAt(leaf))
 }

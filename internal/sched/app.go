@@ -15,6 +15,8 @@ import (
 type AppSpec struct {
 	ID   yarnid.App
 	User string
+	// Groups are the user's, for hard limits. In a leaf, those of the latest application count.
+	Groups []string
 	// Queue is the full path of a leaf. It is created if the policy allows that.
 	Queue    string
 	Priority int32
@@ -187,6 +189,7 @@ func (s *Scheduler) RemoveApp(a *App) []*Container {
 func (a *App) joinQueue(leaf *queue) {
 	a.queue, a.Queue, a.user = leaf, leaf.Path, leaf.user(a.User)
 	a.user.apps++
+	a.user.setGroups(a.Groups)
 	leaf.in(a.masterPartition)
 	for q := leaf; q != nil; q = q.parent {
 		q.apps++

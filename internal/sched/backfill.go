@@ -50,7 +50,7 @@ func (g *gang) planByDeadlines(nodes []*Node) []place {
 	if len(g.app.s.gangs.deadlines.heap) == 0 {
 		return nil
 	}
-	times := deadlinesOn(nodes)
+	times := slices.DeleteFunc(deadlinesOn(nodes), func(t instant) bool { return g.hasLapsed() && t > g.app.s.now+g.patience })
 	i := sort.Search(len(times), func(i int) bool { return g.fitting(g.roomAt(times[i])) == g.app.Gang })
 	if i == len(times) {
 		return nil
@@ -151,7 +151,7 @@ func (p *partition) lendUnderLimits() (work int) {
 	}
 	first := map[scope]*gang{}
 	for _, g := range p.gangs {
-		if limit := g.limitBeside(g.usedByOthers); limit.reached() && !g.impossible && !g.holds() {
+		if limit := g.limitBeside(g.usedByOthers); limit.reached() && limit.hard == nil && !g.impossible && !g.holds() {
 			s := scope{queue: limit.queue}
 			if limit.queue == nil {
 				s.user = limit.part.userPart
@@ -224,6 +224,11 @@ func (g *gang) limitsAllow(k *ask) bool {
 	calc, up := &k.partition.calc, k.appPart.userPart
 	for qp := up.leaf; qp.parent != nil; qp = qp.parent {
 		if used := g.usedByOthers(qp, nil); calc.Exceeds(&used, &k.size, &qp.maximum) != 0 {
+			return false
+		}
+	}
+	for _, l := range up.hardLimits {
+		if used := l.sum(g.usedByOthers); l.exceeds(&used, &k.size) != 0 {
 			return false
 		}
 	}

@@ -28,7 +28,10 @@ type userBucket struct {
 	apps        heap[appBucket]
 	shapeBucket *shapeBucket
 	user        *waitingUser
-	refs        int
+	// stoppedBy is the hard limit that one more container would pass.
+	stoppedBy *hardLimit
+	// asks counts the outstanding ones.
+	asks, refs int
 }
 
 // appBucket holds one application's asks in a userBucket.
@@ -46,7 +49,7 @@ type entry struct {
 	ask       *ask
 	appBucket *appBucket
 	user      *waitingUser
-	// outstanding is true while it counts in user.asks.
+	// outstanding is true while it counts in userBucket.asks.
 	outstanding bool
 	// parkedIn is where it is parked, if it is.
 	parkedIn []*parkedSet
@@ -55,6 +58,8 @@ type entry struct {
 func (sb *shapeBucket) head() *entry { return sb.users[0].item.apps[0].item.entries[0].item }
 
 func (e *entry) shape() *shape { return e.appBucket.userBucket.shapeBucket.shape }
+
+func (e *entry) stoppedBy() *hardLimit { return e.appBucket.userBucket.stoppedBy }
 
 func (wq *waitQueue) bucket(sh *shape, constrained bool) *shapeBucket {
 	for _, sb := range wq.buckets {
@@ -77,7 +82,15 @@ func (wu *waitingUser) bucket(sh *shape, constrained bool) *userBucket {
 	ub.item = ub
 	sb.refs++
 	wu.buckets = append(wu.buckets, ub)
+	ub.review()
 	return ub
+}
+
+func (ub *userBucket) countAsks(n int) {
+	ub.asks += n
+	if ub.stoppedBy == nil {
+		ub.user.countAsks(n)
+	}
 }
 
 func (a *App) bucket(ub *userBucket) *appBucket {
@@ -103,7 +116,7 @@ func (e *entry) sync() {
 	k := e.ask
 	if is := k.count > 0; is != e.outstanding {
 		e.outstanding = is
-		e.user.countAsks(sign(is))
+		e.appBucket.userBucket.countAsks(sign(is))
 	}
 	// What is reserved in its own partition may still be borrowed elsewhere.
 	unserved := k.count > len(k.reservations) || k.count > 0 && !e.user.waitQueue.pool.kind.reservable()
@@ -142,7 +155,7 @@ func (ab *appBucket) sync() {
 
 func (ub *userBucket) sync() {
 	apps := ub.apps
-	if ub.user.blocked {
+	if ub.user.blocked || ub.stoppedBy != nil {
 		apps = nil
 	}
 	if follow(&ub.shapeBucket.users, &ub.slot, apps) {
@@ -155,7 +168,7 @@ func (e *entry) discard() {
 	e.unpark()
 	e.setQueued(false)
 	if e.outstanding {
-		e.user.countAsks(-1)
+		e.appBucket.userBucket.countAsks(-1)
 	}
 	ab, ub, sb := e.appBucket, e.appBucket.userBucket, e.appBucket.userBucket.shapeBucket
 	ab.refs--

@@ -19,6 +19,9 @@ func (s *Scheduler) Check() error {
 	for _, q := range s.queues {
 		t := a.of(q)
 		a.equal(q.Path, "applications", [3]int{q.apps, q.runnable, q.active}, t.apps)
+		for _, l := range q.hardLimits {
+			a.checkHardLimit(l)
+		}
 		for _, u := range q.users {
 			t := a.of(u)
 			a.equal(q.Path+" user "+u.name, "applications", [2]int{u.apps, u.active}, [2]int{t.apps[0], t.apps[2]})
@@ -120,8 +123,9 @@ func (a *audit) countAsk(k *ask) {
 		t.ReservedContainers += len(k.reservations)
 	})
 	for _, e := range k.entries {
-		o := e.user.waitQueue.pool
-		a.of([2]any{k.app.user, o.partition}).asks[o.kind]++
+		o, stopped := e.user.waitQueue.pool, func(l *hardLimit) bool { return l.exceeds(&l.used, &k.size) != 0 }
+		a.equal(k.app.ID, "a hard limit stopping an ask", e.stoppedBy() != nil, slices.ContainsFunc(e.user.userPart.hardLimits, stopped))
+		a.of([2]any{k.app.user, o.partition}).asks[o.kind] += one(e.stoppedBy() == nil)
 	}
 	for _, r := range k.reservations {
 		t := a.of(r.node)
@@ -156,6 +160,17 @@ func (a *audit) countGang(g *gang) {
 		a.equal(g.app.ID, "being the one gang that holds room", h.node.partition.holder, g)
 	}
 	a.equal(g.app.ID, "the number of containers that its gang holds room for", held, g.app.Gang*one(held > 0))
+}
+
+func (a *audit) checkHardLimit(l *hardLimit) {
+	var sums [5]vector
+	for _, up := range l.users {
+		t := a.of([2]any{up.user, up.leaf.partition})
+		for i, part := range [5]vector{t.Used(), t.Reserved, t.masters, t.amUsed, t.expected} {
+			sums[i].Grow(&part)
+		}
+	}
+	a.equal(l.Source.Key, "what "+l.Name+" holds", [5]vector{l.used, l.reserved, l.masters, l.amUsed, l.outlook.claimed}, sums)
 }
 
 func (a *audit) checkPartition(p *partition) {

@@ -122,6 +122,7 @@ func (s *Scheduler) Adopt(c Container) *Container {
 		borrowed: !p.exclusive && !c.App.queue.CanAccess(p.name),
 	}
 	adopted.start()
+	adopted.appPart.userPart.dropReservationsOverHardLimits()
 	if !c.Master {
 		s.SkipGang(c.App) // it started before the restart
 	}

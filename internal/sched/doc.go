@@ -39,6 +39,7 @@
 //
 //	What stops it               What is set aside            What brings it back
 //	the user limit              the user's buckets (block)   any change in the leaf (unblock)
+//	a hard limit                the user's bucket (review)   any change of use under it (review)
 //	the queue's maximum         the leaf (sleep)             any change in the leaf (wake)
 //	no node has room            the shape's buckets (await)  a node with room (pool.offer)
 //	its nodeFilter takes none   the entry (park)             a node that it admits (parking.offer)

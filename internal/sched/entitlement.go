@@ -52,6 +52,12 @@ func (qp *queuePartition) beyondIn(types resource.TypeSet) bool {
 	return qp.partition.calc.Short(&qp.used, &protected)&types != 0
 }
 
+// wantsGuarantee reports whether the queue asks for a type of which it has less than its guarantee.
+func (qp *queuePartition) wantsGuarantee() bool {
+	calc, protected := &qp.partition.calc, qp.protected()
+	return calc.Short(&protected, &qp.Allocated)&calc.Short(&qp.Pending, &vector{}) != 0
+}
+
 // usage is held as a part of the queue's guarantee.
 func (qp *queuePartition) usage(held *vector) resource.Fraction {
 	return qp.partition.calc.Divide(held, &qp.basis)
@@ -65,7 +71,7 @@ func (vs *victimSearch) entitled(size *vector) bool {
 		return vs.final || vs.users.mayGain(vs.ask)
 	case vs.cause == forLent:
 		return true
-	case vs.calc.Exceeds(&held, size, &vs.leaf.maximum) != 0 || vs.userOver():
+	case vs.calc.Exceeds(&held, size, &vs.leaf.maximum) != 0 || vs.userOver() || vs.overHardLimits(size, nil) != 0:
 		return false
 	case vs.cause == forBalance:
 		return true

@@ -74,6 +74,7 @@ var sentences = [NumReasons]func(*explanation) string{
 	TooLarge: (*explanation).tooLarge, AMLimit: (*explanation).amLimit, UserAMLimit: (*explanation).userAMLimit,
 	Reserved: (*explanation).reserved, NoRoom: (*explanation).noRoom, QueueMaximum: (*explanation).queueMaximum,
 	UserLimit: (*explanation).userLimit, Locality: (*explanation).locality, Blacklist: (*explanation).blacklist,
+	UserMaximum: (*explanation).hardLimit, GroupMaximum: (*explanation).hardLimit,
 	Behind: (*explanation).behind, Gang: (*explanation).gang, Turn: (*explanation).turn,
 }
 

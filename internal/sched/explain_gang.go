@@ -31,6 +31,9 @@ func (x *explanation) gang() string {
 		return fmt.Sprintf("%s can never start: at most %d would fit even in an empty cluster. %s", subject, fit, binds)
 	}
 	fit, binds := x.gangBound(g.usedByOthers, g.roomOf)
+	if g.limitBeside(g.usedByOthers).hard != nil && !g.holds() {
+		return fmt.Sprintf("%s starts together, and %d would fit now. %s", subject, fit, binds)
+	}
 	return fmt.Sprintf("%s starts together, and %d would fit now. %s%s%s", subject, fit, binds, x.gangHold(), x.preemption())
 }
 
@@ -46,6 +49,12 @@ func (x *explanation) gangBound(held holdings, room roomOn) (int, string) {
 	x.p, x.calc = x.queuePart.partition, &x.queuePart.partition.calc
 	x.Queue, x.Partition = x.queuePart.queue.Path, x.p.name
 	fit := min(onNodes, g.withinLimits(held))
+	if l := limit.hard; l != nil {
+		used, total := l.sum(held), g.totalUnder(l)
+		r := l.exceeds(&used, &total).First()
+		where, advice := x.useHardLimit(l, used, r)
+		return fit, fmt.Sprintf("With the gang, %s would hold %s against a hard limit of %s in %s. %s", l.HardLimitScope, x.amount(used.Add(total), r), x.amount(l.Most, r), where, advice)
+	}
 	if limit.queue != nil {
 		x.Used, x.Limit = held(limit.queue, nil), limit.queue.maximum
 		r := limit.queue.stopsGang(&x.Used, &part.total).First()
@@ -55,7 +64,7 @@ func (x *explanation) gangBound(held holdings, room roomOn) (int, string) {
 	x.Used, x.Limit = held(part.leaf, part.userPart), part.userPart.waitingFor(own).cap()
 	after := x.Used.Add(part.total)
 	r := x.overIn(&after, &x.Limit)
-	return fit, fmt.Sprintf("With the gang, user %s would hold %s against a limit of at most %s in %s. %s", x.app.User, x.amount(after, r), x.amount(x.Limit, r), x.where(), x.raiseUserCap(r))
+	return fit, fmt.Sprintf("With the gang, user %s would hold %s against a limit of at most %s in %s, which only the last container may pass. %s", x.app.User, x.amount(after, r), x.amount(x.Limit, r), x.where(), x.raiseUserCap(r))
 }
 
 // withinLimits returns how many of the gang's first containers pass the limits.
@@ -91,6 +100,8 @@ func (x *explanation) gangHold() string {
 		return fmt.Sprintf(" Room is being kept for the gang of %s, which comes first.", g.parts[i].leaf.partition.holder.app.ID)
 	}
 	switch by := g.startsBy(); {
+	case g.cannotHold && g.hasLapsed():
+		return fmt.Sprintf(" No room is kept for it until containers that have run for over %s are out of its way.", time.Duration(x.app.s.now-g.lapsedHoldAt).Truncate(time.Minute))
 	case g.cannotHold:
 		return " No room is kept for it, as long-running ApplicationMasters are in its way."
 	case !g.holds():

@@ -227,7 +227,12 @@ func (s *Scheduler) Headroom(a *App) (sum resource.Vector) {
 	a.in(a.masterPartition)
 	for _, ap := range a.partitions {
 		if ap.asked || ap.leaf.partition == a.masterPartition {
-			sum = sum.Add(ap.headroom())
+			sum = sum.Add(ap.userPart.roomUnderHardLimits(ap.headroom()))
+		}
+	}
+	for _, l := range a.partitions[0].userPart.hardLimits {
+		if l.Partition == "" {
+			sum = l.cut(sum)
 		}
 	}
 	return sum

@@ -69,7 +69,7 @@ func (s *Scheduler) AwaitGang(a *App) {
 	if a.Gang == 0 || a.gang != nil || !a.running {
 		return
 	}
-	a.gang = &gang{app: a, since: never}
+	a.gang = &gang{app: a, since: never, gangHold: gangHold{patience: int64(holdPatience), lapsedHoldAt: -1}}
 	a.gang.timeout.item = a.gang
 	for _, k := range a.allAsks() {
 		if k.inGang() {
@@ -134,6 +134,9 @@ func (all *gangs) next(s *Scheduler) instant {
 		if len(p.gangs) > 0 {
 			t = min(t, all.review.next(s.opts.Heartbeat))
 		}
+		if g := p.holder; g != nil && g.patientUntil() > all.review.reviewedAt {
+			t = min(t, max(g.patientUntil(), all.review.reviewedAt+int64(s.opts.Heartbeat)))
+		}
 		if p.holder != nil || len(p.gangs) > 0 && len(all.deadlines.heap) > 0 {
 			t = min(t, all.backfill.next(all.backfillSpacing))
 		}
@@ -145,6 +148,11 @@ func (all *gangs) next(s *Scheduler) instant {
 // again at what no single event is tied to.
 func (s *Scheduler) updateGangs() {
 	all := &s.gangs
+	for _, p := range s.partitions {
+		if g := p.holder; g != nil && g.patientUntil() > all.review.reviewedAt && g.patientUntil() <= s.now {
+			all.review.dirty = true
+		}
+	}
 	if all.review.begin(s.now, s.opts.Heartbeat) {
 		for _, p := range s.partitions {
 			for _, g := range slices.Clone(p.gangs) {
@@ -283,7 +291,8 @@ func (wq *waitQueue) tryGang(sb *shapeBucket, g *gang) placement {
 
 // takeTurn starts the gang if it can, and otherwise holds room for it if it may.
 func (g *gang) takeTurn() {
-	if !g.limitBeside(g.usedByOthers).reached() {
+	limit := g.limitBeside(g.usedByOthers)
+	if !limit.reached() {
 		held := g.placesIfReady()
 		g.release()
 		places := g.plan(g.openNodes(), freeRoom)
@@ -298,6 +307,8 @@ func (g *gang) takeTurn() {
 	g.noRoom = true
 	if g.mayHold() {
 		g.tryHold()
+	} else if limit.hard != nil {
+		g.cannotHold = true // so that it is reviewed, since the room may come in another partition
 	}
 }
 

@@ -18,8 +18,12 @@ type gangHold struct {
 	inTheWay []*Container
 	// wasHolder is set if it has let go only to follow a change.
 	wasHolder bool
-	// gaveWay counts how often it has had to let go for another queue's guarantee.
-	gaveWay int
+	// gaveWay is set if it has let go for another queue's guarantee, which does not restart its patience.
+	gaveWay bool
+	// patience is how long it may keep room idle while others wait.
+	patience int64
+	// lapsedHoldAt is the start of the last hold that it gave up, or -1. What ran then is presumed to stay.
+	lapsedHoldAt instant
 }
 
 type heldPlace struct {
@@ -35,8 +39,8 @@ type nodeHold struct {
 	unallocated vector
 }
 
-// holdPatience is how long, with preemption off, a gang beyond its queue's
-// guarantee keeps room from a queue below its own. It doubles each time.
+// holdPatience is a gang's first patience. Each later one is twice as long as the last hold
+// was, so the gang starts in the end, however long other containers run.
 const holdPatience = time.Hour
 
 // unallocated is the node's total less what is allocated.
@@ -104,7 +108,12 @@ func (g *gang) tryHold() {
 		places = g.planByDeadlines(nodes)
 	}
 	if ok && places == nil {
-		places = g.planToEmpty(nodes, func(n *Node) vector { return n.Total.Sub(n.masters) })
+		places = g.planToEmpty(nodes, func(n *Node) vector {
+			if !g.hasLapsed() {
+				return n.Total.Sub(n.masters)
+			}
+			return n.roomWithout(func(c *Container) bool { return !c.Master && !g.stays(c) })
+		})
 	}
 	if ok && places == nil {
 		places = g.planToEmpty(nodes, func(n *Node) vector { return n.roomWithout(func(c *Container) bool { return !g.stays(c) }) })
@@ -117,9 +126,10 @@ func (g *gang) tryHold() {
 		g.held = append(g.held, heldPlace{pl, heldSince{at: s.now}})
 		pl.ask.hold(pl.node, pl.count)
 	}
-	if !g.wasHolder {
+	if !g.wasHolder && !g.gaveWay {
 		g.heldAt = s.now
 	}
+	g.gaveWay = false
 	g.inTheWay = g.addMastersOnNodes(inTheWay)
 	g.ask.entries[0].setQueued(false)
 	for _, part := range g.parts {
@@ -168,7 +178,7 @@ func (g *gang) release() {
 }
 
 func (g *gang) giveWay() {
-	g.gaveWay++
+	g.gaveWay = true
 	g.release()
 	g.cannotHold = true // until those that it gives way to have been served
 }
@@ -176,10 +186,33 @@ func (g *gang) giveWay() {
 // givesWay reports whether the room may go to a leaf that is below its guarantee.
 func (g *gang) givesWay(to *queuePartition) bool {
 	s, leaf := g.app.s, g.app.queue.in(to.partition)
-	return leaf != to && leaf.beyondIn(resource.AllTypes) && (s.mayKill() || s.now >= g.patientUntil())
+	return leaf != to && leaf.beyondIn(resource.AllTypes) && s.mayKill()
 }
 
-func (g *gang) patientUntil() instant { return g.heldAt + int64(holdPatience)<<min(g.gaveWay, 16) }
+func (g *gang) patientUntil() instant { return g.heldAt + g.patience }
+
+func (g *gang) hasLapsed() bool { return g.lapsedHoldAt >= 0 }
+
+// holdsTooLong reports whether the gang's patience is over, and others wait for room
+// that it keeps idle: most of its room, or any that another leaf is guaranteed.
+func (g *gang) holdsTooLong() bool {
+	s := g.app.s
+	if s.now < g.patientUntil() || g.startsBy() <= s.now+g.patience {
+		return false
+	}
+	return slices.ContainsFunc(g.parts, func(part gangPart) bool {
+		p := part.leaf.partition
+		owed := func(qp *queuePartition) bool { return qp.queue.Leaf && qp != part.leaf && qp.wantsGuarantee() }
+		return p.root.PendingContainers > part.PendingContainers && 2*g.fitting(g.roomOf) > g.app.Gang ||
+			!s.mayKill() && part.leaf.beyondIn(resource.AllTypes) && slices.ContainsFunc(p.queues, owed)
+	})
+}
+
+// lapse gives the room up until the containers that have outlasted the hold are out of the way.
+func (g *gang) lapse() {
+	g.patience, g.lapsedHoldAt = 2*(g.app.s.now-g.heldAt), g.heldAt
+	g.release()
+}
 
 // takeFreeRoom moves the hold, container by container, from nodes that have yet to empty to room that is free.
 func (g *gang) takeFreeRoom() {
@@ -235,6 +268,8 @@ func (g *gang) placesIfReady() (places []place) {
 // roomOf is what a node has for whoever may use the room that g holds.
 func (g *gang) roomOf(n *Node) vector {
 	switch {
+	case n.hold != nil && n.partition.holder == g && n.reservation != nil:
+		return n.hold.unallocated.Min(n.hold.size)
 	case n.hold != nil && n.partition.holder == g:
 		return n.hold.unallocated
 	case n.isOpen():
@@ -243,14 +278,16 @@ func (g *gang) roomOf(n *Node) vector {
 	return vector{}
 }
 
-// reviewHold lets go if a master in the way turns out to stay. It also tries to
+// reviewHold lets go if what is in the way turns out to stay. It also tries to
 // arrange mixed shapes afresh, which moving one container at a time can miss.
 func (g *gang) reviewHold() {
 	g.inTheWay = slices.DeleteFunc(g.inTheWay, func(c *Container) bool { return c.appPart == nil })
-	if slices.ContainsFunc(g.inTheWay, g.stays) {
+	switch {
+	case slices.ContainsFunc(g.inTheWay, g.stays):
 		g.outdate()
-	} else if len(g.members) > 1 {
-		g.startInHeldRoom(g)
+	case len(g.members) > 1 && g.startInHeldRoom(g):
+	case g.holdsTooLong():
+		g.lapse()
 	}
 }
 

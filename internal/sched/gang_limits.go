@@ -1,20 +1,28 @@
 package sched
 
-import "heddle/internal/resource"
+import (
+	"slices"
+
+	"heddle/internal/resource"
+)
 
 // holdings says what a gang has to fit beside: in a queue or, if up is not nil, under that user's cap.
 type holdings func(qp *queuePartition, up *userPartition) vector
 
-// gangLimit is the limit that stops a gang: the maximum of queue or, if that is nil, the user's cap.
+// gangLimit is the limit that stops a gang: the maximum of queue, a hard limit, or else the user's cap.
 type gangLimit struct {
 	part  *gangPart
 	queue *queuePartition
+	hard  *hardLimit
 }
 
 func (l gangLimit) reached() bool { return l.part != nil }
 
 // covers reports whether what a user holds counts against the limit. up may be nil.
 func (l gangLimit) covers(up *userPartition) bool {
+	if l.hard != nil {
+		return up != nil && slices.Contains(up.hardLimits, l.hard)
+	}
 	if l.queue == nil {
 		return up == l.part.userPart
 	}
@@ -25,9 +33,14 @@ func (l gangLimit) covers(up *userPartition) bool {
 func (g *gang) limitBeside(held holdings) gangLimit {
 	for i := range g.parts {
 		part := &g.parts[i]
+		for _, l := range part.userPart.hardLimits {
+			if used, total := l.sum(held), g.totalUnder(l); l.exceeds(&used, &total) != 0 {
+				return gangLimit{part: part, hard: l}
+			}
+		}
 		for qp := part.leaf; qp.parent != nil; qp = qp.parent {
 			if used := held(qp, nil); qp.stopsGang(&used, &part.total) != 0 {
-				return gangLimit{part, qp}
+				return gangLimit{part: part, queue: qp}
 			}
 		}
 		if used := held(part.leaf, part.userPart); part.overCap(&used) {
@@ -35,6 +48,22 @@ func (g *gang) limitBeside(held holdings) gangLimit {
 		}
 	}
 	return gangLimit{}
+}
+
+func (l *hardLimit) sum(held holdings) (sum vector) {
+	for _, up := range l.users {
+		sum = sum.Add(held(up.leaf, up))
+	}
+	return sum
+}
+
+func (g *gang) totalUnder(l *hardLimit) (total vector) {
+	for _, part := range g.parts {
+		if l.Covers(part.leaf.partition.name) {
+			total.Grow(&part.total)
+		}
+	}
+	return total
 }
 
 // overCap reports whether a user who holds used could not have the whole part.
@@ -83,8 +112,8 @@ func (g *gang) usedByOthers(qp *queuePartition, up *userPartition) vector {
 
 // ownMaster is what the application's master holds.
 func ownMaster(a *App) holdings {
-	return func(qp *queuePartition, _ *userPartition) vector {
-		if len(a.Master) > 0 && a.masterPartition == qp.partition {
+	return func(qp *queuePartition, up *userPartition) vector {
+		if len(a.Master) > 0 && a.masterPartition == qp.partition && (up == nil || up.user == a.user) {
 			return a.masterSize
 		}
 		return vector{}

@@ -11,7 +11,9 @@ import (
 
 // stays reports whether the gang must expect a container to outlast its wait.
 func (g *gang) stays(c *Container) bool {
-	return c.Master && (c.App == g.app || c.App.gang == nil && g.app.s.longRunning(c.startedAt, g.since))
+	s := g.app.s
+	outlastedHold := c.startedAt <= g.lapsedHoldAt && c.App.gang == nil && c.App.endsBy() > s.now+g.patience
+	return outlastedHold || c.Master && (c.App == g.app || c.App.gang == nil && s.longRunning(c.startedAt, g.since))
 }
 
 // goFirst puts the masters of ordinary applications before those of gangs, and then the youngest first.

@@ -7,11 +7,12 @@ import (
 )
 
 // holderScope names those who hold a contended type r: the applications on a node,
-// the leaves below a parent, or the applications of a leaf or of one user there.
+// the leaves below a parent, the applications of a leaf or of one user there, or those under a hard limit.
 type holderScope struct {
 	node      *Node
 	queuePart *queuePartition
 	user      *user
+	hardLimit *hardLimit
 	// masters counts only what is charged to the AM limits.
 	masters bool
 	r       int
@@ -47,6 +48,8 @@ func (x *explanation) mostHeld(r int) string {
 func (scope holderScope) all() (holders []Holder) {
 	held := map[*App]vector{}
 	switch {
+	case scope.hardLimit != nil:
+		return scope.hardLimit.holders()
 	case scope.node != nil:
 		for _, container := range scope.node.containers {
 			held[container.App] = held[container.App].Add(container.Size)

@@ -15,7 +15,7 @@ import (
 func (nv *naive) waitingIn(q *policy.Queue, borrowing bool) []*ask {
 	asks := slices.DeleteFunc(nv.asksIn(q, borrowing), (*ask).inGang)
 	for _, a := range nv.apps {
-		if g := a.gang; g != nil && g.ask != nil && a.Queue == q.Path && !borrowing && !g.holds() && !g.impossible && g.ask.partition.name == nv.name {
+		if g := a.gang; g != nil && g.ask != nil && a.Queue == q.Path && !borrowing && !g.holds() && !g.impossible && g.ask.partition.name == nv.name && !nv.stopped(g.ask) {
 			asks = append(asks, g.ask)
 		}
 	}
@@ -87,7 +87,7 @@ func gangPasses(s *Scheduler, a *App, gang []*ask) bool {
 				return true
 			}
 		}
-		return nv.overCap(a, gang, nv.usedBy(q, a.User))
+		return nv.overCap(a, gang, nv.usedBy(q, a.User)) || nv.gangOverHardLimit(a, gang)
 	})
 }
 
@@ -99,6 +99,7 @@ func gangFits(s *Scheduler, gang []*ask) bool {
 		room, _ := freeOn(n)
 		if n.hold != nil && k.app.gang.holds() {
 			room, _ = unallocatedOn(n)
+			room = pick(n.reservation != nil, room.Min(n.hold.size), room)
 		} else if n.reservation != nil {
 			continue
 		}

@@ -227,7 +227,7 @@ func (nv *naive) asksIn(q *policy.Queue, borrowing bool) (asks []*ask) {
 		for _, open := range a.open {
 			k := open.item
 			here := pick(borrowing, k.partition.name == "" && !k.master && k.grows == nil, k.partition.name == nv.name)
-			if a.Queue == q.Path && a.active && here {
+			if a.Queue == q.Path && a.active && here && !nv.stopped(k) {
 				asks = append(asks, k)
 			}
 		}
@@ -443,7 +443,7 @@ func (nv *naive) amReason(a *App, let []*App, counts func(*App) bool) Reason {
 		if active && here && (counts == nil || counts(b)) {
 			inQueue, ofUser = inQueue.Add(b.masterSize), ofUser.Add(pick(b.User == a.User, b.masterSize, vector{}))
 		}
-		asks := slices.ContainsFunc(b.open, func(k *slot[ask]) bool { return k.item.partition.name == nv.name })
+		asks := slices.ContainsFunc(b.open, func(k *slot[ask]) bool { return k.item.partition.name == nv.name && !nv.stopped(k.item) })
 		asking[b.User] = asking[b.User] || active && asks
 		gated[b.User] = gated[b.User] || here && b.running && b.runnable && !active
 		running[b.User] = running[b.User] || active
@@ -477,9 +477,10 @@ func (nv *naive) activations(q *policy.Queue) (let []*App) {
 	slices.SortFunc(gated, func(a, b *App) int {
 		return cmp.Or(cmp.Compare(pick(a.Recovered, 0, 1), pick(b.Recovered, 0, 1)), cmp.Compare(b.Priority, a.Priority), a.ID.Compare(b.ID))
 	})
+	stopped := map[*App]bool{}
 	for i, a := range gated {
-		before := gated[:i]
-		if nv.amReason(a, let, nil) == NotWaiting && !slices.ContainsFunc(before, func(first *App) bool { return nv.keepsRoomFrom(first, a, let) }) {
+		before := slices.DeleteFunc(slices.Clone(gated[:i]), func(first *App) bool { return stopped[first] })
+		if stopped[a] = nv.masterStopped(a, let); !stopped[a] && nv.amReason(a, let, nil) == NotWaiting && !slices.ContainsFunc(before, func(first *App) bool { return nv.keepsRoomFrom(first, a, let) }) {
 			let = append(let, a)
 		}
 	}

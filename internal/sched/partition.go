@@ -147,6 +147,9 @@ func (s *Scheduler) RemovePartition(name string) error {
 			a.user.partitions = slices.DeleteFunc(a.user.partitions, func(up *userPartition) bool { return up.leaf.partition == p })
 		}
 		for _, qp := range p.queues {
+			for _, up := range qp.users {
+				up.leaveHardLimits()
+			}
 			qp.queue.partitions = without(qp.queue.partitions, qp)
 		}
 	})

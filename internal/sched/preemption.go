@@ -72,9 +72,6 @@ func (pr *preemptor) nextRound(s *Scheduler) instant {
 		if pr.dirty && p.contested() {
 			t = min(t, pr.roundAt+int64(s.policy.Preemption.Interval))
 		}
-		if g := p.holder; g != nil && g.patientUntil() > pr.roundAt {
-			t = min(t, g.patientUntil())
-		}
 	}
 	return t
 }
@@ -171,8 +168,7 @@ func (round *partitionRound) hasCause(qp *queuePartition, c cause) bool {
 	settings, protected := &s.policy.Preemption, qp.protected()
 	switch {
 	case c == forGuarantee:
-		below := calc.Short(&protected, &qp.Allocated) & calc.Short(&qp.Pending, &vector{})
-		return below != 0 && len(round.beyond) > 0 && (s.mayKill() || len(round.heldBack) > 0)
+		return qp.wantsGuarantee() && len(round.beyond) > 0 && (s.mayKill() || len(round.heldBack) > 0)
 	case !s.mayKill():
 		return false
 	case c == forPriority:

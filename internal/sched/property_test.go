@@ -74,6 +74,7 @@ func (r *run) schedule() {
 	waited := slices.DeleteFunc(slices.Clone(r.apps), func(a *App) bool { return a.gang == nil })
 	r.s.Schedule()
 	r.checkGangs(waited)
+	r.checkHardLimits()
 	r.endEvicted()
 	if err := r.s.Check(); err != nil {
 		r.fatalf("%v", err)
@@ -104,13 +105,16 @@ func (r *run) checkActivated() {
 	}
 }
 
-// crossesPartitions reports whether one leaf activated in two partitions at
-// once. The first changes who is active in the second, and the naive scheduler
-// takes each alone.
+// crossesPartitions reports whether one leaf activated in two partitions at once,
+// or two leaves under one hard limit. The first changes the second, and the naive
+// scheduler takes each alone.
 func crossesPartitions(got, want []*App) bool {
 	all := slices.Concat(got, want)
 	return slices.ContainsFunc(all, func(a *App) bool {
-		return slices.ContainsFunc(all, func(b *App) bool { return a.queue == b.queue && a.masterPartition != b.masterPartition })
+		return slices.ContainsFunc(all, func(b *App) bool {
+			shared := slices.ContainsFunc(a.user.in(a.masterPartition).hardLimits, func(l *hardLimit) bool { return slices.Contains(l.users, b.user.in(b.masterPartition)) })
+			return pick(a.queue == b.queue, a.masterPartition != b.masterPartition, shared)
+		})
 	})
 }
 
@@ -230,6 +234,8 @@ func (nv *naive) isTrue(s *Scheduler, a *App, k *ask, reason Reason, q *policy.Q
 		return !nv.couldHold(size)
 	case AMLimit, UserAMLimit:
 		return nv.amReason(a, nil, nil) == reason
+	case UserMaximum, GroupMaximum:
+		return k == nil && nv.masterStopped(a, nil) || k != nil && nv.stopped(k)
 	case Reserved:
 		return len(k.reservations) > 0
 	case NoRoom:

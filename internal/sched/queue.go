@@ -17,6 +17,7 @@ type queue struct {
 	index      int // in policy.Queues, while Scheduler.queueOrder is set
 	partitions []*queuePartition
 	users      map[string]*user
+	hardLimits map[policy.HardLimitScope]*hardLimit // those that hold somebody now
 	// leafApps are a leaf's applications, and busySince the serial at which it last had none.
 	leafApps  []*App
 	busySince int64
@@ -25,6 +26,9 @@ type queue struct {
 	apps, runnable, active int
 	expiry                 slot[queue]
 }
+
+// below reports whether the queue is the one at path, or lies under it.
+func (q *queue) below(path string) bool { return q != nil && (q.Path == path || q.parent.below(path)) }
 
 // Policy returns the policy in force, with the queues auto-created so far.
 func (s *Scheduler) Policy() *policy.Policy { return s.policy }
@@ -99,6 +103,7 @@ func (s *Scheduler) install(p *policy.Policy) {
 			part.queues = slices.DeleteFunc(part.queues, s.orphaned)
 			part.reset()
 		}
+		s.renewHardLimits()
 	})
 }
 

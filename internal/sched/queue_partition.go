@@ -149,6 +149,9 @@ func (ap *appPartition) reserve(size *vector, n int) {
 	delta.addTo(&ap.Reserved)
 	ap.ReservedContainers += n
 	delta.addTo(&ap.userPart.reserved)
+	for _, l := range ap.userPart.hardLimits {
+		delta.addTo(&l.reserved)
+	}
 	for qp := ap.leaf; qp != nil; qp = qp.parent {
 		delta.addTo(&qp.Reserved)
 		qp.ReservedContainers += n
@@ -163,9 +166,14 @@ func (ap *appPartition) use(delta change) {
 		delta.addTo(&qp.used)
 		for _, wq := range qp.waitQueues {
 			if wq != nil && wq.awake {
+				wq.full = false
 				wq.reorder()
 			}
 		}
+	}
+	for _, l := range ap.userPart.hardLimits {
+		delta.addTo(&l.used)
+		l.review()
 	}
 	ap.leaf.wakeWaitQueues()
 	p := ap.leaf.partition
@@ -202,6 +210,9 @@ func (ap *appPartition) countMasters(size *vector, n int) {
 	delta := ap.app.s.change(size, n)
 	delta.addTo(&ap.masters)
 	delta.addTo(&ap.userPart.masters)
+	for _, l := range ap.userPart.hardLimits {
+		delta.addTo(&l.masters)
+	}
 	for qp := ap.leaf; qp != nil; qp = qp.parent {
 		delta.addTo(&qp.masters)
 	}

@@ -17,6 +17,8 @@ const (
 	ParallelApps        // max-parallel-apps of a queue or of the user
 	NoNodes             // the partition has no usable node
 	TooLarge            // no node of the partition could hold the container
+	UserMaximum         // the user's hard limit
+	GroupMaximum        // the hard limit of one of the user's groups
 	AMLimit             // the queue's limit on masters
 	UserAMLimit         // the user's limit on masters
 	Gang                // its gang cannot start as a whole
@@ -33,8 +35,8 @@ const (
 )
 
 var reasonNames = [NumReasons]string{
-	"none", "recovery", "parallel-apps", "no-nodes", "too-large", "am-limit", "user-am-limit", "gang", "reserved",
-	"no-room", "queue-maximum", "user-limit", "locality", "blacklist", "behind", "turn",
+	"none", "recovery", "parallel-apps", "no-nodes", "too-large", "user-maximum", "group-maximum", "am-limit", "user-am-limit",
+	"gang", "reserved", "no-room", "queue-maximum", "user-limit", "locality", "blacklist", "behind", "turn",
 }
 
 // String returns the reason's code, such as "user-limit".

@@ -136,7 +136,9 @@ func (r *reservation) overMaximum() bool {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(r.ask.appPart.userPart.hardLimits, func(l *hardLimit) bool {
+		return r.ask.partition.calc.Short(&l.used, &l.Most)&r.shape.types != 0
+	})
 }
 
 // overtaking returns the grant that goes ahead of a fill, if there is one. A leaf

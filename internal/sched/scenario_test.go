@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"heddle/internal/hadoop/conf"
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/resource"
 )
@@ -244,7 +245,7 @@ func (st *stage) lend() error {
 	return nil
 }
 
-// submit APP USER QUEUE [master=SIZE] [priority=N] [partition=P] [recovered] [gang=N [timeout=T]] [lifetime=T]
+// submit APP USER QUEUE [master=SIZE] [priority=N] [partition=P] [recovered] [groups=G,H] [gang=N [timeout=T]] [lifetime=T]
 func (st *stage) submit() error {
 	spec := AppSpec{
 		ID: yarnid.App{ClusterTime: 1, Seq: int32(len(st.apps) + 1)}, User: st.words[1], Queue: st.words[2],
@@ -253,6 +254,7 @@ func (st *stage) submit() error {
 	if size, ok := st.options["master"]; ok {
 		spec.Master = []Ask{{Size: st.size(size)}}
 	}
+	spec.Groups = conf.SplitList(st.options["groups"])
 	spec.Gang = number(st.options["gang"])
 	spec.GangTimeout, _ = time.ParseDuration(st.options["timeout"])
 	a, err := st.s.AddApp(spec)

@@ -101,8 +101,9 @@ func (a *App) snapshot() appSnapshot {
 		AppSpec: a.AppSpec, owner: a.Owner, runnable: a.runnable, running: a.running, active: a.active, attempt: a.attempt,
 		lastContainer: a.lastContainer, phaseAt: a.phaseAt, masterPartition: a.masterPartition.name, masterSize: a.masterSize, blacklist: a.blacklist, deadline: a.endsBy(),
 	}
+	snap.Groups = a.user.groups
 	if g := a.gang; g != nil {
-		snap.gang = &gang{since: g.since, gangHold: gangHold{wasHolder: g.wasHolder || g.holds()}}
+		snap.gang = &gang{since: g.since, gangHold: gangHold{wasHolder: g.wasHolder || g.holds(), patience: g.patience, lapsedHoldAt: g.lapsedHoldAt}}
 	}
 	for _, ap := range a.partitions {
 		snap.held = append(snap.held, heldSnapshot{ap.leaf.partition.name, ap.Allocated, ap.masters, ap.AllocatedContainers})
@@ -171,7 +172,7 @@ func (s *Scheduler) restoreApp(from *appSnapshot) *App {
 	a.Owner, a.running, a.attempt, a.lastContainer, a.blacklist = from.owner, from.running, from.attempt, from.lastContainer, from.blacklist
 	if from.gang != nil {
 		s.AwaitGang(a)
-		a.gang.since, a.gang.wasHolder = from.gang.since, from.gang.wasHolder
+		a.gang.since, a.gang.gangHold = from.gang.since, from.gang.gangHold
 	}
 	if from.deadline != never {
 		s.SetDeadline(a, s.timeOf(from.deadline))

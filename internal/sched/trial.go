@@ -25,6 +25,9 @@ func (ap *appPartition) expect(part func(*outlook) *vector, n *Node, size *vecto
 	delta := ap.app.s.change(size, sign)
 	delta.addTo(part(&n.outlook))
 	delta.addTo(part(&ap.userPart.outlook))
+	for _, l := range ap.userPart.hardLimits {
+		delta.addTo(part(&l.outlook))
+	}
 	for qp := ap.leaf; qp != nil; qp = qp.parent {
 		delta.addTo(part(&qp.outlook))
 	}
@@ -95,6 +98,7 @@ func (k *ask) grantAhead(n *Node) {
 		k.reservations[0].drop()
 	}
 	k.grant(n, false)
+	k.appPart.userPart.dropReservationsOverHardLimits()
 	for qp := k.appPart.leaf; qp.parent != nil; qp = qp.parent {
 		if qp.exceeds(&k.size) != 0 && qp.ReservedContainers > 0 {
 			n.partition.dropStrayReservations()

@@ -10,6 +10,7 @@ func weightOf(q *queue, name string) int64 { return int64(math.Round(q.UserWeigh
 // user is one user in one leaf, for as long as they have applications there.
 type user struct {
 	name         string
+	groups       []string
 	queue        *queue
 	serial       int64
 	weight       int64
@@ -30,14 +31,15 @@ type userPartition struct {
 	outlook                   outlook
 	pendingCount              int
 	contends                  bool
+	hardLimits                []*hardLimit
 }
 
 // waitingUser is one user in one wait queue.
 type waitingUser struct {
 	userPart  *userPartition
 	waitQueue *waitQueue
-	// asks counts the outstanding asks of active applications. While there are
-	// any, the user is active.
+	// asks counts the outstanding asks of active applications that no hard
+	// limit stops. While there are any, the user is active.
 	asks    int
 	buckets []*userBucket
 	// blocked is set once the user is found over their limit. Their buckets are
@@ -63,6 +65,7 @@ func (q *queue) user(name string) *user {
 func (u *user) leave() {
 	delete(u.queue.users, u.name)
 	for _, up := range u.partitions {
+		up.leaveHardLimits()
 		users := up.leaf.users
 		last := users[len(users)-1]
 		users[up.at], last.at = last, up.at
@@ -88,6 +91,7 @@ func (u *user) in(p *partition) *userPartition {
 	up := &userPartition{user: u, leaf: qp, at: len(qp.users)}
 	u.partitions, qp.users = append(u.partitions, up), append(qp.users, up)
 	p.userCount++
+	up.joinHardLimits()
 	return up
 }
 

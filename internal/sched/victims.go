@@ -97,6 +97,16 @@ func (vs *victimSearch) userOver() bool {
 	return vs.calc.Compare(&held, &limit) > 0
 }
 
+// overHardLimits returns the types in which size would pass a hard limit: one under which c counts, unless it is nil.
+func (vs *victimSearch) overHardLimits(size *vector, c *Container) (types resource.TypeSet) {
+	for _, l := range vs.ask.appPart.userPart.hardLimits {
+		if held := vs.expected(l.used.Sub(l.reserved), &l.outlook); c == nil || slices.Contains(c.appPart.userPart.hardLimits, l) {
+			types |= l.exceeds(&held, size)
+		}
+	}
+	return types
+}
+
 // suits reports whether the ask may have n at all. Another's reservation gives
 // way only if its leaf is beyond its guarantee.
 func (vs *victimSearch) suits(n *Node) bool {
@@ -122,6 +132,7 @@ func (vs *victimSearch) lacking(c *Container) (types resource.TypeSet) {
 			types |= short
 		}
 	}
+	types |= vs.overHardLimits(size, c)
 	if vs.freesUserLimit() && (c == nil || c.appPart.userPart == vs.ask.appPart.userPart) && vs.userOver() {
 		types = resource.AllTypes
 	}

@@ -115,6 +115,9 @@ func (a *App) diagnose() Reason {
 	case len(a.Master) > 0 && !a.masterPartition.couldHold(&a.masterSize):
 		return TooLarge
 	}
+	if l := a.masterStoppedBy(); l != nil {
+		return l.reason()
+	}
 	limit := a.queue.in(a.masterPartition).amLimit()
 	if reason := a.amLimitReached(&limit); reason != NotWaiting {
 		return reason
@@ -138,6 +141,8 @@ func (k *ask) diagnose() (Reason, *queuePartition) {
 		return NoNodes, leaf
 	case sh.tooLarge:
 		return TooLarge, leaf
+	case e.stoppedBy() != nil && len(k.reservations) < k.count:
+		return e.stoppedBy().reason(), leaf
 	case !leaf.hasLimits:
 		return Turn, leaf
 	case !p.calc.Fits(&k.size, &leaf.maximum):

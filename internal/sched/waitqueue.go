@@ -32,7 +32,7 @@ type waitQueue struct {
 	// as of the last search.
 	kept    resource.TypeSet
 	keptFor *ask
-	// full is set on a parent all of whose room is kept. Searches skip it until a leaf below it is woken.
+	// full is set on a parent all of whose room is kept. Searches skip it until something changes below it.
 	full bool
 
 	// The rest is for leaves.

@@ -57,10 +57,10 @@ type world struct {
 	now time.Time
 	log []string
 
-	drf, gpus, preemption, gangs bool
-	nodes                        []*Node
-	apps                         []*App
-	serial                       int32
+	drf, gpus, preemption, gangs, hardLimits bool
+	nodes                                    []*Node
+	apps                                     []*App
+	serial                                   int32
 }
 
 var (
@@ -83,7 +83,7 @@ func (w *world) fatalf(format string, args ...any) {
 func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 1)), t: t, now: epoch}
 	w.drf, w.preemption, w.gangs = w.chance(60), w.chance(50), w.chance(50)
-	w.gpus = w.drf && w.chance(60)
+	w.gpus, w.hardLimits = w.drf && w.chance(60), w.chance(35)
 	w.s = New(w.policy(), Options{Pack: w.chance(30), NodeWait: time.Hour}, w.now)
 	w.s.SetPartition("gpu", w.chance(50))
 	for range 2 + w.IntN(8) {
@@ -141,6 +141,9 @@ func (w *world) policy() *policy.Policy {
 	for _, path := range worldLeaves[:6] {
 		w.leafKeys(keys, path)
 	}
+	if w.hardLimits {
+		w.hardLimitKeys(keys)
+	}
 	return mustLoad(w.t, keys, w.gpus)
 }
 
@@ -186,7 +189,7 @@ var events = []struct {
 	{2, (*world).addNode}, {1, (*world).removeNode}, {2, (*world).updateNode},
 	{10, (*world).submit}, {3, (*world).finish}, {2, (*world).retry}, {2, (*world).move}, {2, (*world).prioritise},
 	{25, (*world).ask}, {3, (*world).blacklist}, {25, (*world).release}, {4, (*world).resize},
-	{1, (*world).refresh}, {1, (*world).lend}, {1, (*world).adopt}, {15, (*world).wait},
+	{1, (*world).refresh}, {1, (*world).lend}, {1, (*world).adopt}, {1, (*world).regroup}, {15, (*world).wait},
 }
 
 func (w *world) event() {
@@ -227,7 +230,7 @@ func (w *world) updateNode() {
 func (w *world) submit() {
 	w.serial++
 	spec := AppSpec{
-		ID: yarnid.App{ClusterTime: 1, Seq: w.serial}, User: oneOf(w, worldUsers...),
+		ID: yarnid.App{ClusterTime: 1, Seq: w.serial}, User: oneOf(w, worldUsers...), Groups: w.groups(),
 		Queue: oneOf(w, worldLeaves...), Priority: oneOf[int32](w, 0, 0, 1), Recovered: w.chance(5),
 	}
 	if w.gangs && w.chance(40) {

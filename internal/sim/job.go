@@ -61,7 +61,7 @@ func (s *simulation) place(j *job) (spec sched.AppSpec, lifetime time.Duration, 
 	if !p.MaySubmit(queue, user) {
 		return spec, 0, fmt.Errorf("user %s may not submit to %s", j.User, queue.Path)
 	}
-	spec = sched.AppSpec{ID: yarnid.App{ClusterTime: origin.UnixMilli(), Seq: int32(s.arrived)}, User: j.User, Queue: queue.Path, Partition: j.Partition, Gang: j.Gang, GangTimeout: j.GangTimeout}
+	spec = sched.AppSpec{ID: yarnid.App{ClusterTime: origin.UnixMilli(), Seq: int32(s.arrived)}, User: j.User, Groups: user.Groups, Queue: queue.Path, Partition: j.Partition, Gang: j.Gang, GangTimeout: j.GangTimeout}
 	if !j.Master.IsZero() {
 		spec.Master = []sched.Ask{{Count: 1, Size: j.Master}}
 	}

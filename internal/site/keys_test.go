@@ -41,6 +41,10 @@ windows.x.root.a.capacity=2w
 root.a.capacity=1w
 root.a.accessible-node-labels.x.capacity=0
 root.a.user-settings.x.weight=1
+root.a.user-maximum.x=[memory=1]
+root.a.group-maximum.x=[memory=1]
+root.a.accessible-node-labels.x.user-maximum.x=[memory=1]
+root.a.accessible-node-labels.x.group-maximum.x=[memory=1]
 root.b.auto-create-child-queue.enabled=true
 root.c.auto-queue-creation-v2.enabled=true
 root.c.auto-queue-creation-v2.template.capacity=1w

@@ -113,8 +113,10 @@ func Start(ctx context.Context, config Config) (*Loop, error) {
 	ctx, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		defer close(l.done)
+		defer l.cancel()
 		l.err = l.run(ctx)
 	}()
+	go l.followGroups(ctx)
 	return l, nil
 }
 

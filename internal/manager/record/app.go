@@ -16,6 +16,8 @@ type App struct {
 	User       string     `json:"user"`
 	Queue      string     `json:"queue"`
 	Priority   int32      `json:"priority,omitempty"`
+	// Groups are the user's, for hard limits, until the application ends.
+	Groups []string `json:"groups,omitempty"`
 	// Types names the places of this record's vectors, as they may change between terms.
 	Types []string `json:"types"`
 
