@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,7 @@ maximum, and the waiting applications that would start. Nothing is changed.`,
 		Args: cobra.ExactArgs(1),
 	}
 	e := &edit{asJSON: jsonFlag(cmd), options: client.ChangeOptions{DryRun: true}}
-	cmd.RunE = g.connected(e.replace)
+	cmd.RunE = g.connected(e.fromFlag(cmd).replace)
 	return cmd
 }
 
@@ -36,11 +37,14 @@ func newApply(g *globals) *cobra.Command {
 		Long: `Replace the live policy with FILE, whole or not at all, as a new version.
 
 Give --if-version the version that 'heddle plan' printed, and the change is
-refused if somebody else has made one since.`,
+refused if somebody else has made one since.
+
+Give --from-version the version that FILE was exported from, and what others have
+changed since is kept. A key that both changed is refused, with its author.`,
 		Example: "  heddle plan capacity-scheduler.xml\n  heddle apply capacity-scheduler.xml --if-version 7 -m 'more room for ETL'",
 		Args:    cobra.ExactArgs(1),
 	}
-	cmd.RunE = g.connected(editFlags(cmd).replace)
+	cmd.RunE = g.connected(editFlags(cmd).fromFlag(cmd).replace)
 	return cmd
 }
 
@@ -59,12 +63,20 @@ func editFlags(cmd *cobra.Command) *edit {
 	return e
 }
 
+func (e *edit) fromFlag(cmd *cobra.Command) *edit {
+	cmd.Flags().Int64Var(&e.options.From, "from-version", 0, "keep what others have changed since this `version`, which FILE was exported from")
+	return e
+}
+
 func (e *edit) replace(cmd *cobra.Command, c *client.Client, args []string) error {
 	document, problems := policy.ReadFile(args[0], c.Site().PolicySite())
 	if err := problems.Err(); err != nil {
 		return err
 	}
 	printProblems(cmd, problems)
+	if referring := slices.DeleteFunc(slices.Collect(document.All()), func(p conf.Property) bool { return p.Written == "" }); len(referring) > 0 {
+		cmd.PrintErrf("%s: note: the policy holds the present value of each ${...}, not the reference (%s in all)\n", referring[0].Source, count(len(referring), "key"))
+	}
 	plan, err := c.ReplacePolicy(cmd.Context(), args[0], document, e.options)
 	return e.show(cmd, plan, err)
 }

@@ -16,7 +16,9 @@ type ChangeOptions struct {
 	// DryRun previews the change instead of making it.
 	DryRun bool
 	// Base, unless it is 0, is the version that must be in force.
-	Base    int64
+	Base int64
+	// From, unless it is 0, is the version that the change was written against. Later changes are then kept.
+	From    int64
 	Comment string
 }
 
@@ -24,7 +26,7 @@ func (o ChangeOptions) query(pairs ...string) url.Values {
 	if o.DryRun {
 		pairs = append(pairs, "dryRun", "true")
 	}
-	return query(append(pairs, "base", number(o.Base), "comment", o.Comment)...)
+	return query(append(pairs, "base", number(o.Base), "from", number(o.From), "comment", o.Comment)...)
 }
 
 // number writes a parameter for which 0 means none.

@@ -12,6 +12,7 @@ import (
 	"heddle/internal/manager/settings"
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
+	"heddle/internal/resource"
 )
 
 // PolicyFile is the policy file, as policy.ReadFile returns it, with the site's
@@ -30,6 +31,8 @@ type PolicyChange struct {
 	Replace  *conf.Config
 	Edit     *policy.Change
 	Rollback int64
+	// Warnings are those of reading Replace.
+	Warnings conf.Problems
 }
 
 // Policies is the policy in force and its history at one moment. It is
@@ -40,10 +43,17 @@ type Policies struct {
 
 	history  history.Log
 	settings settings.Manager
+	totals   map[string]resource.Vector // by partition
 }
 
 // Policies returns the policy in force and its history.
-func (m *Manager) Policies() Policies { return Policies{m.sched.Policy(), m.history, m.settings} }
+func (m *Manager) Policies() Policies {
+	totals := map[string]resource.Vector{}
+	for _, p := range m.sched.Partitions() {
+		totals[p.Name] = p.Total
+	}
+	return Policies{m.sched.Policy(), m.history, m.settings, totals}
+}
 
 // Version is the number of the policy in force.
 func (ps Policies) Version() int64 { return ps.history.Current().Version }
@@ -77,6 +87,9 @@ type Proposal struct {
 	// version lacks its time and author. It is nil if no key of the policy
 	// changes, though the site's settings may.
 	version *record.PolicyVersion
+	// These are set for a change through the API.
+	from *Policies
+	edit *policy.Change
 }
 
 // Summary describes the proposal, without its effect on the cluster.
@@ -85,10 +98,41 @@ func (p *Proposal) Summary() *view.Plan {
 	if p.version != nil {
 		plan.Changes = changeViews(p.version.Diff)
 	}
-	for _, warning := range p.Warnings {
+	fresh, standing := p.warnings()
+	for _, warning := range slices.Concat(fresh, standing) {
 		plan.Warnings = append(plan.Warnings, warning.String())
 	}
+	plan.NewWarnings = len(fresh)
 	return plan
+}
+
+// warnings returns what `heddle check` would say with the cluster's nodes, apart
+// by whether the policy in force has them too. An edit gets only the fresh ones.
+func (p *Proposal) warnings() (fresh, standing conf.Problems) {
+	if p.from == nil {
+		return p.Warnings, nil
+	}
+	all, known := slices.Clone(p.Warnings), p.from.Policy.Warnings()
+	if e := p.edit; e == nil || len(e.Remove)+len(e.Add)+len(e.Update)+len(e.Global) > 0 { // mappings change no amounts
+		_, after := p.Policy.Forecast(p.from.totals)
+		_, before := p.from.Policy.Forecast(p.from.totals)
+		all, known = append(all, after...), append(known, before...)
+	}
+	if p.version != nil {
+		all = append(all, policy.StaleReferences(p.from.Policy.Document(), p.version.Diff)...)
+	}
+	had := map[[2]string]bool{} // lines move, so they do not count
+	for _, warning := range known {
+		had[[2]string{warning.Key, warning.Message}] = true
+	}
+	for _, warning := range all.Sorted() {
+		if !had[[2]string{warning.Key, warning.Message}] {
+			fresh = append(fresh, warning)
+		} else if p.edit == nil {
+			standing = append(standing, warning)
+		}
+	}
+	return fresh, standing
 }
 
 // Propose validates a change that the caller may make. An invalid one is
@@ -126,7 +170,11 @@ func (ps Policies) Propose(access Access, change PolicyChange, file *conf.Config
 	default:
 		return nil, refuse(ErrInvalid, "a change of policy is one of: a whole policy, an edit, or a version to go back to")
 	}
-	return propose(ps.history, ps.Policy.Document(), v, next, problems)
+	p, err := propose(ps.history, ps.Policy.Document(), v, next, append(problems, change.Warnings...))
+	if err == nil {
+		p.from, p.edit = &ps, change.Edit
+	}
+	return p, err
 }
 
 // CheckEditable refuses a change through the API where the file is the only way.

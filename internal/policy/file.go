@@ -53,8 +53,11 @@ func Resolve(written *conf.Config, site Site) (*conf.Config, Problems) {
 	}
 	reader, document := conf.NewReader(context), &conf.Config{}
 	for p := range written.All() {
-		p, _ = reader.Untrimmed(p.Key)
-		document.Put(p)
+		expanded, _ := reader.Untrimmed(p.Key)
+		if expanded.Value != p.Value {
+			expanded.Written = p.Value
+		}
+		document.Put(expanded)
 	}
 	if file, ok := reader.Lookup(keyRuleJSONFile); ok && file.Value != "" && reader.String(keyRuleJSON, "") == "" &&
 		strings.EqualFold(reader.String(keyRuleFormat, ""), "json") {

@@ -64,11 +64,18 @@ func changePolicy(read func(*service.Call) (loop.PolicyChange, error), onlyPlan 
 	return asJSON(func(c *service.Call) (*view.Plan, error) {
 		change, readErr := read(c)
 		base, baseErr := number(c, "base", 0, 0)
+		from, fromErr := number(c, "from", 0, 0)
 		dryRun, dryErr := oneOf("dryRun", cmp.Or(c.Query("dryRun"), "false"), []string{"true", "false"})
-		if err := errors.Join(readErr, baseErr, dryErr); err != nil {
+		if err := errors.Join(readErr, baseErr, fromErr, dryErr); err != nil {
 			return nil, err
 		}
 		change.Base, change.Comment = base, c.Query("comment")
+		if from != 0 {
+			var err error
+			if change, _, err = c.Loop.MergePolicy(c.Caller, change, from, nil); err != nil {
+				return nil, err
+			}
+		}
 		if onlyPlan || dryRun == "true" {
 			return c.Loop.PlanPolicy(c.Caller, change)
 		}

@@ -20,5 +20,5 @@ func (c *Call) Policy() (*policy.Policy, int64, error) {
 // Replacement returns the change to the policy in an XML text. Problems cite it as file.
 func Replacement(file string, text []byte) (loop.PolicyChange, error) {
 	document, problems := conf.Parse(file, text)
-	return loop.PolicyChange{Replace: document}, httpx.BadRequest(problems.Err())
+	return loop.PolicyChange{Replace: document, Warnings: problems.Only(conf.Warning)}, httpx.BadRequest(problems.Err())
 }

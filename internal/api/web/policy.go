@@ -2,14 +2,10 @@ package web
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
-	"strconv"
 
-	"heddle/internal/api/httpx"
 	"heddle/internal/api/service"
 	"heddle/internal/hadoop/conf"
-	"heddle/internal/manager/loop"
 	"heddle/internal/manager/view"
 )
 
@@ -24,6 +20,8 @@ type policyKeys struct {
 	Search  search
 	Rows    []conf.Property
 	Pager   pager
+	// NoEdits says why the visitor cannot change the policy here.
+	NoEdits error
 }
 
 func policyPage(c *service.Call) error {
@@ -31,17 +29,19 @@ func policyPage(c *service.Call) error {
 	if err != nil {
 		return err
 	}
-	page := policyKeys{Version: version, Search: newSearch(c, "Filter keys and values")}
+	page := policyKeys{Version: version, Search: newSearch(c, "Filter keys and values"), NoEdits: c.Loop.CheckEdit(c.Caller, "")}
 	matches := page.Search.matcher()
 	rows := slices.DeleteFunc(slices.Collect(p.Document().All()), func(p conf.Property) bool { return !matches(p.Key, p.Value) })
 	page.Rows, page.Pager = paged(c, rows, rowsPerPage)
-	return render(c, frame{Template: "policy", Tab: "policy", Title: "Policy", Page: page})
+	return render(c, frame{Template: "policy", Tab: "policy", Title: "Policy", ReadOnly: page.NoEdits != nil, Page: page})
 }
 
 type policyHistory struct {
 	Version int64
 	Rows    []view.Version
 	Pager   pager
+	// Applied is true on arriving from the editor.
+	Applied bool
 }
 
 func historyPage(c *service.Call) error {
@@ -53,9 +53,9 @@ func historyPage(c *service.Call) error {
 	if err != nil {
 		return err
 	}
-	page := policyHistory{Version: version}
+	page := policyHistory{Version: version, Applied: c.Query("applied") == "true"}
 	page.Rows, page.Pager = paged(c, versions, versionsPerPage)
-	return render(c, frame{Template: "history", Tab: "policy", Title: "History", Page: page})
+	return render(c, frame{Template: "history", Tab: "policy", Title: "History", ReadOnly: c.Loop.CheckEdit(c.Caller, "") != nil, Page: page})
 }
 
 // A diff is the first changes of a version, and the number of the rest.
@@ -84,69 +84,4 @@ func limitChanges(q view.QueueChange) []limitChange {
 	return []limitChange{
 		change(before.Guaranteed, after.Guaranteed), change(before.Maximum, after.Maximum), change(before.AMLimit, after.AMLimit),
 	}
-}
-
-// An editor is the form in which a change is written, planned and applied.
-type editor struct {
-	// Version is the one that the change is made against.
-	Version int64
-	// Text is the new policy, unless Rollback names an old version instead.
-	Text     string
-	Rollback int64
-	Comment  string
-	Plan     *view.Plan
-	Problem  error
-}
-
-// Diff is the whole of the plan's: nobody should apply what they were not shown.
-func (e editor) Diff() diff { return diff{Changes: e.Plan.Changes} }
-
-func editPage(c *service.Call) error {
-	p, version, err := c.Policy()
-	if err != nil {
-		return err
-	}
-	return editor{Version: version, Text: string(p.Export())}.render(c)
-}
-
-func (e editor) render(c *service.Call) error {
-	f := frame{Template: "edit", Tab: "policy", Title: "Edit the policy", Still: true, Page: e}
-	if e.Problem != nil {
-		f.status = service.Status(e.Problem)
-	}
-	return render(c, f)
-}
-
-// submitEdit plans or applies. A refusal comes back in the form, so no typing is lost.
-func submitEdit(c *service.Call) error {
-	if err := c.R.ParseForm(); err != nil {
-		return httpx.BadRequest(err)
-	}
-	form := c.R.PostForm
-	e := editor{Text: form.Get("text"), Comment: form.Get("comment")}
-	e.Version, _ = strconv.ParseInt(form.Get("base"), 10, 64)
-	e.Rollback, _ = strconv.ParseInt(form.Get("rollback"), 10, 64)
-	if e.Version <= 0 {
-		return httpx.Refuse(http.StatusBadRequest, "the form does not say which version it changes")
-	}
-	change, err := e.change()
-	switch {
-	case err != nil:
-		e.Problem = err
-	case form.Has("apply"):
-		if _, e.Problem = c.Loop.ApplyPolicy(c.Caller, change); e.Problem == nil {
-			return seeOther(c, "/cluster/policy/history")
-		}
-	default:
-		e.Plan, e.Problem = c.Loop.PlanPolicy(c.Caller, change)
-	}
-	return e.render(c)
-}
-
-func (e editor) change() (change loop.PolicyChange, err error) {
-	if change.Rollback = e.Rollback; e.Rollback == 0 {
-		change, err = service.Replacement("web UI", []byte(e.Text))
-	}
-	change.Base, change.Comment = e.Version, e.Comment
-	return change, err
 }

@@ -127,6 +127,7 @@ type queueDetail struct {
 	Dominant  bool
 	Panels    []queuePanel
 	Apps      appTable
+	Form      *queueForm
 }
 
 // A queuePanel is a queue in one partition.
@@ -159,6 +160,7 @@ func queuePage(c *service.Call) error {
 		return err
 	}
 	page := queueDetail{Queue: q, Dominant: cluster.Dominant}
+	page.Form, _ = newQueueForm(c, q.Path) // One who cannot apply it is not offered it.
 	names := strings.Split(q.Path, ".")
 	for i, name := range names[:len(names)-1] {
 		page.Ancestors = append(page.Ancestors, option{Label: name, Value: strings.Join(names[:i+1], ".")})

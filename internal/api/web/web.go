@@ -125,7 +125,7 @@ type frame struct {
 
 // templates are parsed at first use, which spares the binary's other commands.
 var templates = sync.OnceValue(func() map[string]*template.Template {
-	shared := template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/frame.html", "templates/parts.html"))
+	shared := template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/frame.html", "templates/parts.html", "templates/queue_form.html"))
 	names, _ := fs.Glob(files, "templates/*.html") // The pattern is sound.
 	pages := map[string]*template.Template{}
 	for _, name := range names {
@@ -135,7 +135,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 })
 
 func render(c *service.Call, f frame) error {
-	f.User, f.ReadOnly = c.Caller.User, c.NoPageActions
+	f.User, f.ReadOnly = c.Caller.User, f.ReadOnly || c.NoPageActions
 	return f.write(c.W)
 }
 

@@ -26,11 +26,13 @@ func (s Source) String() string {
 	return s.File + ":" + strconv.Itoa(s.Line)
 }
 
-// Property is one setting. Its value is neither trimmed nor expanded.
+// Property is one setting. As read, its value is neither trimmed nor expanded.
 type Property struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
 	Final bool   `json:"final,omitempty"`
+	// Written is the text that Value came from, if its ${...} have been expanded for good.
+	Written string `json:"written,omitempty"`
 	Source
 }
 

@@ -88,8 +88,14 @@ func (p *parser) children(text *strings.Builder, visit func(xml.StartElement) er
 		return fmt.Errorf("elements are nested deeper than the limit of %d", MaxElementDepth)
 	}
 	defer func() { p.depth-- }()
-	for {
+	for afterText := false; ; {
+		start := p.here()
 		token, err := p.decoder.Token()
+		// A tag that lacks its ">" fails at the next one, which may be lines later.
+		if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok && afterText {
+			syntax.Line = start.Line
+		}
+		_, afterText = token.(xml.CharData)
 		switch t := token.(type) {
 		case xml.StartElement:
 			err = visit(t)

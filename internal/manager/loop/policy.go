@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"errors"
 	"fmt"
 
 	"heddle/internal/hadoop/conf"
@@ -13,6 +14,7 @@ import (
 type (
 	PolicyFile   = manager.PolicyFile
 	PolicyChange = manager.PolicyChange
+	Choice       = manager.Choice
 )
 
 func (l *Loop) policies() (manager.Policies, error) { return read(l, (*manager.Manager).Policies) }
@@ -44,15 +46,43 @@ func (l *Loop) History() ([]view.Version, error) {
 	return ps.History(), nil
 }
 
+// CheckEdit refuses a caller who could not apply a change to the queue at path
+// or, given "", to the whole policy. It is for what a page offers, so it audits nothing.
+func (l *Loop) CheckEdit(caller manager.Caller, path string) error {
+	ps, access, err := l.policiesFor(caller)
+	if err != nil {
+		return err
+	}
+	return ps.CheckEdit(access, path)
+}
+
+// MergePolicy is [manager.Policies.Merge]. Its result is for PlanPolicy or ApplyPolicy.
+func (l *Loop) MergePolicy(caller manager.Caller, change PolicyChange, from int64, choices map[string]Choice) (PolicyChange, view.Conflicts, error) {
+	ps, access, err := l.policiesFor(caller)
+	if err != nil {
+		return change, nil, err
+	}
+	merged, conflicts, err := ps.Merge(access, change, from, choices)
+	if errors.Is(err, manager.ErrDenied) {
+		l.audit(caller, "change", "policy", err)
+	}
+	return merged, conflicts, err
+}
+
+func (l *Loop) policiesFor(caller manager.Caller) (manager.Policies, manager.Access, error) {
+	access, err := l.Access(caller)
+	if err != nil {
+		return manager.Policies{}, access, err
+	}
+	ps, err := l.policies()
+	return ps, access, err
+}
+
 // proposer prepares a change on the caller's goroutine, since loading a large policy takes long.
 type proposer func(manager.Policies, manager.Access) (*manager.Proposal, error)
 
 func (l *Loop) propose(caller manager.Caller, prepare proposer) (*manager.Proposal, error) {
-	access, err := l.Access(caller)
-	if err != nil {
-		return nil, err
-	}
-	ps, err := l.policies()
+	ps, access, err := l.policiesFor(caller)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +126,7 @@ func (l *Loop) PlanPolicy(caller manager.Caller, change PolicyChange) (*view.Pla
 // turns, each on top of the last, so concurrent edits all survive. One that
 // changes no key makes no version.
 func (l *Loop) ApplyPolicy(caller manager.Caller, change PolicyChange) (*view.Plan, error) {
-	return l.apply(caller, "change", func(ps manager.Policies, access manager.Access) (*manager.Proposal, error) {
+	p, err := l.apply(caller, "change", func(ps manager.Policies, access manager.Access) (*manager.Proposal, error) {
 		if err := ps.CheckEditable(); err != nil {
 			return nil, err
 		}
@@ -106,6 +136,12 @@ func (l *Loop) ApplyPolicy(caller manager.Caller, change PolicyChange) (*view.Pl
 		}
 		return ps.Propose(access, change, file.Document)
 	})
+	if err != nil {
+		return nil, err
+	}
+	plan := p.Summary()
+	plan.Version = p.Version()
+	return plan, nil
 }
 
 // RefreshQueues reads the policy file and the site's limits again, and applies
@@ -131,7 +167,7 @@ func (l *Loop) takeFile(caller manager.Caller, action string, overwrite bool) er
 	return err
 }
 
-func (l *Loop) apply(caller manager.Caller, action string, prepare proposer) (*view.Plan, error) {
+func (l *Loop) apply(caller manager.Caller, action string, prepare proposer) (*manager.Proposal, error) {
 	l.editing.Lock()
 	defer l.editing.Unlock()
 	p, err := l.propose(caller, prepare)
@@ -142,10 +178,5 @@ func (l *Loop) apply(caller manager.Caller, action string, prepare proposer) (*v
 	err = l.change(caller, action, fmt.Sprint("policy version ", p.Version()), func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
 		m.ApplyPolicy(c, p, reply)
 	})
-	if err != nil {
-		return nil, err
-	}
-	plan := p.Summary()
-	plan.Version = p.Version()
-	return plan, nil
+	return p, err
 }

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"heddle/internal/hadoop/yarnid"
@@ -35,13 +37,44 @@ type Plan struct {
 	// Version is the version in force after a change was applied, and 0 in a preview.
 	Version int64       `json:"version,omitempty"`
 	Changes []KeyChange `json:"changes"`
-	// Warnings do not stop the change.
-	Warnings []string `json:"warnings,omitempty"`
+	// Warnings do not stop the change. The policy in force does not have the first NewWarnings of them.
+	Warnings    []string `json:"warnings,omitempty"`
+	NewWarnings int      `json:"newWarnings,omitempty"`
 	// Queues and Starts are filled only in a preview.
 	Queues []QueueChange `json:"queues,omitempty"`
 	Starts []Start       `json:"starts,omitempty"`
 	// Later is what would differ at other times of the week, because of windows.
 	Later []LaterChange `json:"later,omitempty"`
+}
+
+// Conflict is a key that a change sets, and that somebody else has set otherwise since it was begun.
+type Conflict struct {
+	Key string
+	// The values are nil where the key is absent.
+	Base, Theirs, Yours *string
+	// Line is that of Yours, or 0.
+	Line int
+	// By is the version that set Theirs, without its changes.
+	By Version
+	// KeepYours counts only once the conflict is Settled.
+	Settled, KeepYours bool
+}
+
+// Conflicts is an error with a line for each.
+type Conflicts []Conflict
+
+func (cs Conflicts) Error() string {
+	did := func(value *string) string {
+		if value == nil {
+			return "removed it"
+		}
+		return fmt.Sprintf("set it to %.200q", *value)
+	}
+	lines := make([]string, len(cs))
+	for i, c := range cs {
+		lines[i] = fmt.Sprintf("%s: %s %s in version %d, and you %s", c.Key, c.By.Author, did(c.Theirs), c.By.Version, did(c.Yours))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // LaterChange compares the old policy and the new at the next time that some windows of the new are in force.
