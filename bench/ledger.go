@@ -98,7 +98,8 @@ func seedLedger(b *bench, path string, at time.Time) {
 	}
 	id := yarnid.App{ClusterTime: 1e12, Seq: 1e9}
 	master := record.EndedContainer{ID: yarnid.Container{Attempt: id.Attempt(1), ID: 1}, Node: "worker1:8041", NodeHTTPAddress: "worker1:8042", Master: true, Created: at, Finished: at}
-	u.Ended = []*record.EndedApp{{Containers: []record.EndedContainer{master}, App: record.App{
+	u.Ended = []*record.EndedApp{{App: record.App{
+		Containers: []record.EndedContainer{master},
 		Submission: record.Submission{ID: id, Name: "a nightly load", Type: "SPARK"}, User: "user1", Queue: "root.q1", Submitted: at, Launched: at,
 		Attempts: []*record.Attempt{{Seq: 1, State: view.AttemptFinished, Started: at, Finished: at, Master: master.ID, Node: master.Node}},
 		End:      &record.Ending{State: view.AppFinished, Status: view.StatusSucceeded, Time: at},

@@ -107,11 +107,19 @@ func showApp(w io.Writer, app *fullApp) error {
 	if app.Diagnostics != "" {
 		fmt.Fprintf(w, "\n%s\n", paragraph(app.Diagnostics))
 	}
+	if app.Containers != nil && app.FinalStatus != view.StatusSucceeded {
+		if c := app.Containers.FirstFailure(); c != nil {
+			fmt.Fprintf(w, "\nThe first to fail was %s, on %s. It %s.\n", c.ID, plain(c.Node), c.Outcome())
+			if gist := paragraph(view.Gist(c.Diagnostics, 15)); !strings.Contains(app.Diagnostics, strings.TrimSpace(c.Diagnostics)) {
+				fmt.Fprintf(w, "  %s\n", strings.ReplaceAll(gist, "\n", "\n  "))
+			}
+		}
+	}
 	return showContainers(w, app.Containers)
 }
 
 func showContainers(w io.Writer, all *view.Containers) error {
-	if all == nil || len(all.Live)+len(all.Ended) == 0 {
+	if all == nil || len(all.Live)+len(all.Ended)+all.Omitted == 0 {
 		return nil
 	}
 	fmt.Fprintln(w)
@@ -121,7 +129,17 @@ func showContainers(w io.Writer, all *view.Containers) error {
 		t.row(c.ID, role[c.Master], c.Node, c.Resources, c.State, brief(time.Since(c.Created)), "", "", "")
 	}
 	for _, c := range all.Ended {
-		t.row(c.ID, role[c.Master], c.Node, c.Resources, c.State, brief(c.Finished.Sub(c.Created)), c.ExitStatus, peakMemory(c.RealUse), shorten(c.Diagnostics, 100))
+		ran := ""
+		if !c.Created.IsZero() {
+			ran = brief(c.Finished.Sub(c.Created))
+		}
+		lastLine := strings.TrimSpace(c.Diagnostics)
+		lastLine = lastLine[strings.LastIndexByte(lastLine, '\n')+1:]
+		t.row(c.ID, role[c.Master], c.Node, orNothing(c.Resources), c.State, ran, c.ExitStatus, peakMemory(c.RealUse), shorten(lastLine, 100))
 	}
-	return t.flush()
+	err := t.flush()
+	if more := map[bool]string{true: "At least "}[all.CountsPartial]; all.Omitted > 0 {
+		fmt.Fprintf(w, "%s%d more ended earlier; heddle logs --list has them all.\n", more, all.Omitted)
+	}
+	return err
 }

@@ -24,12 +24,18 @@ func newBackup(g *globals) *cobra.Command {
 		Long: `Save the manager's state to FILE, or to stdout if FILE is "-".
 
 Run it with the manager's own --conf and --data. The manager may be running.
+A file of that name is replaced once the new one is whole, unless --no-clobber is given.
 The file includes the ledger, unless that is in PostgreSQL.
 The file holds secret keys and users' tokens, so only its owner can read it.`,
 		Args: cobra.ExactArgs(1),
 	}
 	noLedger := cmd.Flags().Bool("no-ledger", false, "leave out the ledger, which may be far larger than the rest")
+	keep := cmd.Flags().BoolP("no-clobber", "n", false, "refuse to replace a file")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		old, _ := os.Stat(args[0])
+		if *keep && old != nil && args[0] != "-" {
+			return fmt.Errorf("%s exists; choose another name, or drop --no-clobber to replace it", args[0])
+		}
 		s, err := g.site()
 		if err != nil {
 			return err
@@ -56,6 +62,9 @@ The file holds secret keys and users' tokens, so only its owner can read it.`,
 			return err
 		}
 		cmd.PrintErrf("Saved %s to %s.\n", count(len(records), "record"), args[0])
+		if old != nil {
+			cmd.PrintErrf("It replaced a file of %s, last written %s.\n", count(int(old.Size()), "byte"), localTime(old.ModTime()))
+		}
 		if withLedger {
 			cmd.PrintErrln("The file also holds the ledger.")
 		}

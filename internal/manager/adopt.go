@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"heddle/internal/hadoop/yarnid"
+	"heddle/internal/manager/record"
 	"heddle/internal/manager/view"
 	"heddle/internal/sched"
 )
@@ -70,7 +71,15 @@ func (m *Manager) adoptExit(n *node, reported ContainerExit) {
 	a := m.apps[reported.ID.Attempt.App]
 	a.visit(n)
 	master := reported.ID == a.attempt.Master
-	if e := m.holdExit(n, reported, master); master {
+	e := m.holdExit(n, reported, master)
+	// The last term may have counted it, and has stored it if it was among the first failures.
+	noted := slices.ContainsFunc(a.Containers, func(c record.EndedContainer) bool { return c.ID == e.ID })
+	if !noted && (master || view.IsFailure(e.Status) && a.Exits.Failed < keptFirstContainers) {
+		// The node does not say how large it was, or when it began.
+		facts := containerFacts{id: e.ID, node: n, master: master}
+		m.noteEnd(a, &endedContainer{containerFacts: facts, finished: m.now, status: e.Status, diagnostics: e.Diagnostics})
+	}
+	if master {
 		m.masterContainerEnded(a, e)
 	} else {
 		m.sched.SkipGang(a.scheduled) // it started before the restart

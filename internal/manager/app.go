@@ -43,8 +43,6 @@ type app struct {
 
 	logs        map[string]view.LogStatus // by node
 	ended       endedContainers
-	noted       []record.EndedContainer // see noteworthy
-	recalled    bool                    // noted is from the ledger
 	books       appBooks
 	preemptions []view.Preemption
 	traced      *tracedApp
@@ -146,6 +144,7 @@ func (m *Manager) setEnd(a *app, state view.AppState, status view.FinalStatus, d
 
 // saveEnd stores the application's outcome, which only then shows.
 func (m *Manager) saveEnd(a *app, stored func()) {
+	a.Nodes = nodeAddresses(a.sortedNodes())
 	m.save(a, func(err error) {
 		if err == nil {
 			if !a.endStored {
@@ -178,7 +177,6 @@ func (m *Manager) close(a *app) {
 	a.countOpen(-1)
 	a.tally.count(a.countEnd)
 	m.trace.close(a, m.now)
-	a.Nodes = nodeAddresses(a.sortedNodes())
 	m.launchBytes -= len(a.Submission.Launch)
 	a.scheduled, a.containers, a.tally, a.earlyReleases = nil, nil, nil, nil
 	a.forgetSecrets()

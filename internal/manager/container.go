@@ -135,9 +135,8 @@ func (m *Manager) endContainer(c *container, e exit) {
 	a.tally.count(func(c *view.Counts) { c.ContainersReleased++ })
 	m.unbook(c, &c.Size)
 	ended := endedContainer{c.facts(), m.now, e.Status, e.Diagnostics, c.use}
-	if a.ended.add(ended); noteworthy(c, e.Status) {
-		a.noteEnd(ended.record())
-	}
+	a.ended.add(ended)
+	m.noteEnd(a, &ended)
 	m.trace.ran(c, m.now)
 	m.containerEvent(event.ContainerEnded, c, e.ContainerExit)
 	if t != nil {

@@ -11,23 +11,34 @@ import (
 // keptRecalled is how many applications from the ledger are held for readers.
 const keptRecalled = 256
 
-// noteworthy reports whether a container's end is kept with its application:
-// that of an ApplicationMaster, or a failure, but not a release or a preemption.
-func noteworthy(c *container, status int32) bool {
-	return c.Master || status != 0 && status != ExitAborted && status != ExitPreempted
-}
-
-func (a *app) noteEnd(c record.EndedContainer) {
-	sameKind := func(other record.EndedContainer) bool { return other.Master == c.Master }
-	a.noted = append(a.noted, c)
-	count := 0
-	for _, other := range a.noted {
-		if sameKind(other) {
-			count++
+// noteEnd counts a container's end. That of a master, or a failure, joins the
+// application's record, where the first ones stay and the rest take turns.
+func (m *Manager) noteEnd(a *app, e *endedContainer) {
+	failed := view.IsFailure(e.status)
+	if a.Exits.All++; failed {
+		a.Exits.Failed++
+	} else if !e.master {
+		return
+	}
+	c := e.record()
+	if c.Diagnostics = cut(c.Diagnostics, maxTextBytes); a.Exits.Failed > 1 {
+		c.Diagnostics = cut(c.Diagnostics, maxLaterDiagnostics)
+	}
+	var sameKind []int
+	for i := range a.Containers {
+		if a.Containers[i].Master == c.Master {
+			sameKind = append(sameKind, i)
 		}
 	}
-	if oldest := slices.IndexFunc(a.noted, sameKind); count > keptContainers {
-		a.noted = slices.Delete(a.noted, oldest, oldest+1)
+	if len(sameKind) >= keptContainers {
+		oldest := sameKind[keptFirstContainers]
+		a.Containers = slices.Delete(a.Containers, oldest, oldest+1)
+	}
+	a.Containers = append(a.Containers, c)
+	// A master's end is stored with its attempt's. Later failures wait for the
+	// next write, so that a crash loop cannot keep the store busy.
+	if !c.Master && len(sameKind) < keptFirstContainers {
+		m.save(a, func(error) {})
 	}
 }
 
@@ -38,21 +49,22 @@ func (e *endedContainer) record() record.EndedContainer {
 	}
 }
 
-// endedViews returns the latest containers that ended and the noteworthy ones, oldest first.
+// endedViews returns the latest containers that ended and those of the record, oldest first.
 func (m *Manager) endedViews(a *app) (views []view.EndedContainer) {
-	all := slices.DeleteFunc(slices.Clone(a.noted), func(c record.EndedContainer) bool {
+	all := slices.DeleteFunc(slices.Clone(a.Containers), func(c record.EndedContainer) bool {
 		return slices.ContainsFunc(a.ended.ring, func(e endedContainer) bool { return e.id == c.ID })
 	})
 	for _, e := range slices.Concat(a.ended.ring[a.ended.next:], a.ended.ring[:a.ended.next]) {
 		all = append(all, e.record())
 	}
+	slices.SortStableFunc(all, func(a, b record.EndedContainer) int { return a.Finished.Compare(b.Finished) })
 	for _, c := range all {
 		views = append(views, view.EndedContainer{
 			Container: view.Container{
 				ID: c.ID, User: a.User, Node: c.Node, NodeHTTPAddress: c.NodeHTTPAddress, Partition: c.Partition,
 				Resources: m.resources(c.Size), Priority: c.Priority, Master: c.Master, State: view.ContainerComplete, Created: c.Created,
 			},
-			Finished: c.Finished, ExitStatus: c.ExitStatus, Diagnostics: c.Diagnostics, RealUse: c.RealUse,
+			Finished: c.Finished, ExitStatus: c.ExitStatus, ExitMeaning: view.ExitMeaning(c.ExitStatus), Diagnostics: c.Diagnostics, RealUse: c.RealUse,
 		})
 	}
 	return views
@@ -61,19 +73,16 @@ func (m *Manager) endedViews(a *app) (views []view.EndedContainer) {
 // bookEnd hands a closed application to the ledger. Nothing that its record points to changes any more.
 func (m *Manager) bookEnd(a *app) {
 	if m.books.accounts != nil {
-		e := &record.EndedApp{App: a.App, Containers: slices.Clone(a.noted)}
+		e := &record.EndedApp{App: a.App}
 		e.Submission.Secret, e.Submission.Launch, e.Submission.LogContext = nil, nil, nil
 		m.books.untaken.Ended = append(m.books.untaken.Ended, e)
 	}
 }
 
-// NeedsRecall reports whether the ledger may know more of an application than the manager does.
+// NeedsRecall reports whether the ledger may know an application that the manager does not.
 // One that was forgotten before the ledger took it is recalled at once.
 func (m *Manager) NeedsRecall(id yarnid.App) bool {
-	if a := m.apps[id]; a != nil {
-		return a.endStored && a.End.Time.Before(m.started) && !a.recalled
-	}
-	if m.findRecalled(id) != nil {
+	if m.apps[id] != nil || m.findRecalled(id) != nil {
 		return false
 	}
 	for _, e := range m.books.untaken.Ended {
@@ -94,11 +103,8 @@ func (m *Manager) findRecalled(id yarnid.App) *app {
 
 // Recall lets readers find an application from the ledger, for a while.
 func (m *Manager) Recall(e *record.EndedApp) {
-	a := m.fromLedger(e)
-	if kept := m.apps[a.id]; kept == nil {
-		m.recalled = keepLast(m.recalled, a, keptRecalled)
-	} else if kept.endStored {
-		kept.noted, kept.recalled = a.noted, true
+	if m.apps[e.Submission.ID] == nil {
+		m.recalled = keepLast(m.recalled, m.fromLedger(e), keptRecalled)
 	}
 }
 
@@ -115,10 +121,7 @@ func (m *Manager) EndedViews(ended []*record.EndedApp) (views []*view.App) {
 }
 
 func (m *Manager) fromLedger(e *record.EndedApp) *app {
-	for i := range e.Containers {
-		reorder(e.Containers[i].Size[:], e.Types, m.types)
-	}
-	a := &app{App: e.App, id: e.Submission.ID, stored: true, endStored: true, noted: e.Containers}
+	a := &app{App: e.App, id: e.Submission.ID, stored: true, endStored: true}
 	_ = retype(&a.App, m.types) // only an open application can miss a type
 	return a
 }

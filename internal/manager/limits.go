@@ -21,6 +21,9 @@ const (
 	keptAppNodes    = 1000 // of a closed application
 	keptGoneNodes   = 10_000
 	keptNodeUpdates = 10_000
+
+	keptFirstContainers = 10      // of the keptContainers masters or failures in a record
+	maxLaterDiagnostics = 1 << 10 // of those that follow the first failure
 )
 
 // cut keeps the two ends of a long text, where the cause of a failure usually is.

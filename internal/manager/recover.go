@@ -168,6 +168,7 @@ func (m *Manager) recoverApps(s *stored) error {
 func (a *app) closeRecovered(state view.AttemptState) {
 	a.forgetSecrets()
 	if n := len(a.Attempts); n > 0 && !a.Attempts[n-1].State.Final() {
+		a.Exits.Partial = true
 		a.Attempts[n-1].State, a.Attempts[n-1].Finished = state, a.End.Time
 	}
 }
@@ -212,6 +213,7 @@ func (m *Manager) reopen(a *app, problem error) error {
 func (m *Manager) resume(a *app, stored *record.Attempt) {
 	t := &attempt{Attempt: stored, app: a}
 	a.attempt, t.State, a.Launched = t, view.AttemptLaunched, cmp.Or(a.Launched, a.meteredUntil)
+	a.Exits.Partial = true
 	m.sched.ResumeAttempt(a.scheduled, t.Seq)
 	if !t.AwaitsGang {
 		m.sched.SkipGang(a.scheduled)
@@ -238,6 +240,9 @@ func retype(r *record.App, types resource.Types) error {
 		if name := reorder(size[:], r.Types, types); name != "" {
 			lost = fmt.Errorf("its ApplicationMaster needs %s, which is no longer a resource type", name)
 		}
+	}
+	for i := range r.Containers {
+		reorder(r.Containers[i].Size[:], r.Types, types)
 	}
 	reorder(r.MasterSize[:], r.Types, types)
 	reorder(r.Meter.Preempted[:], r.Types, types)

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -76,6 +77,11 @@ func (m *Manager) buildApp(a *app) {
 		RealUse:  view.RealUse{PeakMemoryMB: meter.PeakMemoryMB, CPUSeconds: meter.CPUSeconds},
 		Attempts: make([]view.Attempt, len(a.Attempts)), ViewACL: s.ViewACL, ModifyACL: s.ModifyACL, LogAggregation: m.logStatus(a),
 	}
+	for _, at := range a.Failures {
+		if a.End != nil || s.FailureWindow <= 0 || m.now.Sub(at) <= s.FailureWindow {
+			v.CountedFailures++
+		}
+	}
 	if s.Partition != nil {
 		v.Partition = *s.Partition
 	}
@@ -130,6 +136,11 @@ func (m *Manager) Containers(id yarnid.App) (*view.Containers, error) {
 		v.Live = m.containerViews(sortedContainers(a.scheduled.Containers()))
 	}
 	v.Ended = m.endedViews(a)
+	v.Omitted, v.Failed, v.CountsPartial = max(a.Exits.All-len(v.Ended), 0), a.Exits.Failed, a.Exits.Partial
+	for i := range v.Ended {
+		c := &v.Ended[i]
+		v.Nodes[c.Node] = cmp.Or(v.Nodes[c.Node], c.NodeHTTPAddress)
+	}
 	return v, nil
 }
 

@@ -203,6 +203,7 @@ func (d *Server) readLog(w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("Heddle-Log-Offset", strconv.FormatInt(offset, 10))
+	w.Header().Set("Heddle-Log-Size", strconv.FormatInt(file.Size, 10))
 	w.Header().Set("Heddle-Container-Running", strconv.FormatBool(!isClosed(ended)))
 	for rest := (&io.LimitedReader{R: file, N: limit}); ; {
 		last := !follow || isClosed(ended)

@@ -44,7 +44,7 @@ func (n *Node) explain(c *container, status int, launcherKilled bool) End {
 	case n.Settings.Launcher != "" && r.Placed.Engine == "":
 		text += fmt.Sprintf("That is the status of the launcher %s. ", n.Settings.Launcher)
 	}
-	return End{status, strings.ToValidUTF8(text+n.errorTails(c), "\uFFFD")}
+	return End{status, strings.ToValidUTF8(text, "\uFFFD") + n.errorTails(c)}
 }
 
 // errorTails quotes the ends of the logs in which a cause is likely to be.
@@ -54,10 +54,14 @@ func (n *Node) errorTails(c *container) string {
 	var tails []string
 	for _, file := range described.Files {
 		if file.Size > 0 && len(tails) < maxTails && (file.Name == launch.StderrFile || strings.Contains(file.Name, "stderr")) {
-			tails = append(tails, fmt.Sprintf("\nLast %d bytes of %s :\n%s", tailBytes, file.Name, n.Logs.Tail(c.id, file.Name, owner, tailBytes)))
+			tail := n.Logs.Tail(c.id, file.Name, owner, tailBytes)
+			if _, whole, _ := strings.Cut(tail, "\n"); file.Size > tailBytes && len(whole) > tailBytes/2 {
+				tail = whole // from the start of a line
+			}
+			tails = append(tails, fmt.Sprintf("\nLast %d bytes of %s :\n%s", tailBytes, file.Name, tail))
 		}
 	}
-	return strings.Join(tails, "")
+	return strings.ToValidUTF8(strings.Join(tails, ""), "\uFFFD")
 }
 
 func (n *Node) oomKilled(g Grant, usage cgroup.Usage) End {

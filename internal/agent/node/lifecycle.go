@@ -178,6 +178,9 @@ func (n *Node) finish(c *container, end End) {
 		end = *c.Stop
 	}
 	n.mu.Unlock()
+	if end.Status == OverPhysical || end.Status == OverVirtual {
+		end.Diagnostics += n.errorTails(c)
+	}
 	// Recorded first, because the cgroup holds the evidence of an out-of-memory kill.
 	used := n.consumedAtEnd(c, placed, end)
 	n.warn(c.journal(record{End: &end, Used: used}), "record the end", c.id)

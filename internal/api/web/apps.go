@@ -2,12 +2,14 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"heddle/internal/api/proxy"
 	"heddle/internal/api/service"
+	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 )
@@ -27,6 +29,16 @@ type appTable struct {
 	Types    resource.Types
 	Rows     []*view.App
 	Pager    pager
+	// longIDs is set if numbers could repeat, as they start from 1 again when the manager does.
+	longIDs bool
+}
+
+// Label is as much of an id as tells the rows apart.
+func (t appTable) Label(id yarnid.App) string {
+	if t.longIDs {
+		return strings.TrimPrefix(id.String(), "application_")
+	}
+	return fmt.Sprintf("%04d", id.Seq)
 }
 
 // appStates are the choices of the parameter state. An application can be in several.
@@ -98,6 +110,7 @@ func newAppTable(c *service.Call, apps []*view.App, types resource.Types, size i
 		numberColumn("elapsed", "Elapsed", func(a row) int64 { return int64(cmp.Or(a.Finished, now).Sub(a.Submitted)) }))
 	slices.Reverse(apps)
 	table := appTable{Headings: sortRows(c, apps, columns), Types: types}
+	table.longIDs = slices.ContainsFunc(apps, func(a row) bool { return a.ID.ClusterTime != apps[0].ID.ClusterTime })
 	table.Rows, table.Pager = paged(c, apps, size)
 	return table
 }
@@ -108,7 +121,8 @@ type appDetail struct {
 	// OwnPages is where the master's pages are, if it has any.
 	OwnPages   string
 	MayKill    bool
-	Containers []view.EndedContainer
+	Containers *view.Containers
+	Rows       []view.EndedContainer
 	Pager      pager
 }
 
@@ -121,31 +135,44 @@ func appPage(c *service.Call) error {
 	if err != nil {
 		return err
 	}
-	containers, err := c.Loop.Containers(app.ID)
-	if err != nil {
+	page := appDetail{App: app, MayKill: !app.State.Final() && access.MayModify(app)}
+	if page.Containers, err = c.Loop.Containers(app.ID); err != nil {
 		return err
 	}
-	page := appDetail{App: app, MayKill: !app.State.Final() && access.MayModify(app)}
 	if page.Explanation, err = c.Loop.Explain(app.ID); err != nil {
 		return err
 	}
 	if proxy.TrackingURL(app) != nil {
 		page.OwnPages = proxy.Path(app.ID)
 	}
-	page.Containers, page.Pager = paged(c, liveThenEnded(containers), rowsPerPage)
+	page.Rows, page.Pager = paged(c, containerRows(page.Containers), rowsPerPage)
 	return render(c, frame{Template: "app", Tab: "apps", Title: app.Name, Page: page})
 }
 
-// liveThenEnded gives live containers the same form as ended ones, with no end.
-func liveThenEnded(containers *view.Containers) []view.EndedContainer {
-	var all []view.EndedContainer
+// containerRows lists the failures, then the live containers, which have no end, then the latest to end.
+func containerRows(containers *view.Containers) []view.EndedContainer {
+	rows := slices.DeleteFunc(slices.Clone(containers.Ended), func(c view.EndedContainer) bool { return !c.Failed() })
 	for _, live := range containers.Live {
-		all = append(all, view.EndedContainer{Container: live})
+		rows = append(rows, view.EndedContainer{Container: live})
 	}
 	for _, ended := range slices.Backward(containers.Ended) {
-		all = append(all, ended)
+		if !ended.Failed() {
+			rows = append(rows, ended)
+		}
 	}
-	return all
+	return rows
+}
+
+// An excerpt is diagnostics as a page has room for them. Whole is empty if Gist leaves nothing out.
+type excerpt struct{ Gist, Whole string }
+
+// Excerpt keeps the first line and the last few.
+func (appDetail) Excerpt(diagnostics string, lastLines int) excerpt {
+	e := excerpt{Gist: view.Gist(diagnostics, lastLines)}
+	if e.Gist != view.Gist(diagnostics, len(diagnostics)) {
+		e.Whole = diagnostics
+	}
+	return e
 }
 
 func kill(c *service.Call) error {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -177,7 +176,7 @@ func unstored(text string) conf.Problems {
 
 func (e *editor) whenDone() string {
 	if e.Queue != nil {
-		return "/cluster/queue/" + url.PathEscape(e.Queue.Path)
+		return queuePath(e.Queue.Path)
 	}
 	if e.HasText() {
 		return "/cluster/policy/history?applied=true"

@@ -23,6 +23,7 @@ var functions = template.FuncMap{
 	"resourceName": resourceName, "partitionName": view.PartitionName, "reasonName": reasonName, "outcome": outcome,
 	"appPath": appPath, "logsPath": logsPath, "keyPath": keyPath, "keyHint": keyHint, "shortKey": shortKey,
 	"queuePath": queuePath, "nodePath": nodePath, "holderPath": holderPath,
+	"containerLabel": containerLabel, "fileSize": fileSize,
 	"place": place, "firstChanges": firstChanges, "limitChanges": limitChanges,
 	"lower": func(v any) string { return strings.ToLower(fmt.Sprint(v)) },
 }

@@ -42,6 +42,7 @@ func (ui *UI) Routes() []service.Route {
 		service.Get("/cluster/apps", appsPage),
 		service.Get("/cluster/app/{app}", appPage),
 		service.Post("/cluster/app/{app}/kill", action(kill)),
+		service.Get("/cluster/app/{app}/logs", ui.allLogsPage),
 		service.Get("/cluster/app/{app}/logs/{container}", ui.logsPage),
 		service.Get("/api/v1/apps/{app}/logs/{container}/{file...}", ui.relayLog),
 		service.Get("/cluster/nodes", nodesPage),

@@ -82,14 +82,10 @@ func (l *Loop) Usage(ctx context.Context, caller manager.Caller, q usage.Query) 
 // FindApp is AppFor that also looks in the ledger. Other reads then find the application too.
 func (l *Loop) FindApp(caller manager.Caller, id yarnid.App) (*view.App, error) {
 	app, err := l.AppFor(caller, id)
-	endedEarlier := err == nil && app.State.Final() && app.Finished.UnixMilli() <= l.clusterID
-	if l.config.Ledger == nil || !endedEarlier && !errors.Is(err, manager.ErrAppNotFound) {
+	if l.config.Ledger == nil || !errors.Is(err, manager.ErrAppNotFound) {
 		return app, err
 	}
-	switch recallErr := l.recall(id); {
-	case endedEarlier:
-		return app, nil
-	case recallErr != nil:
+	if recallErr := l.recall(id); recallErr != nil {
 		// Still "not found", on which a client submits again after a failover.
 		return nil, fmt.Errorf("%w, and %w", err, recallErr)
 	}

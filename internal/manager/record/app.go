@@ -35,8 +35,12 @@ type App struct {
 	// Waited leaves out what the scheduler has counted in this term.
 	Waited map[string]time.Duration `json:"waited,omitempty"`
 
+	// Containers are the first and the latest of the masters that have ended, and of the other containers that failed.
+	Containers []EndedContainer `json:"containers,omitempty"`
+	Exits      Exits            `json:"exits,omitzero"`
+
 	End *Ending `json:"end,omitempty"`
-	// Nodes is set once the application is closed; see view.Containers.
+	// Nodes is set once the application has an End; see view.Containers.
 	Nodes map[string]string `json:"nodes,omitempty"`
 }
 
@@ -71,6 +75,30 @@ func (a *App) AttemptSecret(t *Attempt) []byte {
 	mac := hmac.New(sha256.New, a.Submission.Secret)
 	mac.Write([]byte(a.Submission.ID.Attempt(t.Seq).String()))
 	return mac.Sum(nil)
+}
+
+// EndedContainer is a container that has ended.
+type EndedContainer struct {
+	ID              yarnid.Container `json:"id"`
+	Node            string           `json:"node"`
+	NodeHTTPAddress string           `json:"nodeHttpAddress"`
+	Partition       string           `json:"partition,omitempty"`
+	Size            resource.Vector  `json:"size"`
+	Priority        int32            `json:"priority,omitempty"`
+	Master          bool             `json:"master,omitempty"`
+	Created         time.Time        `json:"created"`
+	Finished        time.Time        `json:"finished"`
+	ExitStatus      int32            `json:"exitStatus"`
+	Diagnostics     string           `json:"diagnostics,omitempty"`
+	view.RealUse
+}
+
+// Exits counts the containers that have ended.
+type Exits struct {
+	All    int `json:"all,omitempty"`
+	Failed int `json:"failed,omitempty"`
+	// Partial is set by a restart, which loses what was counted since the last write.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Ending is an application's outcome.

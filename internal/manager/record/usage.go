@@ -4,9 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
-	"heddle/internal/resource"
 )
 
 // Account is whom use is counted for. A guarantee has no User or Type.
@@ -62,27 +60,7 @@ type Usage struct {
 }
 
 // EndedApp is what the ledger keeps of an application. It holds no secrets.
-type EndedApp struct {
-	App
-	// Containers are the latest ApplicationMasters and containers that failed.
-	Containers []EndedContainer `json:"containers,omitempty"`
-}
-
-// EndedContainer is a container that has ended.
-type EndedContainer struct {
-	ID              yarnid.Container `json:"id"`
-	Node            string           `json:"node"`
-	NodeHTTPAddress string           `json:"nodeHttpAddress"`
-	Partition       string           `json:"partition,omitempty"`
-	Size            resource.Vector  `json:"size"`
-	Priority        int32            `json:"priority,omitempty"`
-	Master          bool             `json:"master,omitempty"`
-	Created         time.Time        `json:"created"`
-	Finished        time.Time        `json:"finished"`
-	ExitStatus      int32            `json:"exitStatus"`
-	Diagnostics     string           `json:"diagnostics,omitempty"`
-	view.RealUse
-}
+type EndedApp struct{ App }
 
 // Whole reports whether a decoded application has all that readers rely on.
 func (e *EndedApp) Whole() bool { return e.End != nil && !slices.Contains(e.Attempts, nil) }

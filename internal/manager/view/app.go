@@ -64,6 +64,9 @@ type App struct {
 
 	Unmanaged   bool `json:"unmanaged"`
 	MaxAttempts int  `json:"maxAttempts"`
+	// CountedFailures are the failed attempts that count towards MaxAttempts.
+	// Those that were the cluster's doing, such as a lost node, do not.
+	CountedFailures int `json:"countedFailures"`
 	// Partition is the one that the submission named for its containers, if any.
 	Partition       string    `json:"partition"`
 	MasterPartition string    `json:"masterPartition"`
@@ -176,11 +179,12 @@ type Container struct {
 	Created         time.Time        `json:"created"`
 }
 
-// EndedContainer is a container that has ended.
+// EndedContainer is a container that has ended. One that ended while no manager ran has no Created or Resources.
 type EndedContainer struct {
 	Container
 	Finished    time.Time `json:"finished"`
 	ExitStatus  int32     `json:"exitStatus"`
+	ExitMeaning string    `json:"exitMeaning"`
 	Diagnostics string    `json:"diagnostics,omitempty"`
 	RealUse
 }
@@ -194,8 +198,13 @@ type RealUse struct {
 // Containers are an application's containers, each list oldest first.
 type Containers struct {
 	Live []Container `json:"live"`
-	// Ended holds the latest few, and the latest ApplicationMasters and failures.
+	// Ended holds the latest few, and the first and latest ApplicationMasters and failures.
 	Ended []EndedContainer `json:"ended"`
+	// Omitted have ended but are not listed. Failed counts those too.
+	Omitted int `json:"omitted"`
+	Failed  int `json:"failed"`
+	// CountsPartial means that there may be more, which ended around a restart of the manager.
+	CountsPartial bool `json:"countsPartial,omitempty"`
 	// Nodes maps each node that has run one to its HTTP address, for finding logs.
 	Nodes map[string]string `json:"nodes"`
 }

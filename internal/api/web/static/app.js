@@ -1,5 +1,5 @@
 // Every page works without this script. It adds refreshing in place, the theme
-// switch, keyboard shortcuts and logs that follow.
+// switch and keyboard shortcuts.
 "use strict";
 
 const root = document.documentElement;
@@ -99,33 +99,6 @@ async function keepFresh() {
   }
 }
 
-// follow appends a log as it grows, and keeps to its end unless the reader has scrolled away.
-async function follow(pane) {
-  const keep = 2_000_000;
-  const decoder = new TextDecoder();
-  const state = $("#log-state");
-  const text = pane.appendChild(document.createTextNode(""));
-  for (let offset = -65536; ; ) {
-    try {
-      const response = await fetch(`${pane.dataset.source}?offset=${offset}`);
-      if (!response.ok) throw new Error((await response.json()).error);
-      const bytes = await response.arrayBuffer();
-      offset = Number(response.headers.get("Heddle-Log-Offset")) + bytes.byteLength;
-      const atEnd = pane.scrollTop + pane.clientHeight >= pane.scrollHeight - 20;
-      text.appendData(decoder.decode(bytes, { stream: true }));
-      if (text.length > keep) text.deleteData(0, text.length - keep);
-      if (atEnd) pane.scrollTop = pane.scrollHeight;
-      const running = response.headers.get("Heddle-Container-Running") === "true";
-      state.textContent = running ? "Following" : "The container has ended";
-      if (!running && bytes.byteLength === 0) return;
-      if (running) await sleep(1000);
-    } catch (error) {
-      state.textContent = error.message;
-      await sleep(5000);
-    }
-  }
-}
-
 // moveRow walks the first links of table rows.
 function moveRow(step) {
   const links = [...document.querySelectorAll("tbody tr")].map((row) => row.querySelector("a")).filter(Boolean);
@@ -160,7 +133,6 @@ document.addEventListener("DOMContentLoaded", () => {
     if (question && !confirm(question)) event.preventDefault();
   });
   $("#theme").addEventListener("click", switchTheme);
-  if ($("#log")) follow($("#log"));
   if ($("#pulse")) {
     $("#pulse").addEventListener("click", togglePause);
     keepFresh();

@@ -132,7 +132,8 @@ func (l *layout) fromHadoop(state *yarnpb.ApplicationStateDataProto, earlier *re
 		a.Queue = earlier.Queue
 	}
 	if slices.Equal(earlier.Types, a.Types) {
-		a.Meter = earlier.Meter
+		a.Meter, a.Containers, a.Exits = earlier.Meter, earlier.Containers, earlier.Exits
+		a.Exits.Partial = true
 	}
 	for _, timeout := range state.ApplicationTimeouts {
 		a.Deadline = fromMillis(timeout.GetTimeout()) // lifetime is the only kind
