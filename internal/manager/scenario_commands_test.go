@@ -3,6 +3,7 @@ package manager
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -313,6 +314,16 @@ var readCommands = commands{
 		if w.has("use") {
 			s.say("  resource-seconds %v; preempted %d", a.ResourceSeconds.Vector[:len(s.types)], a.PreemptedContainers)
 		}
+	},
+	"ended": func(s *scenario, w words) {
+		all, _ := s.Containers(appNamed(w[0]))
+		s.say("%v", each(all.Ended, func(c view.EndedContainer) string { return fmt.Sprintf("%s:%d", c.ID, c.ExitStatus) }))
+		s.say("%d failed, %d omitted, partial: %t; logs on %v", all.Failed, all.Omitted, all.CountsPartial, slices.Sorted(maps.Keys(all.Nodes)))
+		if c := all.FirstFailure(); c != nil {
+			s.say("first, %s %s: %s", c.ID, c.Outcome(), c.Diagnostics)
+		}
+		a, _ := s.App(appNamed(w[0]))
+		s.say("%d attempts, %d counted of %d", len(a.Attempts), a.CountedFailures, a.MaxAttempts)
 	},
 	"waited": func(s *scenario, w words) {
 		e, _ := s.Explain(appNamed(w[0]))

@@ -112,7 +112,7 @@ func TestLogsAndGPUsComeFromTheAgent(t *testing.T) {
 	source := "/api/v1/apps/" + app.ID.String() + "/logs/" + container
 
 	play(c,
-		step{"GET /cluster/app/" + app.ID.String() + "/logs/" + container, "", 200, `data-source="` + source + `/stderr"`},
+		step{"GET /cluster/app/" + app.ID.String() + "/logs/" + container, "", 200, `href="` + source + `/stderr?`},
 		step{"GET " + source + "/..%2F..%2Fother", "", 400, "not the name of a log file"},
 		step{"GET /api/v1/apps/" + app.ID.String() + "/logs/container_1_0001_01_000001/stderr", "", 404, "is not a container of"},
 	)

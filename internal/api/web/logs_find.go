@@ -134,8 +134,12 @@ func (f *logFinder) inArchive() (found []containerLogs, err error) {
 	if err == nil && len(nodes) == 0 {
 		err = errors.New("no agent is up to read them")
 	}
+	patience := archivePatience
+	if f.app.LogAggregation == view.LogsDisabled { // The agents' own settings may say otherwise.
+		patience = gonePatience
+	}
 	for _, node := range nodes[:min(len(nodes), archiveReaders)] {
-		if found, err = f.list(f.call.R.Context(), node.HTTPAddress, true, archivePatience); err == nil {
+		if found, err = f.list(f.call.R.Context(), node.HTTPAddress, true, patience); err == nil {
 			break
 		}
 	}
@@ -178,7 +182,7 @@ func (f *logFinder) find(c view.EndedContainer) (containerLogs, error) {
 		return found[i], nil
 	}
 	if len(errs) > 0 {
-		return containerLogs{}, fmt.Errorf("%w%s", summarize(errs), f.aggregationNote())
+		return containerLogs{}, httpx.Refuse(http.StatusBadGateway, "%w%s", summarize(errs), f.aggregationNote())
 	}
 	return containerLogs{}, httpx.Refuse(http.StatusNotFound, "%s", f.whyNone(c))
 }

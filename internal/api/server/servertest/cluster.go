@@ -62,6 +62,9 @@ func New(t testing.TB, keys string, partitions ...string) *Cluster {
 	if acl, ok := file.Site.Config.Lookup("yarn.admin.acl"); ok {
 		config.Settings.AdminACL = acl.Value
 	}
+	class, _ := file.Site.Config.Lookup("yarn.scheduler.configuration.store.class")
+	_, config.Settings.QueueAdminsEdit = file.Site.Config.Lookup("yarn.scheduler.configuration.mutation.acl-policy.class")
+	config.Settings.ReadOnlyPolicy = class.Value == "file"
 	for _, name := range partitions {
 		config.Partitions = append(config.Partitions, manager.Partition{Name: name, Exclusive: true})
 	}
