@@ -151,6 +151,9 @@ func showApps(w io.Writer, apps []view.App, now time.Time) error {
 		} else if app.State == view.AppFinished {
 			note = strings.ToLower(string(app.FinalStatus))
 		}
+		if app.ShareNote != "" {
+			note = strings.TrimPrefix(note+"; over 100%: "+app.ShareNote, "; ")
+		}
 		t.row(app.ID, shorten(app.Name, 32), app.User, app.Queue, app.State, brief(elapsed(&app, now)),
 			orNothing(app.Allocated), orNothing(app.Reserved), ofQueue, ofCluster, app.Submitted.Local().Format("2006-01-02T15:04"), note)
 	}

@@ -34,6 +34,9 @@ func resourceLabel(t resource.Type) string {
 
 // amount writes one resource of r, for a cell whose heading names it.
 func amount(r view.Resources, t resource.Type) string {
+	if r.MemoryOnly && t.Name != resource.MemoryName {
+		return ""
+	}
 	if n := r.Get(t.Name); t.Name != resource.MemoryName || n == 0 {
 		return strconv.FormatInt(n, 10)
 	}

@@ -54,7 +54,10 @@ func showNodes(w io.Writer, nodes []view.Node) error {
 	t := newTable(w, "NODE", "STATE", "PARTITION", "RACK", "TOTAL", "CONTAINERS", "ALLOCATED", "RESERVED", "HEALTH")
 	for _, n := range nodes {
 		note := n.HealthReport
-		if note == "" && n.Drain != nil {
+		switch {
+		case n.Outage != nil && !n.State.Active():
+			note = fmt.Sprintf("%s; gone since %s", n.Outage.Reason, localTime(n.Outage.Since))
+		case note == "" && n.Drain != nil:
 			note = drainedBy(n.Drain)
 		}
 		t.row(n.ID, n.Condition(), view.PartitionName(n.Partition), n.Rack, n.Total, n.Containers,
@@ -71,6 +74,9 @@ func showNodesInFull(w io.Writer, nodes []view.Node) error {
 		}
 		t.fact("Node", n.ID)
 		t.fact("State", n.Condition())
+		if n.Outage != nil {
+			showOutage(t, n.Outage)
+		}
 		if d := n.Drain; d != nil {
 			t.fact("Drain", drainedBy(d))
 			t.fact("Since", localTime(d.Since))
@@ -86,10 +92,23 @@ func showNodesInFull(w io.Writer, nodes []view.Node) error {
 		t.fact("Containers", n.Containers)
 		t.fact("Allocated", orNothing(n.Allocated))
 		t.fact("Reserved", orNothing(n.Reserved))
+		t.fact("Stranded", orNothing(n.Stranded))
 		use := n.Utilization.Containers
 		t.fact("Really used", fmt.Sprintf("%d MiB, %.1f vcores", use.PhysicalMemoryMB, use.VCores))
 		t.fact("Health", n.HealthReport)
 		t.fact("Health reported", localTime(n.LastHealthUpdate))
 	}
 	return t.flush()
+}
+
+func showOutage(t table, o *view.Outage) {
+	t.fact("Why", "It "+o.Reason)
+	t.fact("Out since", localTime(o.Since))
+	t.fact("Last heard", localTime(o.LastHeard))
+	for _, c := range o.Ran {
+		t.fact("Ran there", fmt.Sprintf("%s of %s in %s", c.ID, c.User, c.Queue))
+	}
+	if more := o.Containers - len(o.Ran); more > 0 {
+		t.fact("Ran there", fmt.Sprintf("and %d more", more))
+	}
 }

@@ -19,7 +19,8 @@ func newQueues(g *globals) *cobra.Command {
 		Short: "Show what each queue is promised and what it holds",
 		Long: `Show what each queue is promised and what it holds, for every partition and
 resource. Given a queue, show that part of the tree; for a leaf, also its users
-and the keys that set its limits.`,
+and the keys that set its limits. Where the resource calculator counts only
+memory, the other resources have no limits, and show a dash.`,
 		Example: "  heddle queues --partition gpu\n  heddle queues root.etl --watch",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -74,7 +75,7 @@ func showQueues(w io.Writer, queues []view.Queue) error {
 		lead := []any{q.Path, q.State, q.AppsRunning + q.AppsPending, blank}
 		for _, p := range q.Partitions {
 			lead[3] = view.PartitionName(p.Partition)
-			t.resourceRows(lead, p.Guaranteed, p.Maximum, p.Allocated, p.Reserved, p.Pending, p.AMUsed, p.AMLimit)
+			t.resourceRows(lead, p.Binding(p.Guaranteed), p.Binding(p.Maximum), p.Allocated, p.Reserved, p.Pending, p.AMUsed, p.AMLimit)
 		}
 	}
 	if err := t.flush(); err != nil || len(queues) != 1 || !queues[0].Leaf {

@@ -51,6 +51,11 @@ func (a Access) Show(app *view.App) *view.App {
 	}
 	outline := *app
 	outline.Outline, outline.Diagnostics, outline.Attempts = true, "", nil
+	outline.Waits = nil
+	for _, w := range app.Waits {
+		w.Message, w.Holders = "", nil
+		outline.Waits = append(outline.Waits, w)
+	}
 	return &outline
 }
 

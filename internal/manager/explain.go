@@ -74,20 +74,6 @@ func (m *Manager) waits(a *app) []view.Wait {
 	return waits
 }
 
-// firstWait is the gist of the first of waits, at less cost, for long listings.
-func (m *Manager) firstWait(a *app) (reason, message string) {
-	if a.End != nil {
-		return "", ""
-	}
-	if waits := m.sched.Explain(a.scheduled); len(waits) > 0 {
-		return waits[0].Reason.String(), m.waitMessage(&waits[0])
-	}
-	if t := a.attempt; t.stage != "" {
-		return t.stage, m.stageMessage(t)
-	}
-	return "", ""
-}
-
 func (m *Manager) waitView(w *sched.Wait) view.Wait {
 	v := view.Wait{
 		Reason: w.Reason.String(), Message: m.waitMessage(w), Since: w.Since, Queue: w.Queue, Partition: w.Partition, Containers: w.Containers,
@@ -96,7 +82,7 @@ func (m *Manager) waitView(w *sched.Wait) view.Wait {
 		v.Size = m.resources(w.Size)
 	}
 	if !w.Used.IsZero() || !w.Limit.IsZero() {
-		v.Used, v.Limit = m.resources(w.Used), m.resources(w.Limit)
+		v.Used, v.Limit = m.resources(w.Used), m.limit(m.sched.Policy(), w.Limit)
 	}
 	if w.Source.Key != "" {
 		v.Setting = setting(w.Source, w.Value)

@@ -22,8 +22,9 @@ const (
 	keptGoneNodes   = 10_000
 	keptNodeUpdates = 10_000
 
-	keptFirstContainers = 10      // of the keptContainers masters or failures in a record
-	maxLaterDiagnostics = 1 << 10 // of those that follow the first failure
+	keptFirstContainers  = 10      // of the keptContainers masters or failures in a record
+	maxLaterDiagnostics  = 1 << 10 // of those that follow the first failure
+	keptOutageContainers = 50      // of a node that is out of service
 )
 
 // cut keeps the two ends of a long text, where the cause of a failure usually is.

@@ -27,8 +27,10 @@ type node struct {
 	state view.NodeState
 	// scheduled is nil unless the node is running or decommissioning.
 	scheduled    *sched.Node
-	registration nodeToken // counts them
+	registration nodeToken // counts those of this term
 	apps         int       // open ones that have had containers here
+	// outage is set while scheduled is not.
+	outage *view.Outage
 
 	liveness liveness
 	// orders gather for the next heartbeat; last is the answer to the previous one.
@@ -68,6 +70,9 @@ func (m *Manager) findNode(id string) (*node, error) {
 	return nil, refuse(ErrNotFound, "node %q is not known; a node's id is host:port", id)
 }
 
+// registered is false for nil, and for a node that is known only as lost in an earlier term.
+func (n *node) registered() bool { return n != nil && n.registration > 0 }
+
 // A node that has gone needs no orders: it reports everything when it registers again.
 
 func (n *node) kill(id yarnid.Container) {
@@ -96,8 +101,8 @@ func (m *Manager) RegisterNode(r *NodeRegistration) NodeOrders {
 		m.warn("node refused", "node", cut(id, maxTextBytes), "reason", refusal)
 		return NodeOrders{Action: NodeShutdown, Message: refusal}
 	}
-	first := n == nil
-	if first {
+	first := !n.registered()
+	if n == nil {
 		n = &node{id: id, host: r.Host, port: r.Port, unacked: map[yarnid.Container]struct{}{}}
 		m.nodes[id], m.roster.sorted = n, nil
 	}
@@ -127,7 +132,7 @@ func (m *Manager) RegisterNode(r *NodeRegistration) NodeOrders {
 func (m *Manager) checkNode(r *NodeRegistration, known *node) string {
 	p := m.sched.Policy()
 	// A restart of the manager must not cut a graceful decommissioning short.
-	draining := known != nil && known.state == view.NodeDecommissioning || known == nil && m.bringsWork(r)
+	draining := known != nil && known.state == view.NodeDecommissioning || !known.registered() && m.bringsWork(r)
 	switch {
 	case r.Host == "" || len(r.Host) > 255 || r.Port < 0 || r.Port > 0xffff || r.HTTPPort < 0 || r.HTTPPort > 0xffff:
 		return "a node needs a host name of 1 to 255 bytes, and ports from 0 to 65535"
@@ -162,7 +167,7 @@ func (m *Manager) place(n *node) {
 		if err != nil {
 			panic(fmt.Sprintf("the scheduler refuses node %s, which the manager has checked: %v", n.id, err))
 		}
-		n.scheduled, scheduled.Owner = scheduled, n
+		n.scheduled, scheduled.Owner, n.outage = scheduled, n, nil
 	case spec != n.scheduled.NodeSpec:
 		moved := spec.Partition != n.scheduled.Partition
 		m.sched.UpdateNode(n.scheduled, spec)
@@ -182,7 +187,10 @@ func (m *Manager) withdraw(n *node, state view.NodeState, why string) {
 		log = m.warn
 	}
 	log("node withdrawn", "node", n.id, "state", state, "reason", why)
-	m.setNodeState(n, state)
+	n.outage = m.newOutage(n, state, why)
+	if m.setNodeState(n, state); state == view.NodeLost {
+		m.storeLoss(n)
+	}
 	m.stopTimer(&n.decommission)
 	n.decommissionBy = time.Time{}
 	if !state.Active() {

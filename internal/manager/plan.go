@@ -125,7 +125,7 @@ func (t *preview) limits(s *sched.ShareInfo) *view.QueueLimits {
 	if s == nil {
 		return nil
 	}
-	return &view.QueueLimits{Guaranteed: t.resources(s.Guaranteed), Maximum: t.resources(s.Maximum), AMLimit: t.resources(s.AMLimit)}
+	return &view.QueueLimits{Guaranteed: t.resources(s.Guaranteed), Maximum: t.resources(s.Maximum), AMLimit: t.limit(t.Policy(), s.AMLimit)}
 }
 
 func (t *preview) exceeds(used, maximum resource.Vector) bool {

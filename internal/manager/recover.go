@@ -42,6 +42,7 @@ type stored struct {
 	apps      []*app
 	launches  map[string][]byte
 	overrides map[string]record.Node
+	lost      []record.LostNode
 }
 
 // Recover begins a term. The caller must commit the records that it returns
@@ -76,6 +77,7 @@ func Recover(start Start) (*Manager, []record.Record, error) {
 	if m.overrides = s.overrides; start.Usage {
 		m.openBooks(s.term)
 	}
+	m.recoverLost(s.lost)
 	if err := m.recoverApps(s); err != nil {
 		return nil, nil, err
 	}
@@ -101,6 +103,9 @@ func decodeStore(records []record.Record) (*stored, error) {
 			var n record.Node
 			err = r.Decode(&n)
 			s.overrides[n.Name] = n
+		case record.KindLost:
+			s.lost = append(s.lost, record.LostNode{})
+			err = r.Decode(&s.lost[len(s.lost)-1])
 		case record.KindApp:
 			a := &app{stored: true}
 			s.apps, err = append(s.apps, a), r.Decode(&a.App)

@@ -29,6 +29,9 @@ func (m *Manager) setNodeState(n *node, state view.NodeState) {
 			r.gone = slices.DeleteFunc(r.gone, func(other *node) bool { return other == n })
 		}
 	}
+	if n.state == view.NodeLost {
+		m.storeLoss(n)
+	}
 	r.counts[state]++
 	n.state, n.view = state, nil
 	if state.Active() {
@@ -39,6 +42,9 @@ func (m *Manager) setNodeState(n *node, state view.NodeState) {
 		r.gone, r.sorted = r.gone[1:], nil
 		r.counts[oldest.state]--
 		delete(m.nodes, oldest.id)
+		if oldest.state == view.NodeLost {
+			m.storeLoss(oldest)
+		}
 	}
 }
 

@@ -346,6 +346,13 @@ var readCommands = commands{
 			s.say("%s: %s in partition %q, %d of %d MiB", n.Host, n.State, n.Partition, n.Allocated.Memory(), n.Total.Memory())
 		}
 	},
+	"outages": func(s *scenario, _ words) {
+		for _, n := range s.Nodes() {
+			if o := n.Outage; o != nil {
+				s.say("%s: %s for %v; it %s; ran %v", n.Host, n.State, s.now.Sub(o.Since), o.Reason, o.Ran)
+			}
+		}
+	},
 	"history": func(s *scenario, _ words) {
 		for _, v := range s.Policies().History() {
 			s.say("version %d, %s by %s %v", v.Version, v.Route, v.Author, each(v.Changes, func(c view.KeyChange) string { return c.Text }))

@@ -98,7 +98,9 @@ func (m *Manager) buildApp(a *app) {
 		v.FinalStatus, v.Diagnostics, v.Finished, v.Progress = a.End.Status, a.End.Diagnostics, a.End.Time, 1
 	} else if a.attempt != nil {
 		v.Progress = a.attempt.progress
-		v.Waiting, v.Diagnostics = m.firstWait(a)
+		if v.Waits = m.waits(a); len(v.Waits) > 0 {
+			v.Waiting, v.Diagnostics = v.Waits[0].Reason, v.Waits[0].Message
+		}
 	}
 	a.view = appView{v, m.now, m.views.revision}
 }
@@ -113,7 +115,22 @@ func (m *Manager) addShares(v *view.App, a *app) {
 		}
 		v.Grow(&v.Partitions[i].Usage)
 		v.PercentOfQueue, v.PercentOfCluster = max(v.PercentOfQueue, share.QueuePercent), max(v.PercentOfCluster, share.ClusterPercent)
+		if share.ClusterPercent > 100 {
+			v.ShareNote = whyOverTotal(a, share)
+		}
 	}
+}
+
+// whyOverTotal explains how an application can use more than a whole partition.
+func whyOverTotal(a *app, share *sched.AppShare) string {
+	draining := func(c *sched.Container) bool { return c.Node.Unusable && c.Node.Partition == share.Partition }
+	switch {
+	case slices.ContainsFunc(a.scheduled.Containers(), draining):
+		return "it has containers on draining nodes, which the total leaves out"
+	case share.ReservedContainers > 0:
+		return "its reservations count at their full size, though their room is not free yet"
+	}
+	return "its nodes were made smaller while its containers ran"
 }
 
 // Containers returns an application's containers, of all its attempts.

@@ -42,6 +42,11 @@ func (v viewer) resources(amounts resource.Vector) view.Resources {
 	return view.Resources{Types: v.types, Vector: amounts}
 }
 
+// limit is resources for a bound that the policy's calculator applies.
+func (v viewer) limit(p *policy.Policy, amounts resource.Vector) view.Resources {
+	return view.Resources{Types: v.types, Vector: amounts, MemoryOnly: !p.Dominant.Value}
+}
+
 func (v viewer) usage(u *sched.Usage) view.Usage {
 	return view.Usage{
 		Allocated: v.resources(u.Allocated), Reserved: v.resources(u.Reserved), Pending: v.resources(u.Pending),
@@ -86,7 +91,7 @@ func (m *Manager) Labels() *view.Labels {
 }
 
 // Nodes returns every node, sorted by id.
-func (m *Manager) Nodes() []*view.Node { return m.nodeViews(m.sortedNodes()) }
+func (m *Manager) Nodes() []*view.Node { return m.withStranded(m.nodeViews(m.sortedNodes())) }
 
 // Node returns one node.
 func (m *Manager) Node(id string) (*view.Node, error) {
@@ -94,7 +99,7 @@ func (m *Manager) Node(id string) (*view.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := m.nodeViews([]*node{n})[0]
+	v := m.withStranded(m.nodeViews([]*node{n}))[0]
 	if v.Drain != nil {
 		v.Drain.WaitsFor = m.appsOn(n)
 	}
@@ -124,6 +129,18 @@ func (m *Manager) nodeViews(nodes []*node) []*view.Node {
 	return views
 }
 
+// withStranded copies the views that it changes, since what is stranded depends on asks too.
+func (m *Manager) withStranded(views []*view.Node) []*view.Node {
+	stranded := m.sched.StrandedByNode()
+	for i, shared := range views {
+		if units, ok := stranded[shared.ID]; ok {
+			own := *shared
+			own.Stranded, views[i] = m.resources(units), &own
+		}
+	}
+	return views
+}
+
 func (m *Manager) buildNode(n *node) *view.Node {
 	var usage sched.Usage
 	if n.scheduled != nil {
@@ -131,7 +148,7 @@ func (m *Manager) buildNode(n *node) *view.Node {
 	}
 	return &view.Node{
 		ID: n.id, Host: n.host, Port: n.port, HTTPAddress: n.httpAddress, Rack: n.rack, Partition: n.partition, Version: n.version, State: n.state,
-		HealthReport: n.healthReport, LastHealthUpdate: n.healthTime, DecommissionBy: n.decommissionBy,
+		HealthReport: n.healthReport, LastHealthUpdate: n.healthTime, DecommissionBy: n.decommissionBy, Outage: n.outage,
 		Total: m.resources(n.total), Allocated: m.resources(usage.Allocated), Reserved: m.resources(usage.Reserved),
 		Containers: usage.AllocatedContainers, Utilization: n.utilization, Machine: n.machine,
 	}

@@ -113,7 +113,7 @@ func (f *QueueFigures) buildShare(v *view.QueuePartition, q *policy.Queue, s *sc
 		CapacityPercent: s.CapacityPercent, MaxCapacityPercent: s.MaxCapacityPercent, UsedPercent: s.UsedPercent,
 		AbsoluteCapacityPercent: s.AbsoluteCapacityPercent, AbsoluteMaxCapacityPercent: s.AbsoluteMaxCapacityPercent,
 		AbsoluteUsedPercent: s.AbsoluteUsedPercent, Mode: modeNames[capacity.Kind], Weight: -1,
-		AMLimit: f.resources(s.AMLimit), AMUsed: f.resources(s.AMUsed), MaxAMRatio: limits.MaxAMPercent.Value,
+		AMLimit: f.limit(f.policy, s.AMLimit), AMUsed: f.resources(s.AMUsed), MaxAMRatio: limits.MaxAMPercent.Value,
 		MinUserLimitPercent: limits.MinUserLimitPercent.Value, UserLimitFactor: limits.UserLimitFactor.Value,
 		NewUser: f.userLimits(&s.NewUser), Users: make([]view.User, len(s.Users)),
 		Settings: view.QueueSettings{
@@ -137,7 +137,7 @@ func (f *QueueFigures) buildShare(v *view.QueuePartition, q *policy.Queue, s *sc
 }
 
 func (f *QueueFigures) userLimits(l *sched.UserLimits) view.UserLimits {
-	return view.UserLimits{Limit: f.resources(l.Limit), AMLimit: f.resources(l.AMLimit)}
+	return view.UserLimits{Limit: f.limit(f.policy, l.Limit), AMLimit: f.limit(f.policy, l.AMLimit)}
 }
 
 func numberSetting(s policy.Setting[float64]) view.Setting {

@@ -96,7 +96,7 @@ func (m *Manager) waitMessage(w *sched.Wait) string {
 	for _, at := range m.windows.changes {
 		next := p.At(at)
 		if _, then := limitBehind(w.Reason, m.forecast(next, w.Queue, w.Partition)); !then.Beyond(now).IsZero() {
-			return fmt.Sprintf("%s The %s rises at %s, to %s.", message, name, m.clock(at), m.resources(then))
+			return fmt.Sprintf("%s The %s rises at %s, to %s.", message, name, m.clock(at), m.limit(next, then))
 		}
 		if key := w.Source.Key; name == "" && key != "" && next.Written(key) != p.Written(key) {
 			return fmt.Sprintf("%s At %s, %s becomes %s.", message, m.clock(at), w.Source.ShortKey(), cmp.Or(next.Written(key), "its default"))

@@ -77,6 +77,24 @@ func (u *scarceUse) ample(n *Node, size *vector) vector {
 // strandedNow counts, for each scarce type, the free units that no container of
 // the sizes in use could have, because other containers hold their node's memory or vcores.
 func (u *scarceUse) strandedNow() (units vector) {
+	u.eachStranded(func(_ *Node, r int, n int64) { units[r] += n })
+	return units
+}
+
+// StrandedByNode returns what is stranded on each node that has any, by id.
+func (s *Scheduler) StrandedByNode() map[string]resource.Vector {
+	stranded := map[string]resource.Vector{}
+	for _, p := range s.partitions {
+		p.scarce.eachStranded(func(node *Node, r int, n int64) {
+			units := stranded[node.ID]
+			units[r] = n
+			stranded[node.ID] = units
+		})
+	}
+	return stranded
+}
+
+func (u *scarceUse) eachStranded(found func(node *Node, r int, n int64)) {
 	p := u.partition
 	for r := firstScarce; r < p.s.dims; r++ {
 		if p.total[r] == 0 {
@@ -91,11 +109,12 @@ func (u *scarceUse) strandedNow() (units vector) {
 		}
 		for _, n := range p.nodes {
 			if free := n.unallocated(); free[r] > 0 && !n.Unusable {
-				units[r] += max(usable(&n.Total)-(n.Total[r]-free[r])-usable(free), 0)
+				if units := usable(&n.Total) - (n.Total[r] - free[r]) - usable(free); units > 0 {
+					found(n, r, units)
+				}
 			}
 		}
 	}
-	return units
 }
 
 // leastPerUnit is the least memory, and the fewest vcores, that a size in use takes with a unit of type r.

@@ -106,7 +106,9 @@ func (e *exposition) queues(types resource.Types, queues []*view.Queue) {
 		for _, c := range cells {
 			amounts := g.get(c.figures)
 			for i, resource := range resources {
-				e.sample(amounts.Vector[i], c.partition, c.queue, resource)
+				if amounts.Counts(i) {
+					e.sample(amounts.Vector[i], c.partition, c.queue, resource)
+				}
 			}
 		}
 	}

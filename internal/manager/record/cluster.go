@@ -94,3 +94,20 @@ func (n Node) Record() Record {
 	}
 	return Encode(KindNode, QueueKey(n.Name), n)
 }
+
+// LostNode is a node that fell silent and has not come back.
+type LostNode struct {
+	ID          string `json:"id"`
+	Host        string `json:"host"`
+	Port        int32  `json:"port"`
+	Address     string `json:"address,omitempty"`
+	HTTPAddress string `json:"httpAddress"`
+	Rack        string `json:"rack"`
+	Version     string `json:"version"`
+	// Partition is the one that its agent named.
+	Partition    string           `json:"partition,omitempty"`
+	Total        map[string]int64 `json:"total"`
+	HealthReport string           `json:"healthReport,omitempty"`
+	HealthTime   time.Time        `json:"healthTime"`
+	Outage       view.Outage      `json:"outage"`
+}

@@ -19,6 +19,7 @@ const (
 	KindPolicy = "policy" // PolicyVersion, under its Key
 	KindQueue  = "queue"  // Queue, under QueueKey
 	KindNode   = "node"   // Node, under the QueueKey of its name
+	KindLost   = "lost"   // LostNode, under the QueueKey of its id
 	KindApp    = "app"    // App, under its id
 	KindLaunch = "launch" // Submission.Launch, under the application's id, until it ends
 )

@@ -54,6 +54,8 @@ type App struct {
 	Diagnostics string `json:"diagnostics"`
 	// Waiting is the reason of its first wait, or empty; see Wait.Reason.
 	Waiting string `json:"waiting,omitempty"`
+	// Waits are those of its Explanation. An outline's have no Message or Holders.
+	Waits []Wait `json:"-"`
 
 	Submitted time.Time `json:"submitted"`
 	// Launched is when its first master started.
@@ -77,6 +79,8 @@ type App struct {
 	PercentOfQueue   float64        `json:"percentOfQueue"`
 	PercentOfCluster float64        `json:"percentOfCluster"`
 	Partitions       []AppPartition `json:"partitions,omitempty"`
+	// ShareNote says why PercentOfCluster is above 100, if it is.
+	ShareNote string `json:"shareNote,omitempty"`
 
 	ResourceSeconds          Resources `json:"resourceSeconds"`
 	PreemptedResourceSeconds Resources `json:"preemptedResourceSeconds"`

@@ -43,6 +43,8 @@ type Node struct {
 	DecommissionBy time.Time `json:"decommissionBy,omitzero"`
 	// Drain is set from `heddle nodes drain` until `resume`. The State stays RUNNING.
 	Drain *Drain `json:"drain,omitempty"`
+	// Outage is set unless the State is RUNNING or DECOMMISSIONING.
+	Outage *Outage `json:"outage,omitempty"`
 
 	Total       Resources   `json:"total"`
 	Allocated   Resources   `json:"allocated"`
@@ -50,6 +52,28 @@ type Node struct {
 	Containers  int         `json:"containers"`
 	Utilization Utilization `json:"utilization"`
 	Machine     Machine     `json:"machine"`
+	// Stranded are its free GPUs, and other added types, for which it has no memory or vcores left.
+	Stranded Resources `json:"stranded,omitzero"`
+}
+
+// Outage says why a node is out of service, and what ran there.
+type Outage struct {
+	Since time.Time `json:"since"`
+	// Reason ends a sentence that begins with the node, such as "was silent for 10m0s".
+	Reason string `json:"reason"`
+	// LastHeard is set for a lost node.
+	LastHeard time.Time `json:"lastHeard,omitzero"`
+	// Containers counts those that were ended. Ran names the first of them, ApplicationMasters first.
+	Containers int             `json:"containers"`
+	Ran        []LostContainer `json:"ran,omitempty"`
+}
+
+// LostContainer is a container that ended with its node's service.
+type LostContainer struct {
+	ID     yarnid.Container `json:"id"`
+	User   string           `json:"user"`
+	Queue  string           `json:"queue"`
+	Master bool             `json:"master,omitempty"`
 }
 
 // Machine is a node's hardware, of which it offers some. Both amounts are above 0.

@@ -93,12 +93,18 @@ type QueuePartition struct {
 	// The rest, Settings aside, is for leaves only.
 	MinUserLimitPercent float64 `json:"minimumUserLimitPercent"`
 	UserLimitFactor     float64 `json:"userLimitFactor"`
-	// NewUser is what somebody would get who came now.
+	// NewUser are the limits that somebody would have who came and asked now.
 	NewUser UserLimits `json:"newUser"`
 	// Users is sorted by name.
 	Users []User `json:"users,omitempty"`
 
 	Settings QueueSettings `json:"settings"`
+}
+
+// Binding returns the Guaranteed or the Maximum for showing, marked if only its memory counts.
+func (p *QueuePartition) Binding(r Resources) Resources {
+	r.MemoryOnly = p.AMLimit.MemoryOnly
+	return r
 }
 
 // QueueSettings are the keys behind a queue's limits in one partition.

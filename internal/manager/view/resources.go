@@ -7,6 +7,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -20,7 +21,13 @@ import (
 type Resources struct {
 	Types  resource.Types
 	Vector resource.Vector
+	// MemoryOnly marks a limit under the memory-only calculator. Its other
+	// amounts are for Hadoop's formats: they bound nothing, and are null in JSON.
+	MemoryOnly bool
 }
+
+// Counts reports whether the amount of type i means anything.
+func (r Resources) Counts(i int) bool { return i == resource.Memory || !r.MemoryOnly }
 
 // Memory returns the amount of memory in MiB.
 func (r Resources) Memory() int64 { return r.Vector[resource.Memory] }
@@ -45,7 +52,12 @@ func (r Resources) Add(other Resources) Resources {
 	return r
 }
 
-func (r Resources) String() string { return r.Types.Format(r.Vector) }
+func (r Resources) String() string {
+	if r.MemoryOnly {
+		return r.Types[resource.Memory].Format(r.Memory())
+	}
+	return r.Types.Format(r.Vector)
+}
 
 // MarshalJSON implements json.Marshaler.
 func (r Resources) MarshalJSON() ([]byte, error) {
@@ -55,7 +67,11 @@ func (r Resources) MarshalJSON() ([]byte, error) {
 			out = append(out, ',')
 		}
 		out = append(strconv.AppendQuote(out, t.Name), ':')
-		out = strconv.AppendInt(out, r.Vector[i], 10)
+		if r.Counts(i) {
+			out = strconv.AppendInt(out, r.Vector[i], 10)
+		} else {
+			out = append(out, "null"...)
+		}
 	}
 	return append(out, '}'), nil
 }
@@ -63,10 +79,16 @@ func (r Resources) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON implements json.Unmarshaler. JSON carries neither the units nor
 // the order of the operator's own types, so they come out sorted by name.
 func (r *Resources) UnmarshalJSON(data []byte) error {
-	var amounts map[string]int64
-	if err := json.Unmarshal(data, &amounts); err != nil {
+	var given map[string]*int64
+	if err := json.Unmarshal(data, &given); err != nil {
 		return err
 	}
+	amounts := make(map[string]int64, len(given))
+	for name, n := range given {
+		amounts[name] = *cmp.Or(n, new(int64))
+	}
+	vcores, named := given[resource.VCoresName]
+	r.MemoryOnly = named && vcores == nil
 	var extra []resource.Type
 	for _, name := range slices.Sorted(maps.Keys(amounts)) {
 		if name != resource.MemoryName && name != resource.VCoresName {

@@ -221,7 +221,7 @@ func (l *layout) encode(e *edit, writes []store.Write) error {
 		if err := l.write(e, w); err != nil {
 			return err
 		}
-		if w.Kind == tokens.KindDelegation || w.Kind == record.KindQueue {
+		if w.Kind == tokens.KindDelegation || w.Kind == record.KindQueue || w.Kind == record.KindLost {
 			e.cut() // there can be thousands, and each stands alone
 		}
 	}
