@@ -50,8 +50,8 @@ func (n *Node) writeHeartbeat(w *wire.Writer, busyCores float32) {
 		c.writeStatus(w, yarnpb.ContainerStateProto_C_COMPLETE, 0)
 	}
 	health := w.Begin(4)
-	w.Bool(1, true)
-	w.Text(2, "")
+	w.Bool(1, n.Unhealthy == "")
+	w.Text(2, n.Unhealthy)
 	w.Int(3, 1)
 	w.End(health)
 	for _, field := range []wire.Number{6, 7} { // the containers' utilisation, and the node's

@@ -19,6 +19,8 @@ type Node struct {
 	ID        string
 	Total     resource.Vector
 	Partition string
+	// Unhealthy, if set between heartbeats, is the report of a node that is.
+	Unhealthy string
 
 	cluster *Cluster
 	client  *ipc.Client
@@ -152,12 +154,16 @@ func (n *Node) register() error {
 	return nil
 }
 
+// Silence leaves a node out of later rounds, as if its machine had hung.
+func (f *Cluster) Silence(n *Node) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.nodes = slices.DeleteFunc(f.nodes, func(other *Node) bool { return other == n })
+}
+
 // Remove unregisters the node, as an agent does when it stops. Its containers are lost.
 func (n *Node) Remove() error {
-	f := n.cluster
-	f.mu.Lock()
-	f.nodes = slices.DeleteFunc(f.nodes, func(other *Node) bool { return other == n })
-	f.mu.Unlock()
+	n.cluster.Silence(n)
 	return call(n.client, "unRegisterNodeManager",
 		&yarnpb.UnRegisterNodeManagerRequestProto{NodeId: yarnpb.NewNodeID(n.ID)}, &yarnpb.UnRegisterNodeManagerResponseProto{})
 }

@@ -34,7 +34,8 @@ func walkOverview(_ *servertest.Busy, b *browser) {
 	b.row("partition-", "Memory", "Total", 256*gib, "Allocated", 132*gib, "Reserved", 48*gib, "AM use", 12*gib)
 	b.row("partition-gpu", "GPUs", "Total", 8, "Allocated", 6, "Free", 2, "Pending", 2)
 	b.shows("#partition-gpu header", "2 nodes", "max AM percent 25% to 50%")
-	b.row("waiting", "AM limit", "Applications", 1, "The oldest", "cohort-query")
+	b.row("waiting", "AM limit", "Applications", 1, "The longest", "cohort-query")
+	b.row("partition-", "Memory", "Used", 180*gib)
 	b.look("overview")
 }
 
@@ -43,8 +44,8 @@ func walkQueues(_ *servertest.Busy, b *browser) {
 	b.row("queues", "ml", "Guaranteed", 72*gib, "Allocated", 4*gib, "Reserved", 48*gib, "Of guarantee", "72.2%")
 	b.row("queues", "etl", "Guaranteed", 128*gib, "Maximum", 192*gib, "Allocated", 102*gib)
 	if got := b.eval(`[...document.querySelectorAll('[id="queue-root.research.ml"] .bar *')].map(e => e.getAttribute("width") ?? e.getAttribute("x1"))`); got !=
-		"100.00%,1.56%,18.75%,28.12%,100.00%" {
-		b.t.Errorf("ml's track, allocated, reserved, guaranteed and maximum are drawn as %s", got)
+		"100.00%,2.78%,33.33%,50.00%" {
+		b.t.Errorf("ml's track, allocated, reserved and guaranteed are drawn as %s", got)
 	}
 	b.look("queues")
 	b.click(`[aria-label=partition] a:last-child`)

@@ -1,12 +1,9 @@
 package server_test
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"math"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,8 +12,6 @@ import (
 	"github.com/prometheus/common/model"
 
 	"heddle/internal/api/server/servertest"
-	"heddle/internal/cli"
-	"heddle/internal/hadoop/conf"
 	"heddle/internal/manager/view"
 )
 
@@ -73,14 +68,7 @@ func compare(t *testing.T, api string, got, want figures) {
 }
 
 func heddle[T any](c *servertest.Cluster, command string) T {
-	dir := c.T.TempDir()
-	site := conf.FromMap(map[string]string{"yarn.resourcemanager.webapp.address": strings.TrimPrefix(c.URL, "http://")})
-	c.Must(os.WriteFile(filepath.Join(dir, "yarn-site.xml"), site.XML(), 0o600))
-	var out bytes.Buffer
-	if cli.Run(c.T.Context(), []string{command, "--json", "--conf", dir}, &out, &out) != 0 {
-		c.T.Fatal(&out)
-	}
-	return decode[T](c, out.String())
+	return decode[T](c, printed(c, command, "--json"))
 }
 
 func fromCLI(c *servertest.Cluster) figures {
@@ -192,9 +180,10 @@ func fromREST(c *servertest.Cluster) figures {
 	return all
 }
 
-func TestAppsSharesAddUpToTheirQueues(t *testing.T) {
+func TestEveryAPIShowsTheSameSharesOfApps(t *testing.T) {
 	c := servertest.NewBusy(t, "").Cluster
 	type place struct{ queue, partition string }
+	mixed := place{"root.research.ml", ""}
 	ofQueue, ofCluster := map[place]float64{}, map[place]float64{}
 	ui := servertest.Table(c.Get("/cluster/apps?state=running"), "apps")
 	for _, app := range heddle[[]view.App](c, "apps") {
@@ -217,13 +206,14 @@ func TestAppsSharesAddUpToTheirQueues(t *testing.T) {
 	for _, q := range heddle[[]view.Queue](c, "queues") {
 		for _, p := range q.Partitions {
 			at := place{q.Path, p.Partition}
-			if q.Leaf && !(near(ofQueue[at], p.UsedPercent) && near(ofCluster[at], p.AbsoluteUsedPercent)) {
+			// They add up where one resource dominates in all.
+			if q.Leaf && at != mixed && !(near(ofQueue[at], p.UsedPercent) && near(ofCluster[at], p.AbsoluteUsedPercent)) {
 				t.Errorf("%v: its applications have %v and %v, and it has %v and %v", at, ofQueue[at], ofCluster[at], p.UsedPercent, p.AbsoluteUsedPercent)
 			}
 		}
 	}
-	// Two masters of 2 GiB and a reservation of 48, against a guarantee of 72.
-	if got := ofQueue[place{"root.research.ml", ""}]; !near(got, 100*52.0/72) {
+	// One holds 1 vcore of the 18 that are guaranteed, and the other 50 GiB of 72.
+	if got := ofQueue[mixed]; !near(got, 100*(1.0/18+50.0/72)) {
 		t.Errorf("ml's applications have %v%% of it", got)
 	}
 }

@@ -68,11 +68,7 @@ func TestSortingFilteringAndPaging(t *testing.T) {
 	b := servertest.NewBusy(t, "")
 	check := func(cases map[string]string) {
 		for path, want := range cases {
-			var ids []string
-			for _, match := range rowID.FindAllStringSubmatch(b.Get("/cluster/"+path), -1) {
-				ids = append(ids, match[1])
-			}
-			if got := strings.Join(ids, " "); got != want {
+			if got := rowsOf(b.Cluster, path); got != want {
 				t.Errorf("%s: got %q, want %q", path, got, want)
 			}
 		}
@@ -121,7 +117,7 @@ func TestLogsAndGPUsComeFromTheAgent(t *testing.T) {
 		t.Error(got, got.Header)
 	}
 	gpus := servertest.Table(c.Get("/cluster/node/127.0.0.1:1"), "gpus")
-	if gpus["0"]["Held by"] != "free" || gpus["1"]["Held by"] != container {
+	if gpus["0"]["Held by"] != "free" || gpus["1"]["Held by"] != container || gpus["1"]["User"] != "al" {
 		t.Error(gpus)
 	}
 }

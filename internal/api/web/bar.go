@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"strings"
@@ -21,8 +22,15 @@ func newBar(allocated, reserved, total view.Resources, i int) template.HTML {
 	return bar{allocated: allocated.Vector[i], reserved: reserved.Vector[i], scale: total.Vector[i]}.svg()
 }
 
-func queueBar(p *view.QueuePartition, i int, scale int64) template.HTML {
-	return bar{p.Allocated.Vector[i], p.Reserved.Vector[i], scale, true, p.Guaranteed.Vector[i], p.Maximum.Vector[i]}.svg()
+// queueBar draws a queue against its own guarantee, which is at the middle unless the queue
+// uses more than twice that. One with no guarantee is drawn against its maximum.
+func queueBar(p *view.QueuePartition, i int) template.HTML {
+	if !p.Binding(p.Maximum).Counts(i) {
+		return ""
+	}
+	guaranteed, maximum := p.Guaranteed.Vector[i], p.Maximum.Vector[i]
+	scale := max(cmp.Or(2*guaranteed, maximum), p.Used().Vector[i])
+	return bar{p.Allocated.Vector[i], p.Reserved.Vector[i], scale, true, guaranteed, maximum}.svg()
 }
 
 // svg is hidden from screen readers, since the figures stand beside it.
@@ -49,7 +57,9 @@ func (b bar) svg() template.HTML {
 	rect("reserved", b.allocated, b.reserved)
 	if b.marked && b.maximum > 0 {
 		mark("guaranteed", b.guaranteed)
-		mark("maximum", b.maximum)
+		if b.maximum <= b.scale {
+			mark("maximum", b.maximum)
+		}
 	}
 	return template.HTML(out.String() + "</svg>")
 }

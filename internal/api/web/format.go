@@ -22,7 +22,7 @@ var functions = template.FuncMap{
 	"when": when, "since": func(t time.Time) string { return span(t, time.Time{}) }, "span": span, "seconds": seconds, "bar": newBar,
 	"resourceName": resourceName, "partitionName": view.PartitionName, "reasonName": reasonName, "outcome": outcome,
 	"appPath": appPath, "logsPath": logsPath, "keyPath": keyPath, "keyHint": keyHint, "shortKey": shortKey,
-	"queuePath": queuePath, "nodePath": nodePath, "holderPath": holderPath,
+	"queuePath": queuePath, "nodePath": nodePath, "holderPath": holderPath, "whyOut": whyOut, "plural": plural,
 	"containerLabel": containerLabel, "fileSize": fileSize,
 	"place": place, "firstChanges": firstChanges, "limitChanges": limitChanges,
 	"lower": func(v any) string { return strings.ToLower(fmt.Sprint(v)) },
@@ -91,6 +91,9 @@ func outcome(app *view.App) string {
 
 // amount shows one type of a vector. The element keeps the exact value.
 func amount(r view.Resources, i int) template.HTML {
+	if !r.Counts(i) {
+		return `<span class="zero" title="The resource calculator counts only memory">not counted</span>`
+	}
 	if i >= len(r.Types) || r.Vector[i] == 0 {
 		return `<data value="0" class="zero">0</data>`
 	}
@@ -123,15 +126,34 @@ func brief(t resource.Type, n int64) string {
 func vector(r view.Resources) string {
 	var parts []string
 	for i, t := range r.Types {
-		switch n := r.Vector[i]; {
-		case n == 0 || n >= resource.Unlimited:
-		case i == resource.Memory:
-			parts = append(parts, brief(t, n))
-		default:
-			parts = append(parts, t.Format(n))
+		if n := r.Vector[i]; n != 0 && n < resource.Unlimited && r.Counts(i) {
+			parts = append(parts, oneType(t, n))
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none")
+}
+
+// oneType shows an amount with its unit.
+func oneType(t resource.Type, n int64) string {
+	if t.Name == resource.MemoryName {
+		return brief(t, n)
+	}
+	return t.Format(n)
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// shorten cuts users' text to a few lines of a summary.
+func shorten(text string) string {
+	if short := fmt.Sprintf("%.300s", text); short != text {
+		return short + "…"
+	}
+	return text
 }
 
 // number groups the digits of a count.
@@ -146,6 +168,9 @@ func number(n any) string {
 func percent(p float64) string {
 	if p > 0 && p < 0.05 {
 		return "<0.1%"
+	}
+	if p >= 1000 {
+		return number(int64(math.Round(p))) + "%"
 	}
 	return trimmed(p, 1) + "%"
 }

@@ -33,7 +33,7 @@ import (
 // Admin runs the manager, and is its only administrator once ACLs are on.
 const Admin = "yarn"
 
-// Types are those of every test cluster.
+// Types are those of every test cluster that counts more than memory.
 var Types = resource.Types{{Name: resource.MemoryName, Unit: "Mi"}, {Name: resource.VCoresName}, {Name: resource.GPUName}}
 
 // A Cluster is a manager and its HTTP server. Both stop when the test ends.
@@ -106,6 +106,9 @@ func readSettings(keys string) loop.PolicyFile {
 	file := loop.PolicyFile{Document: conf.New(), Site: policy.Site{Types: Types, Config: conf.FromMap(map[string]string{
 		"yarn.scheduler.maximum-allocation-mb": "131072", "yarn.scheduler.maximum-allocation-vcores": "32",
 	})}}
+	if strings.Contains(keys, "DefaultResourceCalculator") {
+		file.Site.Types = resource.Basic() // it cannot count GPUs
+	}
 	for i, line := range strings.Split("resource-calculator="+policy.DominantCalculator+"\n"+keys, "\n") {
 		switch key, value, ok := strings.Cut(strings.TrimLeft(line, "\t"), "="); {
 		case ok && strings.HasPrefix(key, "yarn."):

@@ -1,5 +1,5 @@
 // Every page works without this script. It adds refreshing in place, the theme
-// switch and keyboard shortcuts.
+// switch, keyboard shortcuts and tables that fit a narrow window.
 "use strict";
 
 const root = document.documentElement;
@@ -58,6 +58,15 @@ function drop(node) {
   return next;
 }
 
+// labelCells gives each cell its heading, for the style sheet to show in a narrow window.
+function labelCells(page) {
+  for (const table of page.querySelectorAll("table:has(thead)")) {
+    const labels = [...table.tHead.rows[0].cells].map((cell) => cell.textContent.trim());
+    table.dataset.labelled = "";
+    for (const cell of table.querySelectorAll("tbody td:not(:first-child)")) cell.dataset.label = labels[cell.cellIndex] ?? "";
+  }
+}
+
 const paused = () => $("#pulse").ariaPressed === "true";
 
 function showPulse(text, trouble = false) {
@@ -74,10 +83,12 @@ let lastHeard = new Date();
 
 async function refresh() {
   try {
-    const response = await fetch(location.href, { signal: AbortSignal.timeout(20000) });
-    if (!response.ok) throw new Error(response.statusText);
+    const response = await fetch(location.href, { headers: { Accept: "text/html" }, signal: AbortSignal.timeout(20000) });
+    // What is gone or forbidden is replaced by the reason. Other errors may pass.
+    if (!response.ok && ![403, 404].includes(response.status)) throw new Error(response.statusText);
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
     if (paused()) return;
+    labelCells(fresh);
     const focused = document.activeElement;
     patch($("main"), fresh.querySelector("main"));
     if (focused !== document.activeElement) focused.focus({ preventScroll: true });
@@ -99,10 +110,10 @@ async function keepFresh() {
   }
 }
 
-// moveRow walks the first links of table rows.
+// moveRow walks the first links of rows.
 function moveRow(step) {
-  const links = [...document.querySelectorAll("tbody tr")].map((row) => row.querySelector("a")).filter(Boolean);
-  const at = links.findIndex((link) => link.closest("tr").contains(document.activeElement));
+  const links = [...document.querySelectorAll("tbody tr, [data-row]")].map((row) => row.querySelector("a")).filter(Boolean);
+  const at = links.findIndex((link) => link.closest("tr, [data-row]").contains(document.activeElement));
   links[Math.max(at + step, 0)]?.focus();
 }
 
@@ -127,6 +138,7 @@ function onKey(event) {
 }
 
 document.addEventListener("DOMContentLoaded", () => {
+  labelCells(document);
   document.addEventListener("keydown", onKey);
   document.addEventListener("submit", (event) => {
     const question = event.submitter?.dataset.confirm;
