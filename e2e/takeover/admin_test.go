@@ -149,6 +149,14 @@ func rehearsalChangesNothing(t *testing.T, hadoop, heddle *side, session *zk.Ses
 	defer unchanged(t, session)()
 	contains(t, heddle.conf.Heddle("check", "--against", hadoop.conf.URL("")).OK(), "No queue's guarantee", "1 running application would carry over, and 0 would not")
 
+	for key, value := range map[string]string{"yarn.resourcemanager.cluster-id": "other", "yarn.resourcemanager.ha.curator-leader-elector.enabled": "true"} {
+		apart := heddle.conf.Fork("apart")
+		apart.Set(key, value)
+		if r := apart.Heddle("check", "--against", hadoop.conf.URL("")).Run(); r.Status != 1 || !strings.Contains(r.Stdout, "nobody leads its election") {
+			t.Errorf("with another %s: %+v", key, r)
+		}
+	}
+
 	// With the file in place of Hadoop's store, and without the queue.
 	other := heddle.conf.Fork("other")
 	other.Set(policyStore, "file")

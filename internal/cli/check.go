@@ -30,7 +30,8 @@ effect, worst first. The exit status is 1 if either would stop.
 
 With --against, read a live ResourceManager and its ZooKeeper, and list each limit
 that would change and each running application that could not carry over. The exit
-status is 1 if one could not, or if heddle would stay out of the election.`,
+status is 1 if one could not, or if heddle would stay out of the election or
+stand in another.`,
 		Example: `  heddle check --conf /etc/hadoop/conf
   heddle check --conf /etc/heddle --against http://rm1.example.com:8088
   heddle check capacity-scheduler.xml

@@ -22,6 +22,7 @@ import (
 // takeover is what would change if heddle took the lead from a live ResourceManager.
 type takeover struct {
 	Refusal string        `json:"refusal,omitempty"`
+	Clash   string        `json:"clash,omitempty"`
 	Limits  []limitChange `json:"limits"`
 	Lost    []lostApp     `json:"lostApplications"`
 	Carried int           `json:"carriedApplications"`
@@ -63,9 +64,9 @@ func checkAgainst(cmd *cobra.Command, g *globals, address string, asJSON bool) e
 		if asJSON {
 			err = json.NewEncoder(cmd.OutOrStdout()).Encode(t)
 		} else {
-			t.print(cmd.OutOrStdout(), len(live.Limits) > 0 && rehearsal.Policy != nil)
+			t.print(cmd.OutOrStdout(), rehearsal.Policy != nil, len(live.Limits) > 0)
 		}
-		if err == nil && (t.Refusal != "" || len(t.Lost) > 0) {
+		if err == nil && (t.Refusal != "" || t.Clash != "" || len(t.Lost) > 0) {
 			return exitStatus(1)
 		}
 		return err
@@ -76,6 +77,9 @@ func compareTakeover(live *client.HadoopLive, r *daemon.Rehearsal) *takeover {
 	t := &takeover{Limits: []limitChange{}, Lost: []lostApp{}}
 	if r.Refusal != nil {
 		t.Refusal = r.Refusal.Error()
+	}
+	if r.Clash != nil {
+		t.Clash = r.Clash.Error()
 	}
 	if r.Policy == nil {
 		return t
@@ -157,10 +161,12 @@ func between(amounts, least, most []int64) bool {
 	return true
 }
 
-func (t *takeover) print(out io.Writer, compared bool) {
+func (t *takeover) print(out io.Writer, loaded, hasLimits bool) {
 	switch {
-	case !compared:
-		fmt.Fprintln(out, "The queues were not compared: that takes the Capacity Scheduler, and a policy that heddle can load.")
+	case !loaded:
+		fmt.Fprintln(out, "Queues and applications were not compared, since heddle cannot load its policy or the store.")
+	case !hasLimits:
+		fmt.Fprintln(out, "The queues were not compared: that takes the Capacity Scheduler.")
 	case len(t.Limits) == 0:
 		fmt.Fprintln(out, "No queue's guarantee, maximum or AM limit would change.")
 	default:
@@ -171,12 +177,17 @@ func (t *takeover) print(out io.Writer, compared bool) {
 		}
 		table.Flush()
 	}
-	fmt.Fprintf(out, "\n%s would carry over, and %d would not.\n", count(t.Carried, "running application"), len(t.Lost))
+	if loaded {
+		fmt.Fprintf(out, "\n%s would carry over, and %d would not.\n", count(t.Carried, "running application"), len(t.Lost))
+	}
 	for _, app := range t.Lost {
 		fmt.Fprintf(out, "  %s: %s\n", plain(app.ID), plain(app.Cause))
 	}
 	if t.Refusal != "" {
 		fmt.Fprintf(out, "\nheddle would stay out of the election: %s\n", plain(t.Refusal))
+	}
+	if t.Clash != "" {
+		fmt.Fprintf(out, "\nheddle would take the lead as soon as it started, and the two would fence each other: %s.\n", plain(t.Clash))
 	}
 	fmt.Fprintln(out, "Nothing was changed.")
 }

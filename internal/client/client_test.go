@@ -56,6 +56,13 @@ func TestReadsTryEachManagerButAChangeIsSentOnce(t *testing.T) {
 	}
 }
 
+func TestAResourceManagerThatLeadsIsNamed(t *testing.T) {
+	c := serve(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "<html>", http.StatusNotFound) })
+	if _, err := c.Nodes(t.Context()); err == nil || !strings.Contains(err.Error(), "Hadoop's ResourceManager") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAFrozenManagerIsPassedOver(t *testing.T) {
 	frozen := func(_ http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet {

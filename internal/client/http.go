@@ -80,6 +80,9 @@ func readRefusal(resp *http.Response) error {
 	}
 	if message == "" || strings.HasPrefix(message, "<") {
 		message = fmt.Sprintf("%s answered %s for %s", resp.Request.URL.Host, resp.Status, resp.Request.URL.Path)
+		if resp.StatusCode == http.StatusNotFound && strings.HasPrefix(resp.Request.URL.Path, "/api/v1/") {
+			message += ", as Hadoop's ResourceManager does; while that leads, use the yarn command"
+		}
 	}
 	return &Refusal{resp.StatusCode, message}
 }

@@ -3,10 +3,12 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"time"
 
 	"heddle/internal/auth/security"
+	"heddle/internal/hadoop/conf"
 	"heddle/internal/manager"
 	"heddle/internal/manager/record"
 	"heddle/internal/manager/store/zookeeper"
@@ -18,6 +20,8 @@ import (
 type Rehearsal struct {
 	// Refusal is why it would stay out of the election, if it would.
 	Refusal error
+	// Clash is why it would lead beside the ResourceManager, on the same store, if it would.
+	Clash error
 	// Policy is nil if the refusal leaves it unknown.
 	Policy *policy.Policy
 	// Stored has the ids of the applications that it would find, and Lost the cause for each that it would fail.
@@ -28,7 +32,8 @@ type Rehearsal struct {
 // Rehearse reads a site's ZooKeeper, if it has one, and changes nothing.
 func Rehearse(ctx context.Context, s *site.Site) (*Rehearsal, error) {
 	settings, problems := readManagerSettings(s)
-	if err := problems.Err(); err != nil {
+	_, hostsErr := s.ReadHosts()
+	if err := append(problems, conf.ProblemsOf(hostsErr)...).Err(); err != nil {
 		return nil, err
 	}
 	if settings.store.ZooKeeper == nil {
@@ -45,13 +50,23 @@ func Rehearse(ctx context.Context, s *site.Site) (*Rehearsal, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, sharedPatience)
 	defer cancel()
-	state, err := zookeeper.New(config).Read(ctx)
+	election := zookeeper.New(config)
+	state, err := election.Read(ctx)
 	if errors.Is(err, zookeeper.ErrUnusable) {
 		return &Rehearsal{Refusal: err}, nil
 	} else if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading %s: %w", election, err)
 	}
-	return rehearse(s, settings, state), nil
+	_, led, err := election.Leader(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("reading the election in %s: %w", election, err)
+	}
+	r := rehearse(s, settings, state)
+	if !led && !config.Manual && len(state.Records) > 0 {
+		r.Clash = fmt.Errorf("it shares the store, but nobody leads its election, %s. Give it the ResourceManager's yarn.resourcemanager.cluster-id "+
+			"and yarn.resourcemanager.ha.* keys, or stop the ResourceManager first", config.ElectionPath)
+	}
+	return r, nil
 }
 
 // rehearse recovers a manager that nobody will call.

@@ -180,8 +180,8 @@ func (ps Policies) Propose(access Access, change PolicyChange, file *conf.Config
 // CheckEditable refuses a change through the API where the file is the only way.
 func (ps Policies) CheckEditable() error {
 	if ps.settings.ReadOnlyPolicy {
-		return refuse(ErrInvalid, "the policy cannot be changed through the API, since yarn.scheduler.configuration.store.class is file; "+
-			"edit capacity-scheduler.xml and run yarn rmadmin -refreshQueues, or unset that key")
+		return refuse(ErrInvalid, "the policy cannot be changed through the API, since yarn.scheduler.configuration.store.class leaves it to the file; "+
+			"edit capacity-scheduler.xml and run yarn rmadmin -refreshQueues, or set that key to zk beside Hadoop on ZooKeeper, and otherwise to memory")
 	}
 	return nil
 }
