@@ -120,7 +120,9 @@ func (s *simulation) run() (err error) {
 		return err
 	}
 	for step := 0; step < 400 && s.failure == nil; step++ {
-		s.randomEvent()
+		if s.randomEvent(); step%32 == 0 {
+			s.TakeUsage() // which stores applications at any point of their lives
+		}
 		if s.endStep(); step%8 == 0 {
 			if err := s.audit(); err != nil {
 				s.fail("step %d: %w", step, err)
