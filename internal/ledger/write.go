@@ -94,8 +94,9 @@ func (l *Ledger) write(ctx context.Context, b *batch) error {
 			}
 			t.addGap(b.lostSince, b.lostUntil, gapBacklog)
 			partitions, _ := json.Marshal(b.partitions) // plain data
+			// A term's first sample, of a cluster whose nodes are not yet back, must not replace its predecessor's last.
 			t.exec(`INSERT INTO heddle_samples VALUES ($1, $2) ON CONFLICT (at_ms) DO UPDATE SET partitions = excluded.partitions`,
-				b.until.Truncate(3*sampleEvery).UnixMilli(), string(partitions))
+				max(b.until.Truncate(3*sampleEvery).UnixMilli(), b.term), string(partitions))
 		}
 		for i := range b.apps {
 			if app := &b.apps[i]; t.addApp(app) {
