@@ -31,6 +31,8 @@ const (
 	samplesPerWrite = 4
 	retryEvery      = 2 * time.Second
 	writePatience   = 5 * time.Minute
+	// slowWrite is how long a write may take before it is reported.
+	slowWrite = 20 * time.Second
 	// stopPatience is how long a manager that stops waits for its last write.
 	stopPatience = 3 * time.Second
 )
@@ -60,6 +62,8 @@ type Ledger struct {
 	// leading is the term that is followed, or 0.
 	leading int64
 	failure error
+	// writing is when the write under way began.
+	writing time.Time
 	// tried is closed, and replaced, after each try to write.
 	tried chan struct{}
 
@@ -200,10 +204,13 @@ func (l *Ledger) awaitWrite(ctx context.Context, batch int64) error {
 	}
 }
 
-// Err returns why the last write failed, or nil.
+// Err returns why the last write failed or that the present one hangs, or nil.
 func (l *Ledger) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if took := time.Since(l.writing); !l.writing.IsZero() && took > slowWrite {
+		return fmt.Errorf("the ledger at %s has not answered a write for %v", l.config, took.Round(time.Second))
+	}
 	return l.failure
 }
 
@@ -228,6 +235,9 @@ func (l *Ledger) writeBacklog(ctx context.Context) (ok bool) {
 	for {
 		l.mu.Lock()
 		b := l.backlog.next()
+		if b != nil {
+			l.writing = time.Now()
+		}
 		l.mu.Unlock()
 		if b == nil {
 			return true
@@ -260,7 +270,7 @@ func (l *Ledger) noteWrite(err error) {
 	case err == nil && l.failure != nil:
 		l.log.Info("the ledger works again")
 	}
-	l.failure = err
+	l.failure, l.writing = err, time.Time{}
 	close(l.tried)
 	l.tried = make(chan struct{})
 }

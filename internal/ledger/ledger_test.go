@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -208,6 +209,26 @@ func TestTheBacklogIsBoundedAndWhatItDropsIsAGap(t *testing.T) {
 	}
 	must(t, l.give(held(1, 100, 110)))
 	l.expect(12, 0, usage.Gap{Since: minute(2), Until: minute(100), Reason: gapBacklog})
+}
+
+func TestADatabaseThatHangsIsReported(t *testing.T) {
+	server, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer server.Close()
+	l, err := Open(settings.Ledger{URL: "postgres://ann:hush@" + server.Addr().String() + "/db?sslmode=disable"}, slog.New(slog.DiscardHandler))
+	must(t, err)
+	go l.Run(t.Context())
+	l.source = fixed{held(1, 0, 10)}
+	l.take(false)
+	silent, err := server.Accept()
+	must(t, err)
+	defer silent.Close()
+	l.mu.Lock()
+	l.writing = l.writing.Add(-slowWrite)
+	l.mu.Unlock()
+	if err := l.Err(); err == nil || !strings.Contains(err.Error(), "has not answered") || strings.Contains(err.Error(), "hush") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestRetention(t *testing.T) {

@@ -35,7 +35,7 @@ func (l *Loop) TakeUsage() (u *record.Usage, err error) {
 	return nil, cmp.Or(err, ErrStopped)
 }
 
-// ledgerErr returns why the ledger's last write failed, or nil.
+// ledgerErr returns why the ledger cannot be written, or nil.
 func (l *Loop) ledgerErr() error {
 	if l.config.Ledger == nil {
 		return nil
