@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnid"
@@ -13,6 +14,9 @@ import (
 
 // Heartbeats are coded in place. With generated code, they would cost the load
 // generator more than the manager with which it shares the machine.
+
+// healthChecked never changes, so that a heartbeat is no news.
+var healthChecked = time.Now().UnixMilli()
 
 // orders are what a node obeys of a NodeHeartbeatResponseProto.
 type orders struct {
@@ -52,7 +56,7 @@ func (n *Node) writeHeartbeat(w *wire.Writer, busyCores float32) {
 	health := w.Begin(4)
 	w.Bool(1, n.Unhealthy == "")
 	w.Text(2, n.Unhealthy)
-	w.Int(3, 1)
+	w.Int(3, healthChecked)
 	w.End(health)
 	for _, field := range []wire.Number{6, 7} { // the containers' utilisation, and the node's
 		load := w.Begin(field)

@@ -137,7 +137,11 @@ func (f *QueueFigures) buildShare(v *view.QueuePartition, q *policy.Queue, s *sc
 }
 
 func (f *QueueFigures) userLimits(l *sched.UserLimits) view.UserLimits {
-	return view.UserLimits{Limit: f.limit(f.policy, l.Limit), AMLimit: f.limit(f.policy, l.AMLimit)}
+	v := view.UserLimits{Limit: f.limit(f.policy, l.Limit), AMLimit: f.limit(f.policy, l.AMLimit)}
+	if l.Hard != nil {
+		v.HardLimit = setting(l.Hard.Source, l.Hard.Text)
+	}
+	return v
 }
 
 func numberSetting(s policy.Setting[float64]) view.Setting {

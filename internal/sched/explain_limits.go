@@ -2,6 +2,7 @@ package sched
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"heddle/internal/policy"
@@ -16,13 +17,35 @@ func (x *explanation) amLimit() string {
 	r := x.calc.Exceeds(&qp.amUsed, &x.Size, &limit).First()
 	x.Used, x.Limit = qp.amUsed, x.calc.Shown(limit)
 	x.listHolders(holderScope{queuePart: qp, masters: true, r: r})
-	percent := qp.limits.MaxAMPercent
-	advice := x.raise(percent.Source, percent.Value)
-	if base := qp.amBase(); base[r] == 0 {
-		advice = fmt.Sprintf("To allow more, give it a guarantee with %s.", x.useKey(qp.limits.Capacity.Source, qp.limits.Capacity.Value.Text))
-	}
 	return fmt.Sprintf("ApplicationMasters in %s hold %s against a limit of %s, and %s. It starts when enough of them end. %s",
-		x.where(), x.amount(x.Used, r), x.amount(limit, r), x.masterOver(r, &limit), advice)
+		x.where(), x.amount(x.Used, r), x.amount(limit, r), x.masterOver(r, &limit), x.raiseAMLimit(qp.amBase(), r))
+}
+
+// raiseAMLimit names the key behind an AM limit that is a part of base.
+func (x *explanation) raiseAMLimit(base *vector, r int) string {
+	if percent := x.queuePart.limits.MaxAMPercent; percent.Value < 1 && base[r] > 0 {
+		return x.raise(percent.Source, percent.Value)
+	}
+	return x.raiseGuarantee(r)
+}
+
+// raiseGuarantee names the nearest queue that could have more of its parent's guarantee.
+func (x *explanation) raiseGuarantee(r int) string {
+	for qp := x.queuePart; qp.parent != nil; qp = qp.parent {
+		capacity := qp.limits.Capacity
+		switch {
+		case qp.guaranteed[r] >= qp.parent.guaranteed[r]:
+		case qp.guaranteed[r] >= qp.maximum[r]:
+			x.queuePart = qp
+			return x.raiseMaximum(r)
+		case qp.queue.Auto != policy.NoCreation && capacity.Value.Kind == policy.Weight: // its siblings' would rise with it
+		case qp.guaranteed[r] == 0:
+			return fmt.Sprintf("To allow more, give %s a guarantee with %s.", qp.queue.Path, x.useKey(capacity.Source, capacity.Value.Text))
+		default:
+			return x.raise(capacity.Source, capacity.Value.Text)
+		}
+	}
+	return "To allow more, add nodes."
 }
 
 func (x *explanation) useKey(source policy.Source, value any) string {
@@ -41,14 +64,22 @@ func (x *explanation) userAMLimit() string {
 	x.Used, x.Limit = u.in(x.p).amUsed, x.calc.Shown(limit)
 	r := x.calc.Exceeds(&x.Used, &x.Size, &limit).First()
 	x.listHolders(holderScope{queuePart: qp, user: u, masters: true, r: r})
-	advice := x.raise(qp.limits.MaxAMPercent.Source, qp.limits.MaxAMPercent.Value)
-	if qp.guaranteed[r] == 0 {
-		advice = fmt.Sprintf("To allow more, give the queue a guarantee with %s.", x.useKey(qp.limits.Capacity.Source, qp.limits.Capacity.Value.Text))
-	} else if factor := qp.limits.UserLimitFactor; factor.Value != policy.NoUserLimitFactor {
-		advice = fmt.Sprintf("%s, or %s (now %v).", advice[:len(advice)-1], x.userKey(factor.Source, "user-limit-factor").ShortKey(), factor.Value)
+	var advice string
+	switch factor := qp.limits.UserLimitFactor; {
+	case qp.guaranteed[r] == 0 || factor.Value == policy.NoUserLimitFactor:
+		advice = x.raiseAMLimit(&qp.guaranteed, r)
+	case qp.limits.MaxAMPercent.Value >= 1:
+		advice = x.raise(x.userKey(factor.Source, "user-limit-factor"), factor.Value)
+	default:
+		advice = strings.TrimSuffix(x.raiseAMLimit(&qp.guaranteed, r), ".")
+		advice = fmt.Sprintf("%s, or %s (now %v).", advice, x.userKey(factor.Source, "user-limit-factor").ShortKey(), factor.Value)
 	}
-	return fmt.Sprintf("the ApplicationMasters of user %s in %s hold %s against a limit of %s, and %s. It starts when enough of them end. %s",
-		u.name, x.where(), x.amount(x.Used, r), x.amount(limit, r), x.masterOver(r, &limit), advice)
+	starts := "when enough of them end"
+	if x.Size[r] > limit[r] {
+		starts = "when the queue has no other ApplicationMaster"
+	}
+	return fmt.Sprintf("the ApplicationMasters of user %s in %s hold %s against a limit of %s, and %s. It starts %s. %s",
+		u.name, x.where(), x.amount(x.Used, r), x.amount(limit, r), x.masterOver(r, &limit), starts, advice)
 }
 
 // userKey is the key to change for a user limit: the one that was written, or
@@ -91,10 +122,11 @@ func (x *explanation) raiseMaximum(r int) string {
 
 func (x *explanation) behind() string {
 	if x.ask == nil {
-		first, percent := x.app.overdueAhead(), x.queuePart.limits.MaxAMPercent
+		first := x.app.overdueAhead()
 		x.Used, x.Limit = x.queuePart.amUsed, x.calc.Shown(x.queuePart.amLimit())
+		r := x.calc.Exceeds(&x.Used, &first.masterSize, &x.Limit).FirstOrMemory()
 		return fmt.Sprintf("the room under the AM limit of %s is kept for %s, whose ApplicationMaster (%s) has waited for %s. %s",
-			x.where(), first.ID, x.app.s.types().Format(first.masterSize), time.Duration(x.app.s.now-first.phaseAt).Round(time.Second), x.raise(percent.Source, percent.Value))
+			x.where(), first.ID, x.app.s.types().Format(first.masterSize), time.Duration(x.app.s.now-first.phaseAt).Round(time.Second), x.raiseAMLimit(x.queuePart.amBase(), r))
 	}
 	qp := x.queuePart
 	if g := x.ask.gangAhead(); g != nil {
@@ -151,8 +183,13 @@ func (x *explanation) raiseUserLimit(r int) string {
 		return x.raise(weight.Source, weight.Value)
 	case x.calc.Compare(x.calc.Max(&terms.even, &terms.least), &wq.userCap) < 0 && !up.waitingFor(own).hasLeastShare():
 		percent := limits.MinUserLimitPercent
-		return "Other users are asking too, and the limit grows as they catch up or finish. " +
-			x.raise(x.userKey(percent.Source, "minimum-user-limit-percent"), percent.Value)
+		const others = "Other users are asking too, and the limit grows as they catch up or finish."
+		for _, weight := range qp.queue.UserWeights {
+			if weight.Value*(percent.Value+1) > 100 {
+				return others // a higher percentage would be refused
+			}
+		}
+		return others + " " + x.raise(x.userKey(percent.Source, "minimum-user-limit-percent"), percent.Value)
 	}
 	return x.raiseUserCap(r)
 }

@@ -49,7 +49,18 @@ type ShareInfo struct {
 }
 
 // UserLimits bound one user in one leaf and partition.
-type UserLimits struct{ Limit, AMLimit resource.Vector }
+type UserLimits struct {
+	Limit, AMLimit resource.Vector
+	// Hard is the hard limit that last lowered Limit, if any did.
+	Hard *policy.HardLimit
+}
+
+func (u *UserLimits) holdTo(hard *policy.HardLimit, masters vector) {
+	if !u.Limit.Fits(hard.Most) {
+		u.Limit, u.Hard = u.Limit.Min(hard.Most), hard
+	}
+	u.AMLimit = u.AMLimit.Min(masters)
+}
 
 // UserInfo is one user's figures in one leaf and partition.
 type UserInfo struct {
@@ -189,7 +200,13 @@ func (qp *queuePartition) addUsers(info *ShareInfo, amLimit *vector) {
 		joinedBase := joined.base(calc, &most)
 		return calc.Shown(weighted(calc, &joinedBase, weight))
 	}
-	info.NewUser = UserLimits{limit(vector{}, unitWeight, false), calc.Shown(qp.userAMLimit(amLimit, unitWeight, qp.contenders+1))}
+	info.NewUser = UserLimits{Limit: limit(vector{}, unitWeight, false), AMLimit: calc.Shown(qp.userAMLimit(amLimit, unitWeight, qp.contenders+1))}
+	for q := qp.queue; q != nil; q = q.parent {
+		// Nobody has the empty name, so this finds the limits that are written for everybody.
+		for _, hard := range q.HardLimitsOf("", nil, qp.partition.name) {
+			info.NewUser.holdTo(&hard, hard.Most)
+		}
+	}
 	if len(qp.users) == 0 {
 		return
 	}
@@ -201,7 +218,10 @@ func (qp *queuePartition) addUsers(info *ShareInfo, amLimit *vector) {
 		info.Users[i] = UserInfo{
 			Name: u.name, Weight: float64(u.weight) / unitWeight, Active: active, Apps: u.apps, ActiveApps: u.active,
 			Allocated: up.used.Sub(up.reserved), Reserved: up.reserved, AMUsed: up.amUsed,
-			UserLimits: UserLimits{limit(up.used, u.weight, active), calc.Shown(qp.userAMLimit(amLimit, u.weight, qp.contenders))},
+			UserLimits: UserLimits{Limit: limit(up.used, u.weight, active), AMLimit: calc.Shown(qp.userAMLimit(amLimit, u.weight, qp.contenders))},
+		}
+		for _, l := range up.hardLimits {
+			info.Users[i].holdTo(&l.HardLimit, l.amLimit(qp))
 		}
 	}
 }

@@ -73,6 +73,16 @@ func TestNoLimitIsShownWhereOnlyMemoryCounts(t *testing.T) {
 	)
 }
 
+func TestAUsersLimitIsNoMoreThanTheirHardLimit(t *testing.T) {
+	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100\nroot.user-maximum.*=[memory=8Gi]\nroot.user-maximum.al=[vcores=4]")
+	c.AddNode("n", "", resource.Of(32*gib, 32))
+	c.Submit("al", "default", "a").Start("")
+	users := servertest.Table(c.Get("/cluster/queue/default"), "users-")
+	cells(t, users["al"], "User limit", "32 GiB, 4 vcores hard limit", "AM limit", "4 GiB, 2 vcores")
+	cells(t, users["A new user would get"], "User limit", "8 GiB, 32 vcores hard limit")
+	play(c, step{"GET /api/v1/queues", "", 200, `"hardLimit":{"key":"yarn.scheduler.capacity.root.user-maximum.al"`})
+}
+
 func TestAShareOverTheWholeSaysWhy(t *testing.T) {
 	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100")
 	c.AddNode("n1", "", resource.Of(8*gib, 8))

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"heddle/internal/manager/view"
-	"heddle/internal/policy"
 )
 
 const (
@@ -96,10 +95,17 @@ func inPartition(name string) string {
 	return " in partition " + name
 }
 
+// keysOnQueuePage are those of a queueForm that a wait may name.
+var keysOnQueuePage = []string{"capacity", "maximum-capacity", "maximum-am-resource-percent", "minimum-user-limit-percent", "user-limit-factor", "max-parallel-apps"}
+
 // Cures lead to the key behind a wait, and to whoever holds most of what it wants.
 func (w waiter) Cures() (links []option) {
-	if strings.HasPrefix(w.Setting.Key, policy.Prefix) {
-		links = append(links, option{Label: "Change " + shortKey(w.Setting.Key), Link: keyPath(w.Setting)})
+	if key := shortKey(w.Setting.Key); key != w.Setting.Key {
+		link := keyPath(w.Setting)
+		if name, own := strings.CutPrefix(key, w.Queue+"."); own && slices.Contains(keysOnQueuePage, strings.TrimPrefix(name, "accessible-node-labels."+w.Partition+".")) {
+			link = queuePath(w.Queue) + "#change-fields"
+		}
+		links = append(links, option{Label: "Change " + key, Link: link})
 	}
 	if len(w.Holders) > 0 {
 		links = append(links, option{Label: "Held by " + w.Holders[0].Name, Link: holderPath(w.Holders[0])})

@@ -35,12 +35,15 @@ func queuePath(path string) string { return "/cluster/queue/" + url.PathEscape(p
 
 func nodePath(id string) string { return "/cluster/node/" + url.PathEscape(id) }
 
-// holderPath leads to an application or a queue.
+// holderPath leads to an application, a leaf, or a user's applications.
 func holderPath(h view.Holder) string {
 	if id, err := yarnid.ParseApp(h.Name); err == nil {
 		return appPath(id)
 	}
-	return queuePath(h.Name)
+	if strings.HasPrefix(h.Name, policy.RootPath+".") {
+		return queuePath(h.Name)
+	}
+	return "/cluster/apps?user=" + url.QueryEscape(h.Name)
 }
 
 func logsPath(id yarnid.Container) string { return appPath(id.Attempt.App) + "/logs/" + id.String() }

@@ -120,6 +120,8 @@ type QueueSettings struct {
 type UserLimits struct {
 	Limit   Resources `json:"limit"`
 	AMLimit Resources `json:"amLimit"`
+	// HardLimit is the key that holds Limit below the formula's, if one does.
+	HardLimit Setting `json:"hardLimit,omitzero"`
 }
 
 // User is one user's figures in one leaf and partition.
