@@ -74,6 +74,11 @@ func followEachConcern(c *troubled, b *browser) {
 		b.click("#" + concern.kind + " a")
 		b.shows(concern.within, concern.texts...)
 	}
+	b.open("/cluster/node/" + c.lost.ID)
+	if got := b.eval(`fetch(document.querySelector("#ran a[href*=logs]")).then(r => r.text())`); !strings.Contains(got, c.lost.ID+" is lost") {
+		b.t.Errorf("of the lost node's logs, the page says %s", got)
+	}
+	b.takeConsole() // which has that page's status
 }
 
 func findAmongHundreds(b *browser) {
@@ -108,14 +113,22 @@ func (b *browser) figuresInView(name string) {
 	}
 }
 
-func TestACalmClusterAndARemovedQueueSaySo(t *testing.T) {
+func TestCalmACureAndARemovedQueue(t *testing.T) {
 	c := servertest.New(t, "root.queues=a,b\nroot.a.capacity=1w\nroot.b.capacity=1w")
 	c.AddNode("n", "", resource.Of(8*gib, 8))
 	b := newBrowser(t, c.URL)
 	b.open("/cluster")
 	b.shows("#attention", "Nothing does.")
+
+	// The cure of a wait leads to the open form that has its key.
+	c.Submit("al", "a", "first").Start("")
+	c.Submit("al", "a", "second")
+	b.shows("#starved", "Change root.a.maximum-am-resource-percent")
+	b.click("#starved a.cure")
+	b.shows("#change", "Max AM share")
+
 	b.open("/cluster/queue/root.b")
-	b.shows("main", "running")
+	b.shows("main", "running", "Default partition")
 	if got := c.Do("POST /api/v1/policy/edit", `{"remove":["root.b"]}`, "Content-Type", "application/json"); got.Status != http.StatusOK {
 		t.Fatal(got)
 	}
