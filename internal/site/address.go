@@ -61,7 +61,10 @@ func (s *Site) WebURL(address string) string {
 }
 
 func (s *Site) readAddresses(r *conf.Reader) {
-	s.HTTPS = r.Enum("yarn.http.policy", "HTTP_ONLY", "HTTP_ONLY", "HTTPS_ONLY") == "HTTPS_ONLY"
+	web := r.Enum("yarn.http.policy", "HTTP_ONLY", "HTTP_ONLY", "HTTPS_ONLY", "HTTP_AND_HTTPS")
+	if s.HTTPS = web == "HTTPS_ONLY"; web == "HTTP_AND_HTTPS" {
+		r.Warnf("yarn.http.policy", "HTTP_AND_HTTPS serves only plain HTTP, as in Hadoop's YARN; write HTTPS_ONLY for TLS")
+	}
 	s.HA = r.Bool(managerPrefix+"ha.enabled", false)
 	s.selfID = r.String(haIDKey, "")
 	s.bindHost = r.String(managerPrefix+"bind-host", "")

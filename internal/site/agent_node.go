@@ -2,6 +2,8 @@ package site
 
 import (
 	"cmp"
+	"errors"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -140,9 +142,12 @@ func readHealthScripts(r *conf.Reader) (scripts []Script) {
 			Timeout:     r.Interval(key+name+".timeout-ms", timeout, time.Millisecond),
 			BeforeStart: beforeStart,
 		}
-		if script.Path != "" {
+		switch _, err := exec.LookPath(script.Path); {
+		case err == nil:
 			scripts = append(scripts, script)
-		} else if name != "script" { // which is listed by default
+		case script.Path != "":
+			r.Warnf(key+name+".path", "is left out, as in Hadoop, since it cannot be run: %v; install it and restart the agent, or remove this key", errors.Unwrap(err))
+		case name != "script": // which is listed by default
 			r.Warnf(key+"scripts", "lists %s, but %s%s.path is not set", name, key, name)
 		}
 	}

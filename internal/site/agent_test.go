@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"heddle/internal/auth/security"
 	"heddle/internal/hadoop/conf"
 	"heddle/internal/resource"
 	"heddle/internal/site"
@@ -42,6 +43,21 @@ func TestAgentSettingsThatStopStartUp(t *testing.T) {
 		if got := fmt.Sprint(problems.Err()); !strings.Contains(got, c[0]) || !strings.Contains(got, c[2]) {
 			t.Errorf("%s=%s gave %q", c[0], c[1], got)
 		}
+	}
+}
+
+func TestWhatHadoopPassesOverStopsNothing(t *testing.T) {
+	a, problems := agentSettings(t, map[string]string{
+		"yarn.nodemanager.health-checker.script.path": "/no/such/script", "yarn.http.policy": "HTTP_AND_HTTPS", "fs.default.name": "127.0.0.1:9000",
+	})
+	if len(problems) != 1 || problems.HasErrors() || !strings.Contains(problems[0].Message, "is left out") || len(a.HealthScripts) > 0 {
+		t.Errorf("the scripts are %v, with the problems %v", a.HealthScripts, problems)
+	}
+	if a.Site.HTTPS || len(a.Site.Warnings) != 1 {
+		t.Errorf("HTTPS is %t, with the warnings %v", a.Site.HTTPS, a.Site.Warnings)
+	}
+	if hdfs, _ := a.Site.DFS(security.Simple("")); hdfs.Default.String() != "hdfs://127.0.0.1:9000" || a.Logs.DefaultFS != hdfs.Default.String() {
+		t.Errorf("the default file system is %s, and for logs %s", &hdfs.Default, a.Logs.DefaultFS)
 	}
 }
 

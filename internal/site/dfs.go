@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"heddle/internal/auth/security"
@@ -20,7 +21,7 @@ const HDFSFile = "hdfs-site.xml"
 func (s *Site) DFS(sec *security.Provider) (*dfs.Connector, conf.Problems) {
 	r := s.withFile(HDFSFile)
 	c := &dfs.Connector{
-		Default:         *conf.Get(r, "fs.defaultFS", &url.URL{}, url.Parse),
+		Default:         *readDefaultFS(r),
 		NameNodes:       readNameServices(r),
 		Failover:        readFailover(r, "dfs.client.failover."),
 		WebFailover:     readFailover(r, "dfs.http.client.failover."),
@@ -33,6 +34,19 @@ func (s *Site) DFS(sec *security.Provider) (*dfs.Connector, conf.Problems) {
 		c.DataProtection = slices.Max(conf.Get(r, key, nil, sasl.ParseProtections).Levels()).String()
 	}
 	return c, r.Problems().Sorted()
+}
+
+// readDefaultFS also takes the key's older name, and the older form HOST:PORT, as Hadoop does.
+func readDefaultFS(r *conf.Reader) *url.URL {
+	parse := func(text string) (*url.URL, error) {
+		if text == "local" {
+			text = "file:///"
+		} else if !strings.Contains(text, "/") {
+			text = "hdfs://" + text
+		}
+		return url.Parse(text)
+	}
+	return conf.Get(r, "fs.defaultFS", conf.Get(r, "fs.default.name", &url.URL{}, parse), parse)
 }
 
 func readFailover(r *conf.Reader, prefix string) dfs.Failover {

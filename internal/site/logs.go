@@ -48,7 +48,7 @@ func readLogs(_ *Site, r *conf.Reader) Logs {
 		Aggregate:        r.Bool("yarn.log-aggregation-enable", false),
 		Compress:         codec != "none",
 		Formats:          readLogFormats(r),
-		DefaultFS:        cmp.Or(r.String("fs.defaultFS", ""), r.String("fs.default.name", "file:///")),
+		DefaultFS:        cmp.Or(readDefaultFS(r).String(), "file:///"),
 		OlderLayout:      !r.Bool("heddle.agent.bucketed-logs", true),
 		KeepParts:        cmp.Or(max(r.Int(own+"num-log-files-per-app", 0), 0), 30),
 		RetainAggregated: max(r.Duration(common+"retain-seconds", 0, time.Second), 0),
