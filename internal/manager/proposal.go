@@ -180,7 +180,7 @@ func (ps Policies) Propose(access Access, change PolicyChange, file *conf.Config
 // CheckEditable refuses a change through the API where the file is the only way.
 func (ps Policies) CheckEditable() error {
 	if ps.settings.ReadOnlyPolicy {
-		return refuse(ErrInvalid, "the policy cannot be changed through the API, since yarn.scheduler.configuration.store.class leaves it to the file; "+
+		return refuse(ErrInvalid, "the policy cannot be changed through the API, since yarn.scheduler.configuration.store.class is file, or a store that heddle cannot write; "+
 			"edit capacity-scheduler.xml and run yarn rmadmin -refreshQueues, or set that key to zk beside Hadoop on ZooKeeper, and otherwise to memory")
 	}
 	return nil
