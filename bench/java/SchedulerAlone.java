@@ -75,7 +75,7 @@ public class SchedulerAlone {
         case "busy" -> System.out.println(rate(in.nextInt(), false));
         case "contended" -> {
           System.out.print(rate(in.nextInt(), true));
-          masters.forEach(m -> System.out.print(" " + m.held.size()));
+          masters.forEach(m -> System.out.print(" " + live(m)));
           System.out.println();
         }
         case "pack" -> pack(size());
@@ -279,6 +279,12 @@ public class SchedulerAlone {
       rm.getRMContext().getRMApps().get(m.attempt.getApplicationId()).getCurrentAppAttempt()
           .pullJustFinishedContainers().forEach(status -> m.held.remove(status.getContainerId()));
     }
+  }
+
+  /** Counts the containers that the master has yet to hear of, too. */
+  static int live(Master m) {
+    var attempt = scheduler.getApplicationAttempt(m.attempt);
+    return attempt == null ? 0 : attempt.getLiveContainers().size();
   }
 
   static long placed() {

@@ -82,12 +82,11 @@ func (a Access) MayAdminister(queue string) bool {
 
 // leafFor returns the leaf at path, as it is or would be created, if the caller may submit to it.
 func (a Access) leafFor(path string) (*policy.Queue, error) {
-	p, err := a.policy.WithAuto(path)
+	q, err := a.policy.QueueOrNew(path)
 	if err != nil {
 		return nil, refuse(ErrInvalid, "%w", err)
 	}
-	q := p.Queue(path)
-	if !p.MaySubmit(q, a.user) {
+	if !a.policy.MaySubmit(q, a.user) {
 		return nil, refuse(ErrDenied, "User %s does not have permission to submit to queue %s; see acl_submit_applications of that queue and its ancestors",
 			a.user.Name, path)
 	}

@@ -61,17 +61,22 @@ func (p *Policy) Restore(paths ...string) *Policy {
 }
 
 func (p *Policy) grow(paths []string, strict bool) (*Policy, error) {
-	if !slices.ContainsFunc(paths, func(path string) bool { return p.byPath[path] == nil }) {
+	if !slices.ContainsFunc(paths, func(path string) bool { return p.Queue(path) == nil }) {
 		return p, nil
 	}
-	next := newPolicy(p.Globals, copyTree(p.Root, nil, func(*Queue) bool { return true }))
+	next := p.copyTree(nil, len(paths))
 	l := newLoader(p.Globals)
 	for _, path := range paths {
-		if next.byPath[path] != nil {
+		if next.Queue(path) != nil {
 			continue
 		}
-		if err := next.create(l, path, strict); err != nil && strict {
+		chain, err := next.newChain(l, path, strict)
+		if err != nil && strict {
 			return nil, err
+		}
+		for _, q := range chain {
+			q.Parent.Children, next.Queues = append(q.Parent.Children, q), append(next.Queues, q)
+			next.index(q)
 		}
 	}
 	next.Queues = next.Queues[:0]
@@ -79,10 +84,23 @@ func (p *Policy) grow(paths []string, strict bool) (*Policy, error) {
 	return next, nil
 }
 
-// create adds a leaf to a policy that nobody else holds yet, or changes nothing.
-func (p *Policy) create(l *loader, path string, strict bool) error {
+// QueueOrNew returns the queue at a full path or, if there is none, the leaf that WithAuto
+// would create. That leaf has its parents, but is not in the policy.
+func (p *Policy) QueueOrNew(path string) (*Queue, error) {
+	if q := p.Queue(path); q != nil {
+		return q, nil
+	}
+	chain, err := p.newChain(newLoader(p.Globals), path, true)
+	if err != nil {
+		return nil, err
+	}
+	return chain[len(chain)-1], nil
+}
+
+// newChain reads the missing parents of a path, and then its leaf.
+func (p *Policy) newChain(l *loader, path string, strict bool) ([]*Queue, error) {
 	if err := p.checkCreatable(path); err != nil {
-		return err
+		return nil, err
 	}
 	from, rest, _ := p.creator(path)
 	known := len(l.Problems())
@@ -91,16 +109,12 @@ func (p *Policy) create(l *loader, path string, strict bool) error {
 		l.checkAuto(q)
 	}
 	if err := l.Problems()[known:].Err(); err != nil {
-		return fmt.Errorf("cannot create %s: %w", path, err)
+		return nil, fmt.Errorf("cannot create %s: %w", path, err)
 	}
 	if err := p.checkRoom(chain[0]); err != nil && strict {
-		return fmt.Errorf("cannot create %s: %w", path, err)
+		return nil, fmt.Errorf("cannot create %s: %w", path, err)
 	}
-	for _, q := range chain {
-		q.Parent.Children = append(q.Parent.Children, q)
-		p.index(q)
-	}
-	return nil
+	return chain, nil
 }
 
 // readChain reads the parents, then the leaf, of a path relative to from.
@@ -117,7 +131,7 @@ func (l *loader) readChain(from *Queue, path string) []*Queue {
 // checkRoom says why q's parent can take no further child.
 func (p *Policy) checkRoom(q *Queue) error {
 	parent := q.Parent
-	if len(p.byPath) >= MaxQueues {
+	if len(p.Queues) >= MaxQueues {
 		return fmt.Errorf("the cluster has reached the limit of %d queues", MaxQueues)
 	}
 	if most := parent.creation.maxQueues; len(parent.Children) >= most.Value {
@@ -157,11 +171,13 @@ func (p *Policy) exceedsParent(q *Queue) bool {
 // WithoutAuto returns the policy without the auto-created queues at these paths,
 // and whatever is below them. It ignores any other path.
 func (p *Policy) WithoutAuto(paths ...string) *Policy {
-	gone := make(map[string]bool, len(paths))
+	gone := make([]bool, len(p.byID))
 	for _, path := range paths {
-		gone[path] = true
+		if q := p.Queue(path); q != nil {
+			gone[q.id] = true
+		}
 	}
-	return newPolicy(p.Globals, copyTree(p.Root, nil, func(q *Queue) bool { return q.Auto == NoCreation || !gone[q.Path] }))
+	return p.copyTree(func(q *Queue) bool { return q.Auto != NoCreation && gone[q.id] }, 0)
 }
 
 // AutoLeaves returns the paths of the auto-created leaves, for Restore.

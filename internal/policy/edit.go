@@ -169,7 +169,7 @@ func (e *editor) listed(path string) bool {
 // setChildren also drops an ordering that no longer suits a queue, since leaves
 // and parents have different ones.
 func (e *editor) setChildren(path string, names []string) {
-	q := e.byPath[path]
+	q := e.Queue(path)
 	if wasEmpty := len(e.children(path)) == 0; wasEmpty != (len(names) == 0) && (q == nil || q.Creates == NoCreation) {
 		e.draft.Delete(Prefix+path+"."+keyOrdering, Prefix+path+"."+keySizeBasedWeight)
 	}
@@ -188,7 +188,7 @@ func (e *editor) removeQueue(path string) {
 }
 
 func (e *editor) checkRemovable(path string) error {
-	switch q := e.byPath[path]; {
+	switch q := e.Queue(path); {
 	case path == RootPath:
 		return fmt.Errorf("%s holds the whole cluster", RootPath)
 	case q != nil && q.Auto != NoCreation:

@@ -67,7 +67,7 @@ func (f *forecaster) partition(partition string, total resource.Vector) {
 		f.add(q, partition, total, shares[q.Index])
 		for _, path := range samplePaths {
 			if kind := kindOfSample(q, path); q.Creates != NoCreation && f.sampled[kind] != nil {
-				if sample := f.sampled[kind].byPath[q.Path+"."+path]; sample != nil {
+				if sample := f.sampled[kind].Queue(q.Path + "." + path); sample != nil {
 					f.add(sample, partition, total, sampleShares[kind][sample.Index])
 				}
 			}

@@ -49,7 +49,7 @@ func (p *Policy) Place(s Submission) (Placement, error) {
 	if err != nil {
 		return Placement{}, err
 	}
-	q := p.byPath[path]
+	q := p.Queue(path)
 	if parent := p.Nearest(path); parent.Creates == CreationV1 && q == nil || q != nil && q.Auto == CreationV1 {
 		return Placement{}, fmt.Errorf("%s is a queue that only a mapping rule can place applications in; ask for no queue, or add a rule", path)
 	}
@@ -109,7 +109,7 @@ func (e *evaluation) apply(i int) (Placement, error) {
 	if err != nil {
 		return decided, fmt.Errorf("rejected by mapping rule %d, %s: %w", i+1, r.Text, err)
 	}
-	decided.Queue, decided.Create = path, e.byPath[path] == nil
+	decided.Queue, decided.Create = path, e.Policy.Queue(path) == nil
 	return decided, nil
 }
 
@@ -165,7 +165,7 @@ func (e *evaluation) value(part, before string) string {
 // secondaryGroup returns the first further group that has a queue at this point of the path.
 func (e *evaluation) secondaryGroup(before string) string {
 	for _, group := range e.User.Groups[min(1, len(e.User.Groups)):] {
-		if path, err := e.fullPath(before + withoutDots(group)); err == nil && e.byPath[path] != nil {
+		if path, err := e.fullPath(before + withoutDots(group)); err == nil && e.Policy.Queue(path) != nil {
 			return withoutDots(group)
 		}
 	}
@@ -187,7 +187,7 @@ func (p *Policy) fullPath(name string) (string, error) {
 	}
 	q, err := p.Find(first)
 	if err != nil {
-		if _, shared := p.byName[first]; !shared {
+		if _, shared := p.named(first); !shared {
 			err = &unknownQueueError{p, name}
 		}
 		return "", err
@@ -204,7 +204,7 @@ func (p *Policy) resolve(name string, create bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	switch q := p.byPath[path]; {
+	switch q := p.Queue(path); {
 	case q == nil && create:
 		return path, p.checkCreatable(path)
 	case q == nil:

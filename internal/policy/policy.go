@@ -32,8 +32,7 @@ type Policy struct {
 	Queues []*Queue
 	*Globals
 
-	byPath map[string]*Queue
-	byName map[string]*Queue // nil for a name that several queues share
+	queueIndex
 }
 
 // Globals are the settings that belong to no queue.
@@ -148,9 +147,6 @@ type IntraQueuePreemption struct {
 	// PriorityFirst lets priority take a user below their limit.
 	PriorityFirst bool
 }
-
-// Queue returns the queue with this full path, or nil.
-func (p *Policy) Queue(path string) *Queue { return p.byPath[path] }
 
 // Document returns the properties that the policy was loaded from. Do not change them.
 func (g *Globals) Document() *conf.Config { return g.document }

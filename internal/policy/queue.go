@@ -15,6 +15,7 @@ type Queue struct {
 	// Index is the queue's position in Policy.Queues and in the result of Shares.
 	Index int
 	*Settings
+	id int // in queueIndex.byID
 }
 
 // Creation says whether, and how, a queue's children appear on demand.

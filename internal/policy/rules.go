@@ -180,7 +180,7 @@ func (p *Policy) checkTarget(target string) error {
 	if err != nil {
 		return err
 	}
-	q := p.byPath[path]
+	q := p.Queue(path)
 	if q == nil {
 		return p.checkCreatable(path)
 	}

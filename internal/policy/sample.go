@@ -63,9 +63,9 @@ func hasSecondLevelKeys(parent, leaf *Queue) bool {
 }
 
 func (p *Policy) withChains(chains [][]*Queue) *Policy {
-	twin := newPolicy(p.Globals, copyTree(p.Root, nil, func(*Queue) bool { return true }))
+	twin := p.copyTree(nil, 0)
 	for _, chain := range chains {
-		chain[0].Parent = twin.byPath[chain[0].Parent.Path]
+		chain[0].Parent = twin.Queue(chain[0].Parent.Path)
 		for _, q := range chain {
 			q.Parent.Children = append(q.Parent.Children, q)
 		}

@@ -8,7 +8,7 @@ func (p *Policy) Succeed(previous *Policy, busy func(path string) bool) (*Policy
 	keys := newLoader(p.Globals)
 	var problems Problems
 	for _, old := range previous.Queues {
-		q := next.byPath[old.Path]
+		q := next.Queue(old.Path)
 		if !old.Leaf || q != nil && q.Leaf || !busy(old.Path) {
 			continue
 		}

@@ -13,11 +13,7 @@ import (
 func newPolicy(g *Globals, root *Queue) *Policy {
 	p := &Policy{Root: root, Globals: g}
 	p.number(root)
-	p.byPath = make(map[string]*Queue, len(p.Queues))
-	p.byName = make(map[string]*Queue, len(p.Queues))
-	for _, q := range p.Queues {
-		p.index(q)
-	}
+	p.reindex()
 	return p
 }
 
@@ -29,24 +25,31 @@ func (p *Policy) number(q *Queue) {
 	}
 }
 
-func (p *Policy) index(q *Queue) {
-	p.byPath[q.Path] = q
-	if _, taken := p.byName[q.Name]; taken {
-		p.byName[q.Name] = nil
-	} else {
-		p.byName[q.Name] = q
-	}
-}
-
-// copyTree copies the nodes for which keep is true. Settings stay shared.
-func copyTree(q, parent *Queue, keep func(*Queue) bool) *Queue {
-	twin := &Queue{Parent: parent, Settings: q.Settings}
-	for _, child := range q.Children {
-		if keep(child) {
-			twin.Children = append(twin.Children, copyTree(child, twin, keep))
+// copyTree copies the queues, but not those that gone accepts, nor what is below them.
+// Settings and the index stay shared. The caller may add room more queues.
+func (p *Policy) copyTree(gone func(*Queue) bool, room int) *Policy {
+	next := &Policy{Globals: p.Globals, Queues: make([]*Queue, 0, len(p.Queues)+room), queueIndex: queueIndex{names: p.names, byID: make([]*Queue, len(p.byID), len(p.byID)+room)}}
+	twins, children := make([]Queue, len(p.Queues)), make([]*Queue, len(p.Queues))
+	for i, q := range p.Queues {
+		twin := &twins[i]
+		if q.Parent != nil {
+			twin.Parent = next.byID[q.Parent.id]
+			if twin.Parent == nil || gone != nil && gone(q) {
+				continue
+			}
+			twin.Parent.Children = append(twin.Parent.Children, twin)
 		}
+		twin.Settings, twin.id, twin.Index = q.Settings, q.id, len(next.Queues)
+		if n := len(q.Children); n > 0 {
+			twin.Children, children = children[:0:n], children[n:]
+		}
+		next.Queues, next.byID[q.id] = append(next.Queues, twin), twin
 	}
-	return twin
+	next.Root = next.Queues[0]
+	if len(next.byID)+room-min(len(next.names.previous), len(next.Queues)) > fewUnindexed {
+		next.reindex()
+	}
+	return next
 }
 
 // Find returns the queue with a full path, or with a last name that no other
@@ -55,17 +58,18 @@ func (p *Policy) Find(name string) (*Queue, error) {
 	if q := p.lookup(name); q != nil {
 		return q, nil
 	}
-	if _, shared := p.byName[name]; shared {
+	if _, shared := p.named(name); shared {
 		return nil, &ambiguousError{p, name}
 	}
 	return nil, &unknownQueueError{p, name}
 }
 
 func (p *Policy) lookup(name string) *Queue {
-	if q := p.byPath[name]; q != nil {
+	if q := p.Queue(name); q != nil {
 		return q
 	}
-	return p.byName[name]
+	q, _ := p.named(name)
+	return q
 }
 
 // The two errors of Find word themselves on demand, since placement discards most of them.
@@ -115,7 +119,7 @@ func (p *Policy) Nearest(path string) *Queue {
 		} else {
 			end = len(path)
 		}
-		child := p.byPath[path[:end]]
+		child := p.Queue(path[:end])
 		if child == nil {
 			break
 		}

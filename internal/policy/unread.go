@@ -84,7 +84,7 @@ func (l *loader) readOwnKeys(p *Policy) {
 	done := map[[2]string]bool{}
 	for _, property := range l.Unread() {
 		path, name := splitQueueKey(property.Key)
-		if name == "" || name == keyQueues || p.byPath[path] != nil {
+		if name == "" || name == keyQueues || p.Queue(path) != nil {
 			continue
 		}
 		target := path
@@ -141,8 +141,9 @@ func (e *explainer) explain(key string) string {
 	if why, ok := whyIneffective(rest); ok {
 		return why
 	}
-	if first, _, nested := strings.Cut(rest, "."); nested && e.byName[first] != nil {
-		return "lacks the queue's full path; did you mean " + Prefix + e.byName[first].Path + rest[len(first):] + "?"
+	first, _, nested := strings.Cut(rest, ".")
+	if q, _ := e.named(first); nested && q != nil {
+		return "lacks the queue's full path; did you mean " + Prefix + q.Path + rest[len(first):] + "?"
 	} else if nested && closest(first, []string{RootPath}) != "" {
 		return "is not a key of the scheduler; did you mean " + Prefix + RootPath + rest[len(first):] + "?"
 	}
@@ -176,7 +177,7 @@ func (e *explainer) explainForeign(key string) string {
 
 func (e *explainer) explainQueueKey(key, rest string) string {
 	path, name := splitQueueKey(key)
-	q := e.byPath[path]
+	q := e.Queue(path)
 	switch {
 	case name == "":
 		q = e.Nearest(rest[:strings.LastIndexByte(rest, '.')])

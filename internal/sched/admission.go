@@ -96,12 +96,14 @@ func (s *Scheduler) checkRoomFor(userName string, p *policy.Policy, leaf *policy
 func (s *Scheduler) maxApps(p *policy.Policy, leaf *policy.Queue) (perLeaf, perUser policy.Setting[int]) {
 	var largest float64
 	for _, part := range s.partitions {
-		switch {
+		switch e := part.equalsOf(leaf.Settings, s.queues[leaf.Parent.Path]); {
 		case !leaf.In(part.name).Configured:
+		case e != nil && (p != s.policy || part.drifted):
+			largest = max(largest, e.share.AbsCapacity)
 		case p != s.policy:
 			largest = max(largest, p.Shares(part.name, part.total, nil)[leaf.Index].AbsCapacity)
 		default:
-			if part.stale {
+			if part.stale || part.drifted {
 				part.refresh()
 			}
 			largest = max(largest, part.capacities[leaf.Index].AbsCapacity)

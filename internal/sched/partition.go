@@ -33,6 +33,11 @@ type partition struct {
 	capacities  []policy.Share
 	stale       bool
 	refreshedAt instant
+	// drifted is set once a few queues have come or gone; see equalLeaves.
+	drifted   bool
+	driftedAt instant
+	// readCapacities are up to date while capacities are not, if a reader has needed them.
+	readCapacities []policy.Share
 	// rationed is true if some auto-created leaf has to go without its guarantee.
 	rationed bool
 
@@ -179,7 +184,7 @@ func (p *partition) reset() {
 
 // outdate records that the total or the queues have changed.
 func (p *partition) outdate() {
-	p.stale, p.s.changes.Limits = true, true
+	p.stale, p.readCapacities, p.s.changes.Limits = true, nil, true
 	p.s.markDirty()
 }
 
@@ -193,8 +198,11 @@ const (
 // refreshDue returns when to refresh. With nothing asked for, that can wait for a reader.
 func (p *partition) refreshDue() instant {
 	borrowed := !p.exclusive && p.s.partitions[0].root.PendingContainers > 0
-	if !p.stale || p.root.PendingContainers == 0 && !borrowed && p.root.pendingCount == 0 {
+	switch {
+	case !p.stale && !p.drifted || p.root.PendingContainers == 0 && !borrowed && p.root.pendingCount == 0:
 		return never
+	case !p.stale:
+		return p.driftedAt + int64(longestDrift)
 	}
 	return p.refreshAllowed()
 }
@@ -209,7 +217,7 @@ func (p *partition) refreshAllowed() instant {
 // refreshAll brings every limit up to date, for a reader.
 func (s *Scheduler) refreshAll() {
 	for _, p := range s.partitions {
-		if p.stale {
+		if p.stale || p.drifted {
 			p.refresh()
 		}
 	}
@@ -219,12 +227,13 @@ func (s *Scheduler) refreshAll() {
 func (p *partition) refresh() {
 	s := p.s
 	s.orderQueues()
-	p.stale, p.refreshedAt = false, s.now
+	p.stale, p.drifted, p.readCapacities, p.refreshedAt = false, false, nil, s.now
 	p.calc = s.policy.Calculator(p.total)
 	p.capacities = s.policy.Shares(p.name, p.total, s.busySince)
 	p.rationed = slices.ContainsFunc(p.capacities, func(c policy.Share) bool { return !c.Withheld.IsZero() })
 	for _, qp := range p.queues {
 		qp.setLimits()
+		qp.countAmongEquals()
 		qp.resetWaitQueues()
 	}
 	for kind := range p.pools {
@@ -246,8 +255,22 @@ func (p *partition) refresh() {
 
 // currentCapacities is for a reader, who must not cause a refresh.
 func (p *partition) currentCapacities() []policy.Share {
-	if p.stale {
-		return p.s.policy.Shares(p.name, p.total, p.s.busySince)
+	if !p.stale && !p.drifted {
+		return p.capacities
 	}
-	return p.capacities
+	if p.readCapacities == nil {
+		p.readCapacities = p.s.policy.Shares(p.name, p.total, p.s.busySince)
+	}
+	return p.readCapacities
+}
+
+// knownShare returns the queue's share, or nil if that takes a refresh.
+func (p *partition) knownShare(q *queue) *policy.Share {
+	if !p.stale && !p.drifted {
+		return &p.capacities[q.index]
+	}
+	if e := p.equalsOf(q.Settings, q.parent); e != nil {
+		return e.share
+	}
+	return nil
 }

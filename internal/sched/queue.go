@@ -14,6 +14,7 @@ type queue struct {
 	s          *Scheduler
 	parent     *queue
 	children   int
+	removed    bool
 	index      int // in policy.Queues, while Scheduler.queueOrder is set
 	partitions []*queuePartition
 	users      map[string]*user
@@ -100,7 +101,7 @@ func (s *Scheduler) install(p *policy.Policy) {
 			}
 		}
 		for _, part := range s.partitions {
-			part.queues = slices.DeleteFunc(part.queues, s.orphaned)
+			part.queues = slices.DeleteFunc(part.queues, (*queuePartition).orphaned)
 			part.reset()
 		}
 		s.renewHardLimits()
@@ -126,11 +127,12 @@ func (s *Scheduler) ensureQueue(from *policy.Queue) *queue {
 // removeQueue forgets a queue that has no applications. The caller drops its shares.
 func (s *Scheduler) removeQueue(q *queue) {
 	delete(s.queues, q.Path)
+	q.removed = true
 	s.expiries.remove(&q.expiry)
 	q.parent.children--
 }
 
-func (s *Scheduler) orphaned(qp *queuePartition) bool { return s.queues[qp.queue.Path] != qp.queue }
+func (qp *queuePartition) orphaned() bool { return qp.queue.removed }
 
 // orderQueues lines the queues up with the policy's.
 func (s *Scheduler) orderQueues() {
@@ -142,63 +144,4 @@ func (s *Scheduler) orderQueues() {
 		q := s.queues[from.Path]
 		s.queueOrder[i], q.index, q.Settings = q, i, from.Settings
 	}
-}
-
-// setTree takes on a policy that differs only in its auto-created queues.
-func (s *Scheduler) setTree(p *policy.Policy) {
-	s.policy, s.queueOrder = p, nil
-	for _, part := range s.partitions {
-		part.outdate()
-	}
-}
-
-// reviewExpiry starts or stops the clock of an auto-created queue.
-func (q *queue) reviewExpiry() {
-	s := q.s
-	switch {
-	case !q.Expires || q.apps > 0 || q.children > 0:
-		s.expiries.remove(&q.expiry)
-	case !q.expiry.queued():
-		s.expiries.set(&q.expiry, s.now+int64(s.policy.AutoQueueExpiry.Value), s.nextSerial())
-	}
-}
-
-func (s *Scheduler) expireQueues() {
-	if s.expiries.next() > s.now {
-		return
-	}
-	for q := s.expiries.due(s.now); q != nil; q = s.expiries.due(s.now) {
-		s.removeQueue(q)
-		q.parent.reviewExpiry()
-		s.decisions.Expired = append(s.decisions.Expired, q.Path)
-	}
-	for _, p := range s.partitions {
-		p.queues = slices.DeleteFunc(p.queues, s.orphaned)
-	}
-	s.setTree(s.policy.WithoutAuto(s.decisions.Expired...))
-}
-
-// leafFor finds the leaf at path. If it has to be created, the policy returned
-// is the one that has it; nothing changes until that goes to adoptLeaf.
-func (s *Scheduler) leafFor(path string, recovered bool) (*policy.Policy, *policy.Queue, error) {
-	p := s.policy
-	if recovered {
-		p = p.Restore(path)
-	}
-	p, err := p.WithAuto(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	leaf := p.Queue(path)
-	if !leaf.Leaf {
-		return nil, nil, fmt.Errorf("queue %s is a parent, and holds no applications; name a leaf below it", path)
-	}
-	return p, leaf, nil
-}
-
-func (s *Scheduler) adoptLeaf(p *policy.Policy, leaf *policy.Queue) *queue {
-	if p != s.policy {
-		s.setTree(p)
-	}
-	return s.ensureQueue(leaf)
 }

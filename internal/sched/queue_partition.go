@@ -41,6 +41,7 @@ type queuePartition struct {
 	// pendingCount counts the applications that wait for the AM limits.
 	pendingCount int
 	outlook      outlook
+	equals       equalLeaves
 
 	// The rest is for leaves.
 	users   []*userPartition
@@ -80,9 +81,10 @@ func (q *queue) in(p *partition) *queuePartition {
 func (qp *queuePartition) setLimits() {
 	p := qp.partition
 	qp.limits = qp.queue.In(p.name)
-	if !p.stale {
-		qp.hasLimits = true
-		qp.guaranteed, qp.maximum = p.capacities[qp.queue.index].Guaranteed, p.capacities[qp.queue.index].Maximum
+	if share := p.knownShare(qp.queue); share != nil {
+		qp.hasLimits, qp.guaranteed, qp.maximum = true, share.Guaranteed, share.Maximum
+	} else if !p.stale {
+		p.outdate()
 	}
 	qp.basis = *p.calc.Max(&qp.guaranteed, &p.calc.Step)
 	qp.dominantSum = vector{}

@@ -29,3 +29,22 @@ func BenchmarkDay(b *testing.B) {
 		b.ReportMetric(r.Utilization[1].Percent, "%vcores")
 	}
 }
+
+// Each user who comes gets a queue, which changes the guarantee of every other.
+func BenchmarkQueueForEachUser(b *testing.B) {
+	for _, users := range []int{100, 1000, 2000} {
+		b.Run(fmt.Sprint(users), func(b *testing.B) {
+			workload := "nodes 1000x memory=128Gi,vcores=32\n"
+			for u := range users {
+				workload += fmt.Sprintf("app job%[1]d user=u%[1]d at=%[1]ds\n  run 1x for=2h\n", u)
+			}
+			for b.Loop() {
+				r := run(b, workload, Options{}, "root.b.auto-queue-creation-v2.enabled=true", "root.b.auto-queue-creation-v2.max-queues=100000",
+					"root.b.auto-queue-creation-v2.leaf-template.maximum-applications=100", "queue-mappings=u:%user:root.b.%user")
+				if len(r.Unfinished) > 0 {
+					b.Fatal(r.Unfinished)
+				}
+			}
+		})
+	}
+}

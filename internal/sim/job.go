@@ -54,10 +54,10 @@ func (s *simulation) place(j *job) (spec sched.AppSpec, lifetime time.Duration, 
 	if err != nil {
 		return spec, 0, err
 	}
-	if p, err = p.WithAuto(placed.Queue); err != nil {
+	queue, err := p.QueueOrNew(placed.Queue)
+	if err != nil {
 		return spec, 0, err
 	}
-	queue := p.Queue(placed.Queue)
 	if !p.MaySubmit(queue, user) {
 		return spec, 0, fmt.Errorf("user %s may not submit to %s", j.User, queue.Path)
 	}
