@@ -85,6 +85,14 @@ func (pr *preemptor) withdrawOn(n *Node) {
 	}
 }
 
+func (n *Node) withdrawClaims() {
+	for _, c := range n.containers {
+		if c.claim != nil && c.claim.ask.gang == nil {
+			c.claim.withdraw()
+		}
+	}
+}
+
 // enforce ends a claim whose time has come.
 func (cl *claim) enforce() (work int) {
 	victims := slices.Clone(cl.victims)
@@ -110,7 +118,11 @@ func (cl *claim) carryOut(victims []*Container) {
 			return
 		}
 		s.SkipGang(k.app)
-	} else if n := cl.starts[0].node; vs.entitled(&k.size) && vs.suits(n) && vs.makeRoom(n, victims) {
+	} else if n := cl.starts[0].node; vs.entitled(&k.size) && vs.suits(n) {
+		if !vs.makeRoom(n, victims) {
+			n.withdrawClaims() // they may have counted on this one, and its successor would count on them
+			return
+		}
 		vs.start(k, n)
 	}
 	for _, c := range vs.ends {

@@ -174,7 +174,7 @@ func (nv *naive) fill() placement {
 // overtaking returns the grant of a node's winner that goes ahead of a fill, if there is one.
 func (nv *naive) overtaking(pl placement) placement {
 	loser := nv.policy.Queue(pl.ask.app.Queue)
-	if pl.node.wonBy == nil || pl.node.wonBy.queue.Path == loser.Path || !nv.beyond(loser, pl.ask.size) {
+	if pl.node.wonBy == nil || pl.node.wonBy.orphaned() || pl.node.wonBy.queue.Path == loser.Path || !nv.beyond(loser, pl.ask.size) {
 		return pl
 	}
 	q := nv.policy.Queue(pl.node.wonBy.queue.Path)
