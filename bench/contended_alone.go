@@ -24,37 +24,15 @@ func contendedRow(b *bench) []line {
 	}
 }
 
-func scalingRow(b *bench) (lines []line) {
-	base := contendedCluster(b)
-	apps, users, shapes, queues := base, base, base, base
-	apps.waiting, users.users, shapes.shapes, queues.leaves = 10, 10*base.users, 10*base.shapes, 10*base.leaves
-	for _, grown := range []struct {
-		what string
-		contended
-	}{{"waiting applications", apps}, {"users", users}, {"shapes", shapes}, {"queues", queues}} {
-		// They take turns, so that a machine whose speed drifts slows both alike.
-		before, after := newContendedAlone(b, base), newContendedAlone(b, grown.contended)
-		l, window := line{measure: "Contended, with ten times the " + grown.what + ": growth in cost per container", bound: 2}, size(b, 500*time.Millisecond, 5*time.Millisecond)
-		for range 1 + windows {
-			l.heddle = append(l.heddle, before.rate(window)/after.rate(window))
-		}
-		l.heddle = l.heddle[1:]
-		lines = append(lines, l)
-	}
-	return lines
-}
-
-// contendedAlone plays a contended cluster to heddle's scheduler, by the real
-// clock, which Hadoop's rounds of preemption go by too.
+// contendedAlone plays a contended cluster to heddle's scheduler.
 type contendedAlone struct {
 	*bench
 	contended
 	all       []contender
 	scheduler *sched.Scheduler
 	masters   []*contendingMaster
-	// paused is the time between windows, which the scheduler's clock leaves out.
-	paused                    time.Duration
-	stopped                   time.Time
+	// now is the real clock, as it is for Hadoop's rounds of preemption, unless costs are compared.
+	now func() time.Time
 	turns, granted, submitted int
 }
 
@@ -67,7 +45,7 @@ type contendingMaster struct {
 }
 
 func newContendedAlone(b *bench, w contended) *contendedAlone {
-	s := &contendedAlone{bench: b, contended: w, all: w.contenders()}
+	s := &contendedAlone{bench: b, contended: w, all: w.contenders(), now: time.Now}
 	s.scheduler = sched.New(loadPolicy(b, w.policy(), w.site()), sched.Options{}, time.Now())
 	for _, g := range w.groups() {
 		for i := g.first; i < g.first+g.count; i++ {
@@ -88,7 +66,6 @@ func newContendedAlone(b *bench, w contended) *contendedAlone {
 		before = s.granted
 		s.scheduler.Advance(time.Now())
 	}
-	s.stopped = time.Now()
 	return s
 }
 
@@ -118,7 +95,7 @@ func (s *contendedAlone) turn() {
 	if len(m.held) == 0 {
 		return
 	}
-	s.scheduler.Advance(time.Now().Add(-s.paused))
+	s.scheduler.Advance(s.now())
 	if m.ended >= m.tasks {
 		s.scheduler.RemoveApp(m.app)
 		s.submit(m)
@@ -149,14 +126,12 @@ func (s *contendedAlone) schedule() {
 
 func (s *contendedAlone) rate(window time.Duration) float64 {
 	start, before := time.Now(), s.granted
-	s.paused += start.Sub(s.stopped)
 	for time.Since(start) < window {
 		for range 16 {
 			s.turn()
 		}
 	}
-	s.stopped = time.Now()
-	return float64(s.granted-before) / s.stopped.Sub(start).Seconds()
+	return float64(s.granted-before) / time.Since(start).Seconds()
 }
 
 // rates returns the containers placed a second in each of some windows, after one to warm up.

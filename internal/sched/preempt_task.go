@@ -24,6 +24,23 @@ type preemptTask struct {
 	tried int
 	// widened is set for a second pass over the nodes; see victimSearch.widened.
 	widened bool
+	// elsewhere are the candidates that the last search gathered under a limit, and gatheredBy is that search.
+	elsewhere  []*Container
+	gatheredBy *victimSearch
+}
+
+// victimsForLimits lets one claim after another for an ask draw on the same candidates.
+func (task *preemptTask) victimsForLimits(vs *victimSearch) (elsewhere []*Container, work int) {
+	if last := task.gatheredBy; last != nil && last.ask == vs.ask && last.donor == vs.donor && last.widened == vs.widened && !last.reservedAbove && vs.lacking(nil) != 0 {
+		before := len(task.elsewhere)
+		task.elsewhere = slices.DeleteFunc(task.elsewhere, func(c *Container) bool { return c.claim != nil })
+		if left := len(task.elsewhere); left < before && left >= fewRefusals {
+			return task.elsewhere, before - left
+		}
+	}
+	task.elsewhere, work = vs.victimsForLimits()
+	task.gatheredBy = vs
+	return task.elsewhere, work
 }
 
 // begin lists the leaf's asks in the order in which they are served, and sets
@@ -86,6 +103,7 @@ func (pr *preemptor) runTask(task *preemptTask, budget int) (work int, finished 
 	if !task.begun {
 		work = task.begin()
 	}
+	task.gatheredBy = nil // its candidates may have ended since
 	perRound := p.calc.Scaled(&p.total, p.s.policy.Preemption.PerRound, resource.Ceil)
 	for work < budget {
 		spent := p.calc.Compare(&task.round.taken, &perRound) >= 0 || p.calc.Compare(&task.claimed, &task.quota) >= 0
@@ -123,7 +141,7 @@ func (pr *preemptor) claimFor(task *preemptTask, k *ask, budget int) (work int, 
 		return len(task.round.beyond), false
 	}
 	vs.setWidened(task.widened)
-	elsewhere, work := vs.victimsForLimits()
+	elsewhere, work := task.victimsForLimits(vs)
 	nodes := task.nodes
 	switch {
 	case task.cause == forPriority && !k.app.s.policy.Preemption.ByPriority.MoveReservation:

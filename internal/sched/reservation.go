@@ -56,6 +56,23 @@ func (k *ask) reserve(n *Node) *reservation {
 }
 
 func (r *reservation) drop() {
+	r.remove()
+	r.node.open()
+	r.offerNode()
+}
+
+// fill grants the container on n. Its own node is offered only afterwards, so that nobody is woken for the room that it takes.
+func (r *reservation) fill(n *Node) {
+	r.remove()
+	if n != r.node {
+		r.node.open()
+	}
+	r.ask.grant(n, false)
+	r.offerNode()
+}
+
+// remove leaves the node closed.
+func (r *reservation) remove() {
 	k, n := r.ask, r.node
 	p := n.partition
 	n.reservation = nil
@@ -67,10 +84,12 @@ func (r *reservation) drop() {
 	p.fillable.remove(&r.fillable)
 	k.appPart.reserve(&k.size, -1)
 	k.syncEntries()
-	n.open()
 	n.touch()
-	n.offer()
-	p.pools[own].wakeForReservable()
+}
+
+func (r *reservation) offerNode() {
+	r.node.offer()
+	r.node.partition.pools[own].wakeForReservable()
 }
 
 // leave takes r out of a list that is oldest first.

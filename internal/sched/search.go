@@ -82,8 +82,7 @@ func (pl placement) apply() {
 	case tryGang:
 		pl.ask.gang.takeTurn()
 	case fill:
-		pl.from.drop()
-		pl.ask.grant(pl.node, false)
+		pl.from.fill(pl.node)
 	default:
 		pl.ask.grant(pl.node, pl.kind == borrow)
 	}
@@ -151,14 +150,17 @@ func (wq *waitQueue) searchLeaf() placement {
 }
 
 // stillWaits reports whether a search can skip the bucket: it had no node last
-// time, and none has been offered since. A bucket over the queue's maximum is
+// time, and any that was offered since has gone to others. A bucket over the queue's maximum is
 // not skipped, because passesMaximum must keep room for it.
 func (sb *shapeBucket) stillWaits() bool {
-	wq := sb.waitQueue
-	if g := sb.shape.gang; g != nil {
+	wq, sh := sb.waitQueue, sb.shape
+	if g := sh.gang; g != nil {
 		return g.stillWaits()
 	}
-	return sb.awaitsRoom && (sb.awaitsReservable || !wq.mayReserve()) && wq.queuePart.exceeds(&sb.shape.size) == 0
+	if sh.noRoom && len(sb.users) > 0 && (sh.noneReservable || !wq.mayReserve() || !wq.pool.mayReserve()) {
+		sb.await()
+	}
+	return sb.awaitsRoom && (sb.awaitsReservable || !wq.mayReserve()) && wq.queuePart.exceeds(&sh.size) == 0
 }
 
 // firstBucket returns the bucket with the first ask that is yet to be dealt with.

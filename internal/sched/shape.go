@@ -79,7 +79,7 @@ func (sh *shape) markNoRoom() {
 func (sh *shape) wakeForRoom() {
 	for _, sb := range sh.forRoom {
 		sb.awaitsRoom = false
-		sb.waitQueue.wake()
+		sb.waitQueue.wakeForNode()
 	}
 	sh.forRoom = emptied(sh.forRoom)
 }
@@ -87,7 +87,7 @@ func (sh *shape) wakeForRoom() {
 func (sh *shape) wakeForReservable() {
 	for _, sb := range sh.forReservable {
 		sb.awaitsReservable = false
-		sb.waitQueue.wake()
+		sb.waitQueue.wakeForNode()
 	}
 	sh.forReservable = emptied(sh.forReservable)
 }

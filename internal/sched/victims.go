@@ -228,10 +228,11 @@ const (
 func (vs *victimSearch) candidatesElsewhere() (candidates []*Container, work int) {
 	vs.node = nil
 	for _, qp := range vs.leaf.partition.queues {
-		if !qp.queue.Leaf || vs.freesUserLimit() != (qp == vs.leaf) || qp.AllocatedContainers == 0 {
+		if !qp.queue.Leaf || vs.freesUserLimit() != (qp == vs.leaf) || qp.AllocatedContainers == 0 || !vs.mayMakeRoomIn(qp) {
 			continue
 		}
-		apps := slices.SortedFunc(slices.Values(qp.queue.leafApps), func(a, b *App) int { return compareApps(b, a) })
+		apps := slices.DeleteFunc(slices.Clone(qp.queue.leafApps), func(a *App) bool { return a.newest == nil || vs.donor != nil && a.user != vs.donor.user })
+		slices.SortFunc(apps, func(a, b *App) int { return compareApps(b, a) })
 		found := len(candidates)
 		for i := 0; i < len(apps) && len(candidates) < found+fewVictims; i++ {
 			for c, refused := apps[i].newest, 0; c != nil && refused < fewRefusals && len(candidates) < found+fewVictims; c = c.older {
@@ -249,6 +250,19 @@ func (vs *victimSearch) candidatesElsewhere() (candidates []*Container, work int
 	}
 	slices.SortFunc(candidates, compareVictims)
 	return candidates, work
+}
+
+// mayMakeRoomIn is a quick test, never wrong when it says no, of whether a leaf has anything to give under a limit.
+func (vs *victimSearch) mayMakeRoomIn(leaf *queuePartition) bool {
+	if leaf == vs.leaf {
+		return true
+	}
+	for qp := vs.leaf; qp.parent != nil; qp = qp.parent {
+		if held := vs.heldBy(qp); leaf.below(qp) && vs.calc.Exceeds(&held, &vs.ask.size, &qp.maximum) != 0 {
+			return leaf.borrowed > 0 || vs.mayTakeFrom(leaf, &vector{}, resource.AllTypes)
+		}
+	}
+	return false
 }
 
 func compareApps(a, b *App) int { return slices.Compare(a.order[:], b.order[:]) }

@@ -118,6 +118,14 @@ func (qp *queuePartition) wakeWaitQueues() {
 // wake has a leaf's wait queue looked at again. Anything that could end one of its waits calls it.
 func (wq *waitQueue) wake() {
 	wq.baseKnown = false
+	if wq.asks > 0 {
+		wq.unblockLater()
+	}
+	wq.wakeForNode()
+}
+
+// wakeForNode is wake when nothing has changed in the leaf, so that its user limits are as they were.
+func (wq *waitQueue) wakeForNode() {
 	for above := wq.parent; above != nil; above = above.parent {
 		above.full = false
 	}
@@ -126,7 +134,6 @@ func (wq *waitQueue) wake() {
 		return
 	}
 	wq.pool.busy = true
-	wq.unblockLater()
 	if wq.awake {
 		return
 	}
