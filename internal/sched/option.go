@@ -73,11 +73,12 @@ func (vs *victimSearch) victimsForLimits() (elsewhere []*Container, work int) {
 }
 
 func (vs *victimSearch) optionOn(n *Node, elsewhere []*Container) option {
-	if !vs.suits(n) {
+	mayKill := vs.ask.app.s.mayKill()
+	if !mayKill && !vs.calc.Fits(&vs.ask.size, n.unallocated()) || !vs.suits(n) {
 		return option{}
 	}
 	var candidates []*Container
-	if vs.ask.app.s.mayKill() {
+	if mayKill {
 		var enough bool
 		candidates, enough = vs.candidatesOn(n)
 		if !enough {

@@ -79,7 +79,8 @@ func (task *preemptTask) begin() (work int) {
 // mayServe is a quick test, never wrong when it says no, of whether a search for k could succeed.
 func (task *preemptTask) mayServe(k *ask) bool {
 	if !k.app.s.mayKill() {
-		return k.partition.calc.Fits(&k.size, &task.round.mostHeldBack) || task.leaf.parent.maximumReached(&k.size) != nil
+		calc, qp, protected := &k.partition.calc, task.leaf, task.leaf.protected()
+		return calc.Exceeds(&qp.Allocated, &k.size, &protected) == 0 && (task.round.hasRoomFor(&k.size) || qp.parent.maximumReached(&k.size) != nil)
 	}
 	return task.users == nil || task.users.mayGain(k)
 }

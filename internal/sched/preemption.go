@@ -36,10 +36,10 @@ type partitionRound struct {
 	// beyond are the leaves that use more than their guarantee, or have borrowed.
 	beyond []*queuePartition
 	// heldBack are the nodes that such leaves have reserved or hold, and
-	// mostHeldBack the most that one of them has unallocated.
-	heldBack     []*Node
-	mostHeldBack vector
-	taken        vector
+	// rooms what they have unallocated, without any that another covers.
+	heldBack []*Node
+	rooms    []vector
+	taken    vector
 }
 
 // victimSearchKey is all that a search for victims depends on, if the ask takes
@@ -157,9 +157,15 @@ func (p *partition) newRound() *partitionRound {
 		}
 	}
 	for _, n := range round.heldBack {
-		round.mostHeldBack = round.mostHeldBack.Max(*n.unallocated())
+		if room := n.unallocated().Max(vector{}); !round.hasRoomFor(&room) {
+			round.rooms = append(slices.DeleteFunc(round.rooms, func(less vector) bool { return less.Fits(room) }), room)
+		}
 	}
 	return round
+}
+
+func (round *partitionRound) hasRoomFor(size *vector) bool {
+	return slices.ContainsFunc(round.rooms, func(room vector) bool { return round.heldBack[0].partition.calc.Fits(size, &room) })
 }
 
 // hasCause is a quick test of whether a leaf with pending asks may preempt for a cause.
