@@ -125,11 +125,11 @@ func TestQueuesAreLinkedAndMatchedByTheirWholeNames(t *testing.T) {
 func TestQueuesAreSortedAndFilteredByState(t *testing.T) {
 	c := servertest.NewBusy(t, "").Cluster
 	for query, want := range map[string]string{
-		"sort=-of-guarantee":                            "root.research.adhoc root.etl root.research.ml root.reports",
-		"sort=-used&state=used":                         "root.etl root.research.ml root.research.adhoc",
-		"state=over":                                    "root.research.adhoc",
-		"state=waiting&sort=waiting":                    "root.research.adhoc root.research.ml",
-		"state=starved":                                 "root.research.ml",
+		"sort=-of-guarantee":         "root.research.adhoc root.etl root.research.ml root.reports",
+		"sort=-used&state=used":      "root.etl root.research.ml root.research.adhoc",
+		"state=over":                 "root.research.adhoc",
+		"state=waiting&sort=waiting": "root.research.adhoc root.research.ml",
+		"state=starved":              "root.research.ml",
 		"state=full&partition=gpu&resource=yarn.io/gpu": "root.research.ml",
 		// It has all the GPUs that it is guaranteed.
 		"state=starved&partition=gpu": "",
