@@ -100,7 +100,7 @@ func TestFlinksUIOpensThroughTheProxyWithACLs(t *testing.T) {
 		b.open("/cluster/app/" + job.AppID)
 		return expect(b.text("#containers"), "running")
 	})
-	b.click("#containers a[href*=logs]")
+	b.click("#containers tbody a[href*=logs]")
 	b.click("a[href*='/node/containerlogs/']")
 	b.shows("body", "jobmanager.log")
 }

@@ -55,9 +55,9 @@ func TestWithoutCgroupsTheAgentKillsHogsAndDaemonsItself(t *testing.T) {
 	t.Parallel()
 	r := New(t, "heddle.agent.cgroups", "off")
 	app := r.App("alice")
-	daemon := app.Start(Job{Script: "(setsid bash -c '" + Hog + "' &); " + Idle, MemoryMB: 64})
-	if diagnostics := daemon.Ends(node.OverPhysical); !sparkPattern.MatchString(diagnostics) {
-		t.Errorf("Spark would find nothing in %q", diagnostics)
+	daemon := app.Start(Job{Script: "echo last words >&2; (setsid bash -c '" + Hog + "' &); " + Idle, MemoryMB: 64})
+	if diagnostics := daemon.Ends(node.OverPhysical); !sparkPattern.MatchString(diagnostics) || !strings.Contains(diagnostics, "last words") {
+		t.Errorf("Spark's figures or the end of stderr are missing from %q", diagnostics)
 	}
 	r.Contains(r.Logged(), `msg="container failed"`, "container="+daemon.ID.String()+" user=alice status=-104")
 	app.Start(Job{Script: "(setsid env -u HEDDLE_SHIM sleep 100 &)"}).Ends(0)

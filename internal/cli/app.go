@@ -139,7 +139,7 @@ func showContainers(w io.Writer, all *view.Containers) error {
 	}
 	err := t.flush()
 	if more := map[bool]string{true: "At least "}[all.CountsPartial]; all.Omitted > 0 {
-		fmt.Fprintf(w, "%s%d more ended earlier; heddle logs --list has them all.\n", more, all.Omitted)
+		fmt.Fprintf(w, "%s%d more have ended; heddle logs --list has them all.\n", more, all.Omitted)
 	}
 	return err
 }

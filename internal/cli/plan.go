@@ -99,9 +99,7 @@ func (e *edit) show(cmd *cobra.Command, plan view.Plan, err error) error {
 	if *e.asJSON {
 		return printJSON(w, plan)
 	}
-	for _, warning := range plan.Warnings {
-		cmd.PrintErrln(paragraph(warning))
-	}
+	e.showWarnings(cmd, plan)
 	switch {
 	case len(plan.Changes) == 0:
 		_, err = fmt.Fprintf(w, "Nothing to change: version %d already says the same.\n", plan.Base)
@@ -112,6 +110,18 @@ func (e *edit) show(cmd *cobra.Command, plan view.Plan, err error) error {
 		_, err = fmt.Fprintf(w, "Applied as version %d. To undo it: heddle rollback %d\n", plan.Version, plan.Base)
 	}
 	return err
+}
+
+// showWarnings ends with those that the change brings, so that the rest cannot push them out of view.
+func (e *edit) showWarnings(cmd *cobra.Command, plan view.Plan) {
+	const most = 10
+	fresh, standing := plan.Warnings[:plan.NewWarnings], plan.Warnings[plan.NewWarnings:]
+	if len(standing) > most && !e.options.DryRun {
+		standing = append(standing[:most:most], fmt.Sprintf("and %d more that the policy had already; heddle plan lists them", len(standing)-most))
+	}
+	for _, warning := range slices.Concat(standing, fresh) {
+		cmd.PrintErrln(paragraph(warning))
+	}
 }
 
 func showPreview(w io.Writer, plan view.Plan) error {

@@ -98,7 +98,7 @@ func (f *logFinder) onNode(ctx context.Context, id string) ([]containerLogs, err
 	if node, err := f.call.Loop.Node(id); err == nil && node.State.Active() {
 		address, patience, about = node.HTTPAddress, agentPatience, ":"
 	} else if err == nil {
-		about = " is " + strings.ToLower(string(node.State)) + ", and"
+		about = " is " + strings.Replace(strings.ToLower(string(node.State)), "shutdown", "shut down", 1) + ", and"
 	}
 	found, err := f.list(ctx, address, false, patience)
 	if err != nil {

@@ -42,8 +42,9 @@
     text.scrollTop = line * lineHeight - text.clientHeight / 2;
   }
 
-  // The draft belongs to the tab, so two tabs can hold two edits.
-  const draft = JSON.parse(sessionStorage.getItem("draft"));
+  // The draft belongs to the tab, so two tabs can hold two edits. While it is
+  // saved, the browser is told not to bring back an older text of its own.
+  const readDraft = () => JSON.parse(sessionStorage.getItem("draft"));
   let unsaved = false;
 
   function saveDraft() {
@@ -54,24 +55,23 @@
       sessionStorage.removeItem("draft"); // an older one must not come back in its place
       unsaved = true;
     }
-  }
-
-  numbers.hidden = false;
-  if ("posted" in form.dataset) {
-    text.scrollTop = draft?.top ?? 0;
-    // Going back to a plan sends its text again, which may be older than the draft.
-    const revisited = performance.getEntriesByType("navigation")[0].type !== "navigate";
-    if (revisited && draft && draft.text !== text.value) restoreDraft();
-    else saveDraft();
-  } else if (draft && (draft.text !== text.defaultValue || draft.from !== base.value)) {
-    restoreDraft();
+    text.autocomplete = unsaved ? "on" : "off";
   }
 
   function restoreDraft() {
+    const draft = readDraft();
+    if (!draft || (draft.text === text.value && draft.from === base.value)) return;
     [text.value, base.value, text.scrollTop] = [draft.text, draft.from, draft.top];
     text.dispatchEvent(new Event("input", { bubbles: true }));
     document.querySelector("#draft").hidden = false;
   }
+
+  numbers.hidden = false;
+  text.scrollTop = readDraft()?.top ?? 0;
+  // Only the answer to a form that was just sent is newer than the draft.
+  if ("posted" in form.dataset && performance.getEntriesByType("navigation")[0].type === "navigate") saveDraft();
+  else restoreDraft();
+  addEventListener("pageshow", (event) => (event.persisted ? restoreDraft() : countLines()));
 
   document.querySelector("#draft button").addEventListener("click", () => {
     if (!confirm("Discard your text, and start from the policy in force?")) return;
@@ -94,7 +94,6 @@
     goTo(Number(event.target.dataset.line));
   });
   addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
-  addEventListener("pageshow", countLines); // by then the browser has put back what was typed
   countLines();
   if (marked.size > 0) goTo([...marked][0]);
 })();
