@@ -149,11 +149,17 @@ func rehearsalChangesNothing(t *testing.T, hadoop, heddle *side, session *zk.Ses
 	defer unchanged(t, session)()
 	contains(t, heddle.conf.Heddle("check", "--against", hadoop.conf.URL("")).OK(), "No queue's guarantee", "1 running application would carry over, and 0 would not")
 
-	for key, value := range map[string]string{"yarn.resourcemanager.cluster-id": "other", "yarn.resourcemanager.ha.curator-leader-elector.enabled": "true"} {
-		apart := heddle.conf.Fork("apart")
-		apart.Set(key, value)
-		if r := apart.Heddle("check", "--against", hadoop.conf.URL("")).Run(); r.Status != 1 || !strings.Contains(r.Stdout, "nobody leads its election") {
-			t.Errorf("with another %s: %+v", key, r)
+	for _, c := range []struct{ key, value, want string }{
+		{"yarn.resourcemanager.cluster-id", "other", "nobody leads its election"},
+		{"yarn.resourcemanager.ha.curator-leader-elector.enabled", "true", "nobody leads its election"},
+		{"yarn.resourcemanager.nodes.exclude-path", "missing", "exclude-path"},
+		{"hadoop.zk.address", harness.FreeAddr(t), "reading ZooKeeper at"},
+		{"yarn.scheduler.minimum-allocation-mb", "0", "were not compared"},
+	} {
+		wrong := heddle.conf.Fork("wrong")
+		wrong.Set(c.key, c.value)
+		if r := wrong.Heddle("check", "--against", hadoop.conf.URL("")).Run(); r.Status != 1 || !strings.Contains(r.Stdout+r.Stderr, c.want) {
+			t.Errorf("with %s=%s: %+v", c.key, c.value, r)
 		}
 	}
 
