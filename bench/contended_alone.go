@@ -32,7 +32,7 @@ type contendedAlone struct {
 	scheduler *sched.Scheduler
 	masters   []*contendingMaster
 	// now is the real clock, as it is for Hadoop's rounds of preemption, unless costs are compared.
-	now func() time.Time
+	now                       func() time.Time
 	turns, granted, submitted int
 }
 
