@@ -53,7 +53,7 @@ func (m *Manager) submit(caller Caller, s Submission, reply Reply) {
 		reply(refuse(ErrBusy, "the launch contexts of open applications have reached their limit of %d MiB; submit again when some have ended", maxAllLaunchBytes>>20))
 		return
 	}
-	a := &app{id: s.ID, App: record.App{Submission: s, User: caller.User, Groups: caller.Groups, Queue: s.Queue, Types: m.types.Names(), Submitted: m.now}}
+	a := &app{id: s.ID, App: record.App{Submission: s, User: caller.User, Groups: m.groupsToLimit(caller), Queue: s.Queue, Types: m.types.Names(), Submitted: m.now}}
 	switch err := m.placeApp(a, m.Access(caller)); {
 	case errors.Is(err, ErrDenied):
 		reply(err)

@@ -44,6 +44,16 @@ func TestGroupLimitsHoldAcrossRestartsAndFollowMembership(t *testing.T) {
 	}
 	l.Close()
 
+	l = term(nil, nil)
+	if !stopped(l) {
+		t.Error("the limit lapsed when the machine knew no such user")
+	}
+	_, err = submit(l, alice, "", nil)
+	if must(t, err); !stopped(l) {
+		t.Error("the limit lapsed when that user submitted again")
+	}
+	l.Close()
+
 	if stopped(term([]string{"staff"}, nil)) {
 		t.Error("the limit still holds somebody who has left the group")
 	}
