@@ -195,6 +195,20 @@ func TestAQueueIsEditedOnItsOwnPage(t *testing.T) {
 	form.press("plan").shows(409, "bo, in version 4")
 }
 
+func TestOnlyAnAdministratorsLargeTextIsRead(t *testing.T) {
+	c := servertest.New(t, twoQueues+"yarn.admin.acl=ops")
+	send := func(user string, size int) *tab {
+		page := openTab(c, "ops", editor).replace("</configuration>", "<!-- "+strings.Repeat("x", size)+" typed --></configuration>")
+		page.user = user
+		return page.press("plan")
+	}
+	send("ops", 1<<20).shows(200, "typed")
+	send("ann", 10).shows(403, "user ann may not", "typed")
+	if got := send("ann", 1<<20).shows(403, "user ann may not"); len(got.Body) > 1<<16 {
+		t.Errorf("the refusal has %d bytes", len(got.Body))
+	}
+}
+
 func TestEditsAreOfferedOnlyToThoseWhoCanApplyThem(t *testing.T) {
 	const form = "Change its capacity"
 	c := servertest.New(t, twoQueues+"yarn.admin.acl=ops")

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -61,4 +62,32 @@ func TestABrokenDownloadIsNotTakenForWhole(t *testing.T) {
 	if text, err := io.ReadAll(response.Body); response.StatusCode != http.StatusOK || err == nil {
 		t.Errorf("status %d, and %d bytes with no error", response.StatusCode, len(text))
 	}
+}
+
+func TestSearchesOfLogsAreBounded(t *testing.T) {
+	var listing atomic.Value
+	reading, release := make(chan struct{}, 5), make(chan struct{})
+	c := onLoopback(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/logs") {
+			fmt.Fprint(w, listing.Load())
+			return
+		}
+		reading <- struct{}{}
+		<-release
+		fmt.Fprint(w, "x\n")
+	}))
+	app := c.Submit("al", "default", "a").Start("")
+	id := app.Ask(1, resource.Of(1024, 1), "")[0].ID
+	listing.Store(fmt.Sprintf(`{"containers":[{"containerId":%q,"files":[{"name":"stderr","size":2}]}]}`, id))
+	search := fmt.Sprintf("GET /cluster/app/%s/logs/%s?user.name=al&q=x", app.ID, id)
+
+	var searching sync.WaitGroup
+	for range 4 {
+		searching.Go(func() { c.Do(search, "") })
+		<-reading
+	}
+	play(c, step{search, "", 200, "4 other searches"})
+	close(release)
+	searching.Wait()
+	play(c, step{search, "", 200, "Lines that match: 1"}, step{search + strings.Repeat("x", 1000), "", 200, "at most 1000 bytes"})
 }

@@ -23,6 +23,10 @@ import (
 // editorFile is what problems call the text.
 const editorFile = "web UI"
 
+// maxVisitorsForm bounds the form of one who may not change the whole policy. It is
+// enough for any queue's form; a refused text comes back, at several times its size.
+const maxVisitorsForm = 1 << 20
+
 // An editor is the form in which a change is written, planned and applied.
 type editor struct {
 	// Version is the one in force, and From the one that the change was begun from.
@@ -110,8 +114,12 @@ func submitEdit(c *service.Call) error {
 }
 
 func readEditor(c *service.Call) (*editor, error) {
+	refusal := c.Loop.CheckEdit(c.Caller, "")
+	if refusal != nil {
+		c.R.Body = http.MaxBytesReader(c.W, c.R.Body, maxVisitorsForm)
+	}
 	if err := c.R.ParseForm(); err != nil {
-		return nil, httpx.BadRequest(err)
+		return nil, cmp.Or(refusal, httpx.BadRequest(err))
 	}
 	form := c.R.PostForm
 	e := &editor{Text: form.Get("text"), Comment: form.Get("comment"), Posted: true, choices: map[string]loop.Choice{}}

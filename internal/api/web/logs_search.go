@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 )
 
@@ -13,6 +14,12 @@ const (
 	maxSearched = 256 << 20
 	// aroundMatch is how much of a long line is shown on each side.
 	aroundMatch = 200
+)
+
+// Searches take the manager's own CPU and memory.
+const (
+	searchesAtOnce = 4
+	maxSearchText  = 1000
 )
 
 // logMatches are the lines that hold a text, between the offsets Start and End.
@@ -30,6 +37,13 @@ type logMatch struct {
 }
 
 func (v *logView) search(finder *logFinder, offset, line int64) (*logMatches, error) {
+	if len(v.Search.Text) > maxSearchText {
+		return nil, fmt.Errorf("a search takes at most %d bytes; search for a part of that text", maxSearchText)
+	}
+	defer finder.ui.searches.Add(-1)
+	if finder.ui.searches.Add(1) > searchesAtOnce {
+		return nil, fmt.Errorf("%d other searches are under way; search again in a moment, or download the file", searchesAtOnce)
+	}
 	response, err := finder.open(v.Logs, v.File.Name, offset, v.File.Size-offset)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"heddle/internal/api/httpx"
 	"heddle/internal/api/service"
@@ -31,6 +32,9 @@ type UI struct {
 	// NameVisitors puts a visitor's name in links to nodes, which without Kerberos cannot learn it otherwise.
 	NameVisitors bool
 	History      History
+
+	// searches counts those of logs that are under way.
+	searches atomic.Int32
 }
 
 // Routes lists the pages. Their paths are Hadoop's wherever it has one.
