@@ -118,7 +118,13 @@ func showSettings(w io.Writer, q view.Queue) error {
 	t := newTable(w, "PARTITION", "KEY", "VALUE", "SET AT")
 	for _, p := range q.Partitions {
 		s := p.Settings
-		for _, setting := range []view.Setting{s.Capacity, s.Maximum, s.MaxAMPercent, s.MinUserLimitPercent, s.UserLimitFactor} {
+		settings := []view.Setting{s.Capacity, s.Maximum, s.MaxAMPercent, s.MinUserLimitPercent, s.UserLimitFactor}
+		for _, u := range append(slices.Clone(p.Users), view.User{UserLimits: p.NewUser}) {
+			if u.HardLimit.Key != "" && !slices.Contains(settings, u.HardLimit) {
+				settings = append(settings, u.HardLimit)
+			}
+		}
+		for _, setting := range settings {
 			t.row(view.PartitionName(p.Partition), shortKey(setting.Key), setting.Value, setAt(setting))
 		}
 	}

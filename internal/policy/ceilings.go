@@ -55,4 +55,12 @@ func (row *Forecast) setCeilings(calc *resource.Calculator) {
 			row.UserCeiling[r] = min(row.UserCeiling[r], reach[r])
 		}
 	}
+	row.factorCeiling = row.UserCeiling
+	for q := row.Queue; q != nil; q = q.Parent {
+		for _, hard := range q.HardLimitsOf(wildcard, nil, row.Partition) {
+			for r := range calc.Dims {
+				row.UserCeiling[r] = min(row.UserCeiling[r], hard.Most[r])
+			}
+		}
+	}
 }

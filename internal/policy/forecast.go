@@ -19,6 +19,9 @@ type Forecast struct {
 	Share
 	// AMLimit and UserCeiling are zero for a parent.
 	AMLimit, UserCeiling resource.Vector
+
+	// factorCeiling is UserCeiling without hard limits.
+	factorCeiling resource.Vector
 }
 
 // Forecast returns what each written queue, and one leaf of each template,

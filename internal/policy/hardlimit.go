@@ -133,6 +133,11 @@ func (s scope) warnOfHardLimit(q *Queue, limit *HardLimit) {
 				s.Types[r].Name, s.Dominant.Source.ShortKey(), DominantCalculator))
 		}
 	}
+	for r, t := range s.Types[:s.counted()] {
+		if most, least := limit.Most[r], s.MinAllocation[r]; 0 < most && most < least {
+			s.Report(limit.Source.warnf("allows %s, and the smallest container has %s, so nothing can start; check the unit, or write 0 if that is meant", t.Format(most), t.Format(least)))
+		}
+	}
 	if label := limit.Partition; label != "" && !s.keys.partitions[label] {
 		s.Report(limit.Source.warnf("is for the partition %s, which no other key names; check its spelling, or %s has no such limit", label, q.Path))
 	}

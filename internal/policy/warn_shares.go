@@ -18,7 +18,7 @@ func (f *forecaster) warnOfCeiling(row *Forecast, total resource.Vector) {
 		reach, maximum = percentage(row.AbsCapacity*factor.Value), percentage(row.AbsMaxCapacity)
 	}
 	for r, t := range f.Types[:f.counted()] {
-		if row.UserCeiling[r] < row.Maximum[r] && reach == "" {
+		if row.factorCeiling[r] < row.Maximum[r] && row.UserCeiling[r] == row.factorCeiling[r] && reach == "" {
 			calc := f.Calculator(total)
 			needed = calc.Divide(&row.Maximum, calc.Max(&row.Guaranteed, &calc.Step)).Percent() / 100
 			reach, maximum = t.Format(row.UserCeiling[r]), t.Format(row.Maximum[r])

@@ -1,6 +1,10 @@
 package sched
 
-import "fmt"
+import (
+	"fmt"
+
+	"heddle/internal/resource"
+)
 
 func (x *explanation) hardLimit() string {
 	if x.ask == nil {
@@ -13,11 +17,22 @@ func (x *explanation) hardLimit() string {
 	r := l.exceeds(&l.used, &x.Size).First()
 	where, advice := x.useHardLimit(l, l.used, r)
 	held := x.mostHeld(r)
-	if l.exceeds(&l.masters, &x.Size) != 0 {
+	if ownMaster := x.app.mastersUnder(l); l.exceeds(&ownMaster, &x.Size) != 0 {
+		held = " Its own ApplicationMaster leaves too little, so it can never start under this limit."
+	} else if l.exceeds(&l.masters, &x.Size) != 0 {
 		held = " ApplicationMasters alone leave too little, so one of those applications must end first."
 	}
 	return fmt.Sprintf("%s holds %s against a hard limit of %s in %s, and %s would pass it.%s %s",
 		l.HardLimitScope, x.amount(l.used, r), x.amount(l.Most, r), where, x.subject(), held, advice)
+}
+
+func (a *App) mastersUnder(l *hardLimit) (held vector) {
+	for _, ap := range a.partitions {
+		if l.Covers(ap.leaf.partition.name) {
+			held = held.Add(ap.masters)
+		}
+	}
+	return held
 }
 
 func (x *explanation) largerThanHardLimit(l *hardLimit) string {
@@ -41,14 +56,28 @@ func (x *explanation) masterUnderHardLimit(l *hardLimit) string {
 // useHardLimit records the limit's figures. It returns where the limit holds, and the advice to raise it.
 func (x *explanation) useHardLimit(l *hardLimit, used vector, r int) (where, advice string) {
 	x.Queue, x.Used = l.queue.Path, used
-	x.Limit = vector{}
-	x.Limit[r] = l.Most[r]
+	x.Limit = l.shown()
 	x.listHolders(holderScope{hardLimit: l, r: r})
 	where = l.queue.Path
 	if l.Partition != "" {
 		where = fmt.Sprintf("%s (partition %s)", where, l.Partition)
 	}
 	return where, x.raise(l.Source, l.Text)
+}
+
+// shown is the limit, with all that the nodes have in the types that it leaves unlimited.
+func (l *hardLimit) shown() (limit vector) {
+	for _, p := range l.queue.s.partitions {
+		if l.Covers(p.name) {
+			limit = limit.Add(p.total)
+		}
+	}
+	for r, most := range l.Most {
+		if most != resource.Unlimited {
+			limit[r] = most
+		}
+	}
+	return limit
 }
 
 // holders are a group's users, or a user's applications.

@@ -81,6 +81,16 @@ func TestAUsersLimitIsNoMoreThanTheirHardLimit(t *testing.T) {
 	cells(t, users["al"], "User limit", "32 GiB, 4 vcores hard limit", "AM limit", "4 GiB, 2 vcores")
 	cells(t, users["A new user would get"], "User limit", "8 GiB, 32 vcores hard limit")
 	play(c, step{"GET /api/v1/queues", "", 200, `"hardLimit":{"key":"yarn.scheduler.capacity.root.user-maximum.al"`})
+	matches(t, printed(c, "queues", "default"), `root\.user-maximum\.al +\[vcores=4\]`)
+}
+
+func TestAWaitForAHardLimitBreaksNoGuaranteeAndShowsNoLimitOfZero(t *testing.T) {
+	c := servertest.New(t, "root.queues=default\nroot.default.capacity=100\nroot.user-maximum.al=[vcores=4]")
+	c.AddNode("n", "", resource.Of(32*gib, 32))
+	app := c.Submit("al", "default", "a").Start("")
+	app.Ask(5, resource.Of(gib, 1), "")
+	matches(t, printed(c, "explain", app.ID.String()), `Limit +32 GiB, 4 vcores`)
+	play(c, step{"GET /cluster", "", 200, "User maximum"}, step{"GET /cluster", "", 200, "!Below its guarantee"})
 }
 
 func TestAShareOverTheWholeSaysWhy(t *testing.T) {

@@ -102,7 +102,8 @@ func queueWaits(queues []*view.Queue, waiters []waiter) map[leafIn]*queueWait {
 		}
 		next := queueWait{waiter: w, figures: q.In(w.Partition)}
 		next.held, next.scarcest = heldOfGuarantee(next.figures, w.Size)
-		next.Starved = next.held < 1
+		// A guarantee gives no claim to what a hard limit forbids.
+		next.Starved = next.held < 1 && w.Reason != "user-maximum" && w.Reason != "group-maximum"
 		if known := waits[at]; known == nil || next.Starved && !known.Starved {
 			waits[at] = &next
 		}
