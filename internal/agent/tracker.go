@@ -34,6 +34,8 @@ type tracker struct {
 	meter     meter
 	backlog   backlog
 
+	// hold is how long the manager would like to hold the next heartbeat's answer.
+	hold          time.Duration
 	responseID    int32
 	tokenSequence int64
 	aggregated    []node.App // of which the manager has yet to hear
@@ -85,14 +87,14 @@ func (t *tracker) run(ctx context.Context) error {
 }
 
 // call repeats a call until some manager answers it.
-func (t *tracker) call(ctx context.Context, method string, request func() proto.Message, response proto.Message) error {
+func (t *tracker) call(ctx context.Context, hold time.Duration, method string, request func() proto.Message, response proto.Message) error {
 	start, warned := time.Now(), false
 	for wait := 10 * time.Millisecond; ; wait = min(2*wait, maxRetryPause) {
-		err := t.client.Call(ctx, method, request(), response)
+		err := t.client.CallHeld(ctx, hold, method, request(), response)
 		if err == nil || !ipc.Transient(err) || ctx.Err() != nil {
 			return err
 		}
-		if !warned && time.Since(start) > 2*time.Second {
+		if !warned && time.Since(start) > hold+2*time.Second {
 			t.node.Log.Warn("cannot reach a manager; containers go on running, and the agent keeps trying", "error", err)
 			warned = true
 		}
@@ -104,7 +106,7 @@ func (t *tracker) register(ctx context.Context) error {
 	t.keys.Unregister()
 	var statuses []node.Status
 	var response yarnpb.RegisterNodeManagerResponseProto
-	err := t.call(ctx, "registerNodeManager", func() proto.Message {
+	err := t.call(ctx, 0, "registerNodeManager", func() proto.Message {
 		statuses = t.node.Statuses()
 		return t.registration(statuses)
 	}, &response)
@@ -118,7 +120,7 @@ func (t *tracker) register(ctx context.Context) error {
 	t.keys.Register(response.GetRmIdentifier())
 	t.setSize(response.Resource)
 	t.partition.answered(t.node, response.GetAreNodeLabelsAcceptedByRM(), response.GetDiagnosticsMessage())
-	t.responseID, t.tokenSequence = 0, 0
+	t.responseID, t.tokenSequence, t.hold = 0, 0, 0
 	t.node.Log.Info("registered with the manager", "size", t.node.Types().Format(t.node.Size()), "containers", len(statuses))
 	t.accept.Do(func() { close(t.accepted) })
 	return nil
@@ -129,6 +131,8 @@ func (t *tracker) beatUntilResync(ctx context.Context) error {
 	for ctx.Err() == nil {
 		response, err := t.beat(ctx)
 		switch {
+		case errors.Is(err, errNews):
+			continue
 		case err != nil:
 			return err
 		case response.GetNodeAction() == yarnpb.NodeActionProto_SHUTDOWN:
@@ -145,14 +149,53 @@ func (t *tracker) beatUntilResync(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// beat repeats the very same request after a failure. The manager answers a
-// repeat from its cache without reading it, so news added to one would be lost.
+var errNews = errors.New("the node has news, and waits no longer for an answer")
+
+// untilNews returns a context that ends when a container does, or the node's health changes.
+func (t *tracker) untilNews(ctx context.Context, healthy bool) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for ctx.Err() == nil {
+			select {
+			case <-ctx.Done():
+			case <-t.node.News():
+				cancel(errNews)
+			case <-time.After(defaultInterval):
+				if t.node.Health.Report().Healthy != healthy {
+					cancel(errNews)
+				}
+			}
+		}
+	})
+	return ctx, func() {
+		cancel(nil)
+		watching.Wait()
+	}
+}
+
+// beat repeats the very same request after a failure. Hadoop's manager answers a repeat
+// from its cache without reading it, so news added to one would be lost. heddle's, which
+// alone holds answers, reads it. A beat that replaces a held one is not held itself, so
+// that a stream of news cannot hide a manager that hangs.
 func (t *tracker) beat(ctx context.Context) (*yarnpb.NodeHeartbeatResponseProto, error) {
 	statuses := t.node.Statuses()
 	request, response := t.heartbeat(statuses), &yarnpb.NodeHeartbeatResponseProto{}
-	err := t.call(ctx, "nodeHeartbeat", func() proto.Message { return request }, response)
+	if request.NodeLabels != nil {
+		t.hold = 0 // the verdict on them is in this very answer
+	}
+	request.SetPatience(t.hold)
+	waiting, stop := ctx, func() {}
+	if t.hold > 0 {
+		waiting, stop = t.untilNews(ctx, request.NodeStatus.NodeHealthStatus.GetIsNodeHealthy())
+	}
+	err := t.call(waiting, t.hold, "nodeHeartbeat", func() proto.Message { return request }, response)
+	if stop(); errors.Is(context.Cause(waiting), errNews) {
+		t.hold = 0
+		return nil, errNews // an answer that has just come is sent again
+	}
 	if err == nil && response.GetNodeAction() == yarnpb.NodeActionProto_NORMAL {
-		t.responseID, t.aggregated = response.GetResponseId(), nil
+		t.responseID, t.aggregated, t.hold = response.GetResponseId(), nil, response.Hold()
 		t.node.Acknowledge(statuses)
 		t.obey(ctx, response)
 	}

@@ -142,12 +142,15 @@ func (m *Manager) renewers(issuer *tokens.Issuer) map[string]masters.Renewer {
 
 func (m *Manager) loopConfig(st store.Store, launcher *masters.Masters) loop.Config {
 	config := loop.Config{
-		Settings: m.settings.Settings, Store: st, Masters: launcher,
+		Settings: m.settings.Settings, Store: st, Masters: launcher, Stop: launcher.Stop,
 		ReadPolicy: m.readPolicy, ReadHosts: m.site.ReadHosts, Groups: m.groups.Of, Rack: m.settings.Topology.Resolver(m.Log),
 		Ledger: m.ledger, Log: m.Log, Audit: m.Audit,
 	}
 	if m.published != nil {
 		config.Events = append(config.Events, m.published)
+	}
+	if m.settings.tokens.Masters.ReplaceTokens && m.security.Kerberos() {
+		config.Settings.QuietRate = 0 // a node may need an application's new token for its first container
 	}
 	config.Settings.User = m.security.User()
 	for _, p := range m.settings.partitions {

@@ -188,7 +188,7 @@ func (m *Manager) dismiss(a *app) {
 	acknowledge(slices.Concat(a.unacked, a.exits))
 	for _, n := range a.sortedNodes() {
 		n.apps--
-		n.cleanUp(a.id)
+		m.cleanUp(n, a.id)
 	}
 	a.nodes, a.exits, a.unacked = nil, nil, nil
 	m.effects.Finished = append(m.effects.Finished, a.id)

@@ -99,6 +99,7 @@ func (m *Manager) masterGranted(t *attempt, c *container) {
 	m.storeAttempt(t, func(t *attempt) {
 		a := t.app
 		m.setStage(t, view.WaitMasterLaunch)
+		m.stir(c.node)
 		m.effects.Launches = append(m.effects.Launches, Launch{m.acquire(c), a.Submitted, a.Submission.MaxAttempts, a.Submission.Launch})
 	})
 }

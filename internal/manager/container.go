@@ -110,9 +110,10 @@ func (m *Manager) containerStarted(c *container, localizing bool) {
 
 // takeBack ends a container by the manager's own decision.
 func (m *Manager) takeBack(c *container, status int32, diagnostics string) {
-	// One that is launched later is killed when its node first lists it.
+	if c.state == view.ContainerRunning || c.state == view.ContainerAcquired {
+		m.killOnNode(c)
+	}
 	if c.state == view.ContainerRunning {
-		c.node.kill(c.ID)
 		m.awaitMeasurement(c)
 	}
 	m.endContainer(c, exit{ContainerExit: ContainerExit{c.ID, status, diagnostics}})

@@ -171,6 +171,7 @@ func (m *Manager) Signal(caller Caller, s Signal) error {
 		return refuse(ErrBusy, "%d signals already wait for node %s", maxSignals, c.node.id)
 	default:
 		c.node.orders.Signals = append(c.node.orders.Signals, s)
+		m.prompt(c.node)
 		return nil
 	}
 }

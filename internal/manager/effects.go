@@ -17,6 +17,8 @@ type Effects struct {
 	Launches  []Launch
 	Abandoned []yarnid.Attempt
 	Finished  []yarnid.App
+	Answers   []Answer
+	Stops     []Stop
 	Events    []event.Event
 	// Commit must be stored as one unit, and the outcome passed to Committed.
 	// No further Commit is asked for until then.
@@ -36,4 +38,16 @@ type Accepted struct {
 	App     yarnid.App
 	User    string
 	Context []byte
+}
+
+// Answer is for a heartbeat that was held.
+type Answer struct {
+	To     Holder
+	Orders NodeOrders
+}
+
+// Stop is a kill for a node whose next heartbeat is far off.
+type Stop struct {
+	Container  yarnid.Container
+	Node, User string
 }

@@ -3,6 +3,7 @@ package manager
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
@@ -12,12 +13,10 @@ import (
 // Heartbeat takes a node's news, and returns its orders.
 func (m *Manager) Heartbeat(h *Heartbeat) NodeOrders {
 	n := m.nodes[h.Node]
-	switch {
-	case n != nil && n.state == view.NodeDecommissioned && !m.hosts.Admits(n.host, n.address):
-		return NodeOrders{Action: NodeShutdown, Message: disallowed(n.host)}
-	case n == nil || !n.state.Active():
-		return NodeOrders{Action: NodeResync, Message: "this manager does not know the node, or has given it up"}
+	if orders, gone := m.turnAway(n); gone {
+		return orders
 	}
+	m.endRest(n)
 	n.liveness.heard = m.now
 	repeated := nextResponseID(h.ResponseID) == n.last.ResponseID
 	if !repeated && h.ResponseID != n.last.ResponseID {
@@ -41,12 +40,31 @@ func (m *Manager) Heartbeat(h *Heartbeat) NodeOrders {
 	if !n.state.Active() {
 		return NodeOrders{Action: NodeShutdown, Message: disallowed(n.host)}
 	}
-	if !repeated {
-		n.last, n.orders = n.orders, NodeOrders{}
-		slices.SortFunc(n.last.CleanUpApps, yarnid.App.Compare)
-		n.last.CleanUpApps = slices.Compact(n.last.CleanUpApps)
-		n.last.ResponseID, n.last.Interval = nextResponseID(h.ResponseID), m.settings.HeartbeatInterval
+	if repeated {
+		n.last.Interval = m.settings.HeartbeatInterval // orders may have gathered since
+		return n.last
 	}
+	return m.answerOrRest(n, h)
+}
+
+// turnAway returns the orders for a node that is not active.
+func (m *Manager) turnAway(n *node) (orders NodeOrders, gone bool) {
+	switch {
+	case n != nil && n.state == view.NodeDecommissioned && !m.hosts.Admits(n.host, n.address):
+		return NodeOrders{Action: NodeShutdown, Message: disallowed(n.host)}, true
+	case n == nil || !n.state.Active():
+		return NodeOrders{Action: NodeResync, Message: "this manager does not know the node, or has given it up"}, true
+	}
+	return NodeOrders{}, false
+}
+
+// takeOrders makes the next answer of the orders that have gathered.
+func (m *Manager) takeOrders(n *node, interval time.Duration) NodeOrders {
+	id := nextResponseID(n.last.ResponseID)
+	n.last, n.orders = n.orders, NodeOrders{}
+	slices.SortFunc(n.last.CleanUpApps, yarnid.App.Compare)
+	n.last.CleanUpApps = slices.Compact(n.last.CleanUpApps)
+	n.last.ResponseID, n.last.Interval, n.last.Hold = id, interval, max(m.quietInterval()-m.settings.HeartbeatInterval, 0)
 	return n.last
 }
 
@@ -81,7 +99,7 @@ func (m *Manager) reportedStarted(n *node, started StartedContainer) {
 		m.containerStarted(c, started.Localizing)
 		return
 	}
-	n.kill(started.ID)
+	m.kill(n, started.ID)
 	m.reportedApp(n, started.ID.Attempt.App)
 }
 
@@ -112,7 +130,7 @@ func (m *Manager) reportedApp(n *node, id yarnid.App) {
 	if a := m.apps[id]; a != nil && a.nodes != nil {
 		a.visit(n)
 	} else {
-		n.cleanUp(id)
+		m.cleanUp(n, id)
 	}
 }
 

@@ -36,6 +36,8 @@ type Manager struct {
 	sched    *sched.Scheduler
 
 	started, now time.Time
+	// recoveryEnds is when scheduling resumes after a restart.
+	recoveryEnds time.Time
 	clusterID    int64
 	epoch        int64
 	lastApp      int32
@@ -52,6 +54,8 @@ type Manager struct {
 	nodes  map[string]*node
 	roster roster
 	hosts  settings.HostList
+	// prompted are the resting nodes to answer at the end of this step.
+	prompted []*node
 	// overrides are the drains and sizes that operators have set, by host or host:port.
 	overrides map[string]record.Node
 	labels    labels
@@ -124,6 +128,7 @@ func (m *Manager) NextWake() time.Time {
 
 // TakeEffects returns what has been asked for since it was last called.
 func (m *Manager) TakeEffects() Effects {
+	m.answerPrompted()
 	effects := m.effects
 	m.effects = Effects{}
 	effects.Commit = m.journal.takeBatch()

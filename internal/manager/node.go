@@ -33,6 +33,7 @@ type node struct {
 	outage *view.Outage
 
 	liveness liveness
+	rest     rest
 	// orders gather for the next heartbeat; last is the answer to the previous one.
 	orders, last NodeOrders
 	unacked      map[yarnid.Container]struct{}
@@ -75,9 +76,10 @@ func (n *node) registered() bool { return n != nil && n.registration > 0 }
 
 // A node that has gone needs no orders: it reports everything when it registers again.
 
-func (n *node) kill(id yarnid.Container) {
+func (m *Manager) kill(n *node, id yarnid.Container) {
 	if n.state.Active() {
 		n.orders.Kill = append(n.orders.Kill, id)
+		m.prompt(n)
 	}
 }
 
@@ -87,9 +89,10 @@ func (n *node) forget(id yarnid.Container) {
 	}
 }
 
-func (n *node) cleanUp(id yarnid.App) {
+func (m *Manager) cleanUp(n *node, id yarnid.App) {
 	if n.state.Active() {
 		n.orders.CleanUpApps = append(n.orders.CleanUpApps, id)
+		m.prompt(n)
 	}
 }
 
@@ -113,6 +116,7 @@ func (m *Manager) RegisterNode(r *NodeRegistration) NodeOrders {
 	}
 	n.healthTime, n.last, n.orders.Total, n.ownPartition = m.now, NodeOrders{}, nil, ""
 	n.registration++
+	m.endRest(n)
 	m.restoreSize(n)
 	answer := NodeOrders{Interval: m.settings.HeartbeatInterval, PartitionError: m.takeOwnPartition(n, r.Partition)}
 	if !n.state.Active() {
@@ -121,6 +125,9 @@ func (m *Manager) RegisterNode(r *NodeRegistration) NodeOrders {
 	m.place(n)
 	m.watch(&n.liveness, m.settings.NodeExpiry, n)
 	m.reconcile(n, r, first)
+	if first && n.apps > 0 {
+		m.prolongRecovery()
+	}
 	if n.state == view.NodeRunning && !m.hosts.Admits(n.host, n.address) {
 		m.startDecommission(n, Decommission{Graceful: true})
 	}
@@ -255,6 +262,7 @@ func (m *Manager) ResizeNodes(caller Caller, totals map[string]resource.Vector) 
 	for _, id := range ids {
 		n, total := m.nodes[id], totals[id]
 		n.total, n.orders.Total = total, &total
+		m.prompt(n)
 		m.storeSize(n)
 		m.place(n)
 		m.roster.announce(n)

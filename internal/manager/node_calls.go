@@ -54,6 +54,10 @@ type Heartbeat struct {
 	Node       string // "host:port"
 	ResponseID int32
 
+	// Holder is set if the node can wait for its answer, as it now may for Patience.
+	Holder   Holder
+	Patience time.Duration
+
 	// Unhealthy nodes lose their containers.
 	Unhealthy    bool
 	HealthReport string
@@ -83,10 +87,14 @@ type StartedContainer struct {
 // NodeOrders answer a registration or a Heartbeat. The lists must not be changed.
 type NodeOrders struct {
 	Action NodeAction
+	// Held means that the orders will go to the heartbeat's Holder instead.
+	Held bool
 	// Message says why the action is not NodeNormal.
 	Message    string
 	ResponseID int32
 	Interval   time.Duration
+	// Hold is the Patience that the next heartbeat should have.
+	Hold time.Duration
 
 	// PartitionError says why the node's own partition was not accepted.
 	PartitionError string

@@ -163,10 +163,24 @@ func (m *Manager) recoverApps(s *stored) error {
 		m.retain(a)
 	}
 	if running {
-		m.sched.PauseUntil(m.now.Add(m.settings.RecoveryWait))
+		m.recoveryEnds = m.now.Add(m.settings.RecoveryWait)
+		m.sched.PauseUntil(m.recoveryEnds)
 	}
 	m.note("manager started", "epoch", m.epoch, "policy", m.history.Current().Version, "open", len(s.apps)-len(closed), "ended", len(closed))
 	return nil
+}
+
+// longestProlonging bounds what nodes can add to the pause after a restart.
+const longestProlonging = time.Minute
+
+// prolongRecovery keeps scheduling paused while nodes are still bringing work back, since limits
+// would be tested against too little use. Many nodes, or resting ones, take longer than the usual wait.
+func (m *Manager) prolongRecovery() {
+	wait := m.settings.RecoveryWait
+	if until := m.now.Add(wait / 10); m.now.Before(m.recoveryEnds) && until.After(m.recoveryEnds) && until.Sub(m.started) <= wait+longestProlonging {
+		m.recoveryEnds = until
+		m.sched.PauseUntil(until)
+	}
 }
 
 // closeRecovered closes an application that the scheduler will not know.

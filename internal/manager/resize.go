@@ -32,6 +32,7 @@ func (m *Manager) resize(t *attempt, r Resize, answer *Allocation) {
 		m.resized(c, before)
 		answer.Decreased = append(answer.Decreased, c.grant())
 		c.node.orders.Resize = append(c.node.orders.Resize, c.grant())
+		m.prompt(c.node)
 	default:
 		if t.growing == nil {
 			t.growing = map[*container]resource.Vector{}
@@ -48,6 +49,7 @@ func (m *Manager) grown(c *container) {
 	// Otherwise the master takes the token to the node, which refuses a second copy.
 	if m.settings.PushIncreases {
 		c.node.orders.Resize = append(c.node.orders.Resize, c.grant())
+		m.prompt(c.node)
 	}
 }
 

@@ -34,6 +34,7 @@ func (m *Manager) setNodeState(n *node, state view.NodeState) {
 	}
 	r.counts[state]++
 	n.state, n.view = state, nil
+	m.prompt(n)
 	if state.Active() {
 		return
 	}

@@ -79,6 +79,10 @@ func readManagerTimes(r *conf.Reader, set *settings.Manager) {
 	set.NodeExpiry = r.Interval("yarn.nm.liveness-monitor.expiry-interval-ms", set.NodeExpiry, ms)
 	set.GrantExpiry = r.Interval(rm+"rm.container-allocation.expiry-interval-ms", set.GrantExpiry, ms)
 	set.HeartbeatInterval = r.Interval(rm+"nodemanagers.heartbeat-interval-ms", set.HeartbeatInterval, ms)
+	if set.QuietRate = r.Float("heddle.quiet-nodes.heartbeats-per-second", set.QuietRate); set.QuietRate < 0 {
+		r.Errorf("heddle.quiet-nodes.heartbeats-per-second", "must not be negative; 0 keeps every node at the usual interval")
+	}
+	set.LongestRest = r.Interval("heddle.quiet-nodes.longest-interval-ms", set.LongestRest, ms)
 	set.RecoveryWait = r.Duration(rm+"work-preserving-recovery.scheduling-wait-ms", set.RecoveryWait, ms)
 	set.DecommissionTimeout = r.Duration(rm+"nodemanager-graceful-decommission-timeout-secs", set.DecommissionTimeout, time.Second)
 	if set.NodeExpiry <= set.HeartbeatInterval {

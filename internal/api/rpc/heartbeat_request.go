@@ -20,13 +20,20 @@ import (
 // are used again for the next one.
 type heartbeatRequest struct {
 	// news has no Node, Started or Finished until the node's session fills them in.
-	news                  manager.Heartbeat
-	node                  []byte // "host:port"
-	containerKey, nodeKey knownKey
-	tokenSequence         int64
+	news  manager.Heartbeat
+	node  []byte // "host:port"
+	known knownSecrets
+	// waits is set if the node can wait for its answer.
+	waits bool
 	// statuses are the fields of the NodeStatusProto from its first container to its last.
 	statuses []byte
 	err      error // here, it needs no allocation
+}
+
+// knownSecrets are what an agent says that it was last sent.
+type knownSecrets struct {
+	containerKey, nodeKey knownKey
+	tokenSequence         int64
 }
 
 // knownKey is the last key of one kind that an agent was sent, if it says.
@@ -48,9 +55,9 @@ func (h *heartbeatRequest) read(encoded []byte) error {
 				h.readNodeStatus(r.Message())
 			}
 		case 2: // last_known_container_token_master_key
-			h.containerKey = knownKey{r.Message().Find(1).Int32(), true}
+			h.known.containerKey = knownKey{r.Message().Find(1).Int32(), true}
 		case 3: // last_known_nm_token_master_key
-			h.nodeKey = knownKey{r.Message().Find(1).Int32(), true}
+			h.known.nodeKey = knownKey{r.Message().Find(1).Int32(), true}
 		case 4: // nodeLabels
 			labels := new(yarnpb.NodeLabelsProto)
 			if err := proto.Unmarshal(r.Bytes(), labels); err != nil {
@@ -64,7 +71,9 @@ func (h *heartbeatRequest) read(encoded []byte) error {
 			}
 			h.news.Logs = append(h.news.Logs, logReport(report))
 		case 8: // tokenSequenceNo
-			h.tokenSequence = r.Int()
+			h.known.tokenSequence = r.Int()
+		case yarnpb.PatienceField:
+			h.waits, h.news.Patience = true, time.Duration(r.Int32())*time.Millisecond
 		}
 	}
 	if h.err == nil && nodeStatuses != 1 {

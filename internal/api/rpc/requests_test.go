@@ -45,7 +45,7 @@ func TestHeartbeatIsReadAsGeneratedCodeWroteIt(t *testing.T) {
 		message *yarnpb.NodeHeartbeatRequestProto
 		want    heartbeatRequest
 	}{
-		{whole, heartbeatRequest{node: []byte("n1:8041"), containerKey: knownKey{-8, true}, nodeKey: knownKey{9, true}, news: manager.Heartbeat{
+		{whole, heartbeatRequest{node: []byte("n1:8041"), known: knownSecrets{containerKey: knownKey{-8, true}, nodeKey: knownKey{9, true}}, news: manager.Heartbeat{
 			ResponseID: 7, Unhealthy: true, HealthReport: "disk", HealthTime: time.UnixMilli(5000), Partition: new("gpu"),
 			Utilization: view.Utilization{Containers: view.Load{PhysicalMemoryMB: 1, VirtualMemoryMB: 2, VCores: 0.5}, Node: view.Load{PhysicalMemoryMB: 3}},
 		}}},

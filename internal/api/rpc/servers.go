@@ -4,6 +4,7 @@
 package rpc
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
@@ -132,7 +133,10 @@ func (d *Servers) inPlace(method func(*term, *ipc.Conn, []byte, *wire.Writer) er
 		if err != nil {
 			return err
 		}
-		return exception(method(t, c, request, answer))
+		if err = method(t, c, request, answer); errors.Is(err, ipc.ErrLater) {
+			return err
+		}
+		return exception(err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -81,9 +82,12 @@ func (call *serverCall) spawn() {
 }
 
 func (call *serverCall) answer(response []byte, err error) {
-	if err != nil {
+	switch {
+	case errors.Is(err, ErrLater):
+		err = nil
+	case err != nil:
 		call.conn.send(responseHeader{call: call.id, failure: asException(err, YarnException), code: callFailed}, nil)
-	} else {
+	default:
 		call.conn.send(responseHeader{call: call.id}, response)
 	}
 	if observe := call.conn.server.config.Observe; observe != nil && call.method != nil {

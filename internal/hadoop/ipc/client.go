@@ -66,26 +66,40 @@ func (c *Client) SetToken(t token.Token) { c.token.Store(&t) }
 // Close ends the calls in progress, and refuses further ones.
 func (c *Client) Close() error {
 	c.closed.Store(true)
+	c.HangUp()
+	return nil
+}
+
+// HangUp ends the calls in progress, and the connections. The next call connects again.
+func (c *Client) HangUp() {
 	for i := range c.routes {
 		if s := c.routes[i].session.Load(); s != nil {
 			s.fail(ErrClosed)
 		}
 	}
-	return nil
 }
 
 // Call sends request to a method and fills in response. A refusal by the
 // server is an *Error.
 func (c *Client) Call(ctx context.Context, method string, request, response proto.Message) error {
-	return c.CallInPlace(ctx, method, wire.Marshal(request), func(answer []byte) error { return unmarshal(answer, response) })
+	return c.CallHeld(ctx, 0, method, request, response)
+}
+
+// CallHeld is Call for a request whose answer the server may hold for so long, besides the usual timeout.
+func (c *Client) CallHeld(ctx context.Context, hold time.Duration, method string, request, response proto.Message) error {
+	return c.call(ctx, c.config.Timeout+hold, method, wire.Marshal(request), func(answer []byte) error { return unmarshal(answer, response) })
 }
 
 // CallInPlace is Call for messages that the caller encodes and decodes. read
 // holds up the connection's other answers, and may not keep its own.
 func (c *Client) CallInPlace(ctx context.Context, method string, request []byte, read func(answer []byte) error) error {
+	return c.call(ctx, c.config.Timeout, method, request, read)
+}
+
+func (c *Client) call(ctx context.Context, timeout time.Duration, method string, request []byte, read func([]byte) error) error {
 	start := time.Now()
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		err := c.tryEach(ctx, method, request, read)
+		err := c.tryEach(ctx, timeout, method, request, read)
 		if err == nil || !Transient(err) || time.Since(start) >= c.config.Patience {
 			return err
 		}
@@ -98,7 +112,7 @@ func (c *Client) CallInPlace(ctx context.Context, method string, request []byte,
 }
 
 // tryEach goes round the addresses, from the one that answered last.
-func (c *Client) tryEach(ctx context.Context, method string, request []byte, read func([]byte) error) error {
+func (c *Client) tryEach(ctx context.Context, timeout time.Duration, method string, request []byte, read func([]byte) error) error {
 	if len(c.routes) == 0 {
 		return fmt.Errorf("there is no address to send %s to", method)
 	}
@@ -108,15 +122,17 @@ func (c *Client) tryEach(ctx context.Context, method string, request []byte, rea
 		i := (first + n) % len(c.routes)
 		s, err := c.connect(ctx, i)
 		if err == nil {
-			err = s.call(ctx, c.config.Timeout, c.config.Protocol, method, request, read)
+			err = s.call(ctx, timeout, c.config.Protocol, method, request, read)
 		}
 		if err == nil || !Transient(err) || errors.Is(err, Retriable) {
 			c.current.Store(int64(i))
 			return err
 		}
 		failures = append(failures, fmt.Errorf("%s: %w", c.config.Addresses[i], err))
-		if ctx.Err() != nil { // this address used up the time, so start the next call at another
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) { // this address used up the time, so start the next call at another
 			c.current.Store(int64((i + 1) % len(c.routes)))
+		}
+		if ctx.Err() != nil {
 			break
 		}
 	}

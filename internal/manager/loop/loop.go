@@ -51,6 +51,8 @@ type Config struct {
 	// Store stays the caller's to close, after the Loop, which answers only while it is held.
 	Store   store.Store
 	Masters Masters
+	// Stop, if set, has a resting node kill a container. It must not block.
+	Stop func(manager.Stop)
 	// ReadPolicy reads the policy file afresh, at the start and at each refresh.
 	ReadPolicy func() (PolicyFile, error)
 	// ReadHosts reads the include and exclude files afresh.
@@ -132,6 +134,9 @@ func (c *Config) fillDefaults() {
 	}
 	if c.Groups == nil {
 		c.Groups = func(context.Context, string) ([]string, error) { return nil, nil }
+	}
+	if c.Stop == nil {
+		c.Stop = func(manager.Stop) {}
 	}
 	if c.Rack == nil {
 		c.Rack = func(string) string { return settings.DefaultRack }

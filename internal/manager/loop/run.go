@@ -83,6 +83,15 @@ func (l *Loop) carryOut(effects manager.Effects) []record.Record {
 	for _, app := range effects.Finished {
 		masters.Finished(app)
 	}
+	// What a deposed leader decided never leaves it.
+	if len(effects.Answers)+len(effects.Stops) > 0 && l.config.Store.Held() {
+		for _, answer := range effects.Answers {
+			answer.To.Answer(answer.Orders)
+		}
+		for _, stop := range effects.Stops {
+			l.config.Stop(stop)
+		}
+	}
 	for _, buffer := range l.config.Events {
 		buffer.Add(effects.Events)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"heddle/internal/hadoop/ipc"
 	"heddle/internal/hadoop/token"
+	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
 )
@@ -63,15 +64,17 @@ func setEnv(spec *yarnpb.ContainerLaunchContextProto, name, value string) {
 	spec.Environment = append(others, &yarnpb.StringStringMapProto{Key: &name, Value: &value})
 }
 
+// dial returns a client that calls a node as an attempt's master would.
+func (m *Masters) dial(attempt yarnid.Attempt, user, node string) *ipc.Client {
+	login := m.config.Login(token.FromProto(m.config.Tokens.NodeToken(attempt, user, node).Token))
+	return ipc.NewClient(ipc.ClientConfig{Addresses: []string{node}, Protocol: yarnpb.AgentProtocol, Login: login})
+}
+
 // start asks the agent once. If again is set, an earlier try may have got through.
 func (m *Masters) start(ctx context.Context, grant *manager.Grant, spec *yarnpb.ContainerLaunchContextProto, again bool) error {
-	issuer := m.config.Tokens
-	agent := ipc.NewClient(ipc.ClientConfig{
-		Addresses: []string{grant.Node}, Protocol: yarnpb.AgentProtocol,
-		Login: m.config.Login(token.FromProto(issuer.NodeToken(grant.ID.Attempt, grant.User, grant.Node).Token)),
-	})
+	agent := m.dial(grant.ID.Attempt, grant.User, grant.Node)
 	defer func() { _ = agent.Close() }()
-	container := issuer.Container(grant, m.manager.ClusterID())
+	container := m.config.Tokens.Container(grant, m.manager.ClusterID())
 	var started yarnpb.StartContainersResponseProto
 	err := agent.Call(ctx, "startContainers", &yarnpb.StartContainersRequestProto{
 		StartContainerRequest: []*yarnpb.StartContainerRequestProto{{ContainerLaunchContext: spec, ContainerToken: container.ContainerToken}},

@@ -47,7 +47,7 @@ type Masters struct {
 	cancel context.CancelFunc
 	work   sync.WaitGroup
 	// Launches have slots of their own, so a silent NameNode holds up no master.
-	launching, renewing slots
+	launching, stopping, renewing slots
 
 	manager  Manager
 	attached chan struct{}
@@ -64,7 +64,7 @@ const maxCalls = 256
 // New returns a Masters that holds back launches until Attach.
 func New(config Config) *Masters {
 	m := &Masters{
-		config: config, launching: make(slots, maxCalls), renewing: make(slots, maxCalls), attached: make(chan struct{}),
+		config: config, launching: make(slots, maxCalls), stopping: make(slots, maxCalls), renewing: make(slots, maxCalls), attached: make(chan struct{}),
 		launches: map[yarnid.Attempt]context.CancelFunc{}, renewals: newRenewals(), replacements: map[yarnid.App]*replacement{},
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())

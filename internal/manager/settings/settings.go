@@ -14,6 +14,10 @@ type Manager struct {
 	// of a node, and the time that a granted container may stay unlaunched.
 	MasterExpiry, NodeExpiry, GrantExpiry time.Duration
 	HeartbeatInterval                     time.Duration
+	// QuietRate is the heartbeats a second, of all nodes, above which quiet ones rest
+	// for up to LongestRest. At 0 they never do.
+	QuietRate   float64
+	LongestRest time.Duration
 	// RecoveryWait is the pause in scheduling after a restart with running work.
 	RecoveryWait time.Duration
 	// DecommissionTimeout is negative for no limit.
@@ -61,6 +65,8 @@ func Default() Manager {
 		NodeExpiry:          10 * time.Minute,
 		GrantExpiry:         10 * time.Minute,
 		HeartbeatInterval:   time.Second,
+		QuietRate:           5000,
+		LongestRest:         20 * time.Second,
 		RecoveryWait:        10 * time.Second,
 		DecommissionTimeout: time.Hour,
 		DefaultAttempts:     2,
