@@ -48,6 +48,7 @@ type App struct {
 	// fair and bySize are its leaf's ordering.
 	fair, bySize bool
 	removed      bool
+	copied       *appSnapshot // until it changes; see CopyAhead
 
 	AppSpec
 	Owner any

@@ -218,15 +218,26 @@ func (s *Scheduler) withAsksDetached(change func()) {
 			held = append(held, *r)
 		}
 	}
-	apps := s.sortedApps()
+	// Those with no asks in the wait queues, which are most in a large cluster, need only a new rank.
+	var apps []*App
+	for _, a := range s.apps {
+		if a.copied = nil; len(a.buckets) > 0 || !a.satisfied() {
+			apps = append(apps, a)
+		}
+	}
+	slices.SortFunc(apps, func(a, b *App) int { return a.ID.Compare(b.ID) })
 	for _, a := range apps {
 		for _, k := range a.allAsks() {
 			k.detach()
 		}
 	}
 	change()
+	for _, q := range s.queues {
+		for _, a := range q.leafApps {
+			a.rerank()
+		}
+	}
 	for _, a := range apps {
-		a.rerank()
 		a.attachAsks()
 	}
 	for _, r := range held {
@@ -234,6 +245,16 @@ func (s *Scheduler) withAsksDetached(change func()) {
 		again.since, again.firstAt = r.since, r.firstAt
 	}
 	s.markDirty()
+}
+
+// ShelveSpentAsks takes an application that waits for nothing out of the wait queues,
+// so that the next change of policy need not.
+func (a *App) ShelveSpentAsks() {
+	if a.satisfied() {
+		for _, k := range a.allAsks() {
+			k.detach()
+		}
+	}
 }
 
 func (a *App) attachAsks() {

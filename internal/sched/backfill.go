@@ -16,7 +16,7 @@ func (s *Scheduler) SetDeadline(a *App, t time.Time) {
 	} else {
 		s.gangs.deadlines.set(&a.deadline, min(instant(t.Sub(s.start)), never), int64(a.ID.Seq))
 	}
-	s.gangs.backfill.dirty = true
+	s.gangs.backfill.dirty, a.copied = true, nil
 }
 
 func (a *App) endsBy() instant {

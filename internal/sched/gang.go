@@ -70,7 +70,7 @@ func (s *Scheduler) AwaitGang(a *App) {
 		return
 	}
 	a.gang = &gang{app: a, since: never, gangHold: gangHold{patience: int64(holdPatience), lapsedHoldAt: -1}}
-	a.gang.timeout.item = a.gang
+	a.gang.timeout.item, a.copied = a.gang, nil
 	for _, k := range a.allAsks() {
 		if k.inGang() {
 			k.detach()

@@ -24,6 +24,7 @@ type Node struct {
 	reservation            *reservation
 	containers             []*Container
 	changed, removed       bool
+	copied                 *nodeSnapshot // until it changes; see CopyAhead
 	// emptying is true if a container has ended since the last one started.
 	emptying bool
 	hold     *nodeHold

@@ -343,9 +343,21 @@ func (nv *naive) victimFor(q *policy.Queue, k *ask) *Container {
 	return nil
 }
 
+// workAhead leaves copies for a later preview, which must not use those that have gone stale.
+func (r *run) workAhead() {
+	for _, n := range r.s.nodes {
+		n.CopyAhead()
+	}
+	for _, a := range r.s.sortedApps() {
+		a.CopyAhead()
+		a.ShelveSpentAsks()
+	}
+}
+
 // checkPreview checks that a preview shows the same figures, and that under a
 // new policy it grants what the original then does.
 func (r *run) checkPreview() {
+	defer r.workAhead()
 	s, preview := r.s, r.s.Snapshot().Preview()
 	holding := slices.ContainsFunc(s.partitions, func(p *partition) bool { return p.holder != nil })
 	if got, want := preview.Partitions(), s.Partitions(); !holding && !reflect.DeepEqual(got, want) {

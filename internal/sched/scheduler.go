@@ -230,6 +230,7 @@ func (a *App) touch() {
 	s := a.s
 	s.markDirty()
 	a.markChanged()
+	a.copied = nil
 	if !a.fresh {
 		a.fresh = true
 		s.watch.fresh = append(s.watch.fresh, a)
@@ -244,6 +245,7 @@ func (a *App) markChanged() {
 }
 
 func (n *Node) touch() {
+	n.copied = nil
 	if s := n.partition.s; !n.changed {
 		n.changed = true
 		s.changes.Nodes = appendPruned(s.changes.Nodes, n, func(n *Node) bool { return n.removed })

@@ -22,8 +22,8 @@ type Snapshot struct {
 
 	partitions []partitionSnapshot
 	busySince  map[string]int64
-	nodes      []nodeSnapshot
-	apps       []appSnapshot
+	nodes      []*nodeSnapshot
+	apps       []*appSnapshot
 }
 
 type partitionSnapshot struct {
@@ -79,25 +79,54 @@ func (s *Scheduler) Snapshot() *Snapshot {
 	snap := &Snapshot{
 		policy: s.policy, opts: s.opts, start: s.start, now: s.now, pausedUntil: s.pausedUntil, serial: s.serial,
 		reviewedAt: s.activations.reviewedAt, roundAt: s.preemptor.roundAt, busySince: map[string]int64{},
-		nodes: make([]nodeSnapshot, 0, len(s.nodes)), apps: make([]appSnapshot, 0, len(s.apps)),
+		nodes: make([]*nodeSnapshot, 0, len(s.nodes)), apps: make([]*appSnapshot, 0, len(s.apps)),
 	}
 	for _, p := range s.partitions {
 		snap.partitions = append(snap.partitions, partitionSnapshot{p.name, p.exclusive, scarceUse{sizes: maps.Clone(p.scarce.sizes), sums: p.scarce.sums}})
 		for _, n := range p.nodes {
-			snap.nodes = append(snap.nodes, nodeSnapshot{n.NodeSpec, n.serial, *n.unallocated(), n.masters, n.emptying})
+			snap.nodes = append(snap.nodes, n.takeCopy())
 		}
 	}
 	for path, q := range s.queues {
 		snap.busySince[path] = q.busySince
 	}
 	for _, a := range s.apps {
-		snap.apps = append(snap.apps, a.snapshot())
+		snap.apps = append(snap.apps, a.takeCopy())
 	}
 	return snap
 }
 
-func (a *App) snapshot() appSnapshot {
-	snap := appSnapshot{
+// CopyAhead spares the next Snapshot the node, unless it changes first.
+func (n *Node) CopyAhead() {
+	n.copied = &nodeSnapshot{n.NodeSpec, n.serial, *n.unallocated(), n.masters, n.emptying}
+}
+
+func (n *Node) takeCopy() (snap *nodeSnapshot) {
+	if n.copied == nil {
+		n.CopyAhead()
+	}
+	snap, n.copied = n.copied, nil
+	return snap
+}
+
+// CopyAhead spares the next Snapshot an application that waits for nothing, unless it changes first.
+func (a *App) CopyAhead() {
+	if a.copied = nil; a.satisfied() {
+		a.copied = a.snapshot()
+	}
+}
+
+func (a *App) satisfied() bool { return a.active && len(a.open) == 0 && a.gang == nil }
+
+func (a *App) takeCopy() (snap *appSnapshot) {
+	if snap, a.copied = a.copied, nil; snap == nil {
+		return a.snapshot()
+	}
+	return snap
+}
+
+func (a *App) snapshot() *appSnapshot {
+	snap := &appSnapshot{
 		AppSpec: a.AppSpec, owner: a.Owner, runnable: a.runnable, running: a.running, active: a.active, attempt: a.attempt,
 		lastContainer: a.lastContainer, phaseAt: a.phaseAt, masterPartition: a.masterPartition.name, masterSize: a.masterSize, blacklist: a.blacklist, deadline: a.endsBy(),
 	}
@@ -135,7 +164,7 @@ func (snap *Snapshot) Preview() *Scheduler {
 	for _, from := range snap.partitions {
 		s.partition(from.name).exclusive = from.exclusive
 	}
-	slices.SortFunc(snap.nodes, func(a, b nodeSnapshot) int { return cmp.Compare(a.serial, b.serial) })
+	slices.SortFunc(snap.nodes, func(a, b *nodeSnapshot) int { return cmp.Compare(a.serial, b.serial) })
 	nodes := map[int64]*Node{}
 	for _, from := range snap.nodes {
 		n := s.addNode(from.NodeSpec, from.free)
@@ -143,10 +172,10 @@ func (snap *Snapshot) Preview() *Scheduler {
 		n.masters, n.emptying, nodes[from.serial] = from.masters, from.emptying, n
 		n.open()
 	}
-	slices.SortFunc(snap.apps, func(a, b appSnapshot) int { return a.ID.Compare(b.ID) })
+	slices.SortFunc(snap.apps, func(a, b *appSnapshot) int { return a.ID.Compare(b.ID) })
 	var reserved []reservation
 	for i := range snap.apps {
-		a := s.restoreApp(&snap.apps[i])
+		a := s.restoreApp(snap.apps[i])
 		for _, from := range snap.apps[i].asks {
 			k := a.restoreAsk(&from, nodes)
 			for _, r := range from.reserved {
