@@ -40,7 +40,7 @@ func (a *API) hadoopRoutes() []service.Route {
 		service.Get("/info", a.info).AlsoOnStandby(),
 		service.Get("/userinfo", userInfo),
 		service.Get("/metrics", clusterMetrics),
-		service.Get("/scheduler", scheduler),
+		service.Get("/scheduler", newSharedBodies().scheduler),
 		service.Get("/scheduler-overview", schedulerOverview),
 		service.Get("/queues/{queue}/access", queueAccess),
 

@@ -2,11 +2,13 @@ package rest
 
 import (
 	"cmp"
+	"io"
 	"maps"
 	"slices"
 
 	"heddle/internal/api/service"
 	"heddle/internal/hadoop/jaxb"
+	"heddle/internal/manager/loop"
 	"heddle/internal/manager/view"
 )
 
@@ -24,14 +26,32 @@ var rootFields = []string{
 	"autoQueueTemplateProperties", "autoQueueParentTemplateProperties", "autoQueueLeafTemplateProperties",
 }
 
-func scheduler(c *service.Call) error {
-	queues, err := c.Loop.Queues()
+// scheduler has some 9 kB for each queue, and the same for every caller.
+func (s *sharedBodies) scheduler(c *service.Call) error {
+	media := jaxb.Negotiate(c.R)
+	body, err := s.get(media, func(w io.Writer) error {
+		document, err := schedulerDocument(c.Loop)
+		if err != nil {
+			return err
+		}
+		return document.Write(w, media)
+	})
 	if err != nil {
 		return err
 	}
-	p, _, err := c.Loop.Policy()
+	jaxb.SetMedia(c.W, media)
+	_, _ = body.WriteTo(c.W) // It fails only if the caller has gone.
+	return nil
+}
+
+func schedulerDocument(l *loop.Loop) (jaxb.Document, error) {
+	queues, err := l.Queues()
 	if err != nil {
-		return err
+		return jaxb.Document{}, err
+	}
+	p, _, err := l.Policy()
+	if err != nil {
+		return jaxb.Document{}, err
 	}
 	t := tree{make(map[string]*view.Queue, len(queues)), templates(p)}
 	for _, q := range queues {
@@ -40,7 +60,7 @@ func scheduler(c *service.Call) error {
 	info := t.queueInfo(queues[0].Path)
 	maps.DeleteFunc(info, func(name string, _ any) bool { return !slices.Contains(rootFields, name) })
 	info[jaxb.Type], info["queueCapacityVectorInfo"] = "capacityScheduler", capacityVector(queues[0].In(""))
-	return respond(c, jaxb.Wrapped, "scheduler", object{"schedulerInfo": info})
+	return jaxb.Document{Root: "scheduler", Dialect: jaxb.Wrapped, Body: object{"schedulerInfo": info}}, nil
 }
 
 var (

@@ -1,7 +1,9 @@
 package jaxb
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"net/http"
 	"path"
 	"strings"
@@ -12,15 +14,31 @@ import (
 // Respond writes the document as JSON, or as XML if the request prefers that.
 // A write error means that the caller has gone, so none is returned.
 func (d Document) Respond(w http.ResponseWriter, r *http.Request, status int) {
-	const asJSON, asXML = "application/json", "application/xml"
-	media, write := asJSON, d.WriteJSON
-	if goautoneg.Negotiate(r.Header.Get("Accept"), []string{asJSON, asXML}) == asXML {
-		media, write = asXML, d.WriteXML
-	}
+	media := Negotiate(r)
+	SetMedia(w, media)
+	w.WriteHeader(status)
+	_ = d.Write(w, media)
+}
+
+const asJSON, asXML = "application/json", "application/xml"
+
+// Negotiate returns the media type in which to answer a request.
+func Negotiate(r *http.Request) string {
+	return cmp.Or(goautoneg.Negotiate(r.Header.Get("Accept"), []string{asJSON, asXML}), asJSON)
+}
+
+// SetMedia sets the headers of an answer in a negotiated media type.
+func SetMedia(w http.ResponseWriter, media string) {
 	w.Header().Set("Content-Type", media+"; charset=utf-8")
 	w.Header().Add("Vary", "Accept")
-	w.WriteHeader(status)
-	_ = write(w)
+}
+
+// Write writes the document in a negotiated media type.
+func (d Document) Write(w io.Writer, media string) error {
+	if media == asXML {
+		return d.WriteXML(w)
+	}
+	return d.WriteJSON(w)
 }
 
 // ReadRequest reads a request's body in the form that its Content-Type names.
