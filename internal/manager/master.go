@@ -195,7 +195,7 @@ func (m *Manager) deliver(t *attempt, answer *Allocation) {
 	}
 	answer.Headroom = m.sched.Headroom(a.scheduled)
 	answer.ClusterNodes = m.roster.counts[view.NodeRunning] + m.roster.counts[view.NodeDecommissioning]
-	answer.UpdatedNodes = m.nodeUpdates(&t.nodeCursor)
+	answer.UpdatedNodes = m.nodeUpdates(t)
 }
 
 // fetch empties a list of containers, and returns the grants of those still alive.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/record"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
@@ -48,15 +49,25 @@ func (m *Manager) saveMeters() {
 	if m.storeError() != nil {
 		return
 	}
-	var stale []*app
+	// The keys are copied, so that sorting tens of thousands does not visit their applications.
+	type unsaved struct {
+		saved time.Duration
+		id    yarnid.App
+	}
+	var stale []unsaved
 	for _, a := range m.apps {
 		if saved := cmp.Or(a.books.saved, m.started); a.open() && a.stored && a.Meter.Until.After(saved) && m.now.Sub(saved) >= meterPatience {
-			stale = append(stale, a)
+			stale = append(stale, unsaved{saved.Sub(m.started), a.id})
 		}
 	}
-	slices.SortFunc(stale, func(a, b *app) int { return cmp.Or(a.books.saved.Compare(b.books.saved), a.id.Compare(b.id)) })
+	slices.SortFunc(stale, func(a, b unsaved) int {
+		if a.saved != b.saved {
+			return cmp.Compare(a.saved, b.saved)
+		}
+		return a.id.Compare(b.id)
+	})
 	for _, a := range stale[:min(len(stale), metersPerSave)] {
-		m.save(a, func(error) {})
+		m.save(m.apps[a.id], func(error) {})
 	}
 }
 

@@ -6,10 +6,29 @@ import (
 	"slices"
 	"time"
 
+	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
 	"heddle/internal/resource"
 	"heddle/internal/sched"
 )
+
+// CopyAppsAhead does part of the work of the next PlanPolicy.
+func (m *Manager) CopyAppsAhead(ids []yarnid.App) {
+	for _, id := range ids {
+		if a := m.sched.App(id); a != nil {
+			a.CopyAhead()
+		}
+	}
+}
+
+// CopyNodesAhead does part of the work of the next PlanPolicy.
+func (m *Manager) CopyNodesAhead(ids []string) {
+	for _, id := range ids {
+		if n := m.sched.Node(id); n != nil {
+			n.CopyAhead()
+		}
+	}
+}
 
 // PlanPolicy takes a snapshot of the scheduler, and returns the function that tries a
 // proposal on it. That may run on any goroutine.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"heddle/internal/hadoop/conf"
+	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/history"
 	"heddle/internal/manager/record"
 	"heddle/internal/policy"
@@ -18,6 +19,15 @@ func (m *Manager) CheckPolicy(p *Proposal) error {
 		return refuse(ErrInvalid, "%w", err)
 	}
 	return nil
+}
+
+// ShelveSpentAsks does part of the work of the next ApplyPolicy.
+func (m *Manager) ShelveSpentAsks(ids []yarnid.App) {
+	for _, id := range ids {
+		if a := m.sched.App(id); a != nil {
+			a.ShelveSpentAsks()
+		}
+	}
 }
 
 // ApplyPolicy stores a proposal and then puts it in force, or does neither.

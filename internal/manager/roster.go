@@ -58,14 +58,24 @@ func (r *roster) announce(n *node) {
 
 func (r *roster) cursor() int { return r.dropped + len(r.updates) }
 
-// nodeUpdates returns the nodes that changed since cursor, and advances it.
-func (m *Manager) nodeUpdates(cursor *int) []*view.Node {
+// manyNodeUpdates is the most changes of which a master is told without regard to where it has run.
+// Telling every master of every node would cost their product when a part of the cluster fails.
+const manyNodeUpdates = 16
+
+// nodeUpdates returns the nodes that changed since a master was last told.
+func (m *Manager) nodeUpdates(t *attempt) []*view.Node {
 	r := &m.roster
-	if *cursor == r.cursor() {
+	if t.nodeCursor == r.cursor() {
 		return nil
 	}
-	changed := slices.Clone(r.updates[max(*cursor-r.dropped, 0):])
-	*cursor = r.cursor()
+	var changed []*node
+	updates := r.updates[max(t.nodeCursor-r.dropped, 0):]
+	for _, n := range updates {
+		if _, used := t.app.nodes[n]; used || len(updates) <= manyNodeUpdates {
+			changed = append(changed, n)
+		}
+	}
+	t.nodeCursor = r.cursor()
 	slices.SortFunc(changed, compareNodes)
 	return m.nodeViews(slices.Compact(changed))
 }

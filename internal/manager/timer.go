@@ -26,7 +26,7 @@ type timers struct {
 }
 
 // timersPerStep spreads a mass expiry, as after a network split, over several steps.
-const timersPerStep = 256
+const timersPerStep = 64
 
 func (m *Manager) setTimer(t *timer, at time.Time, owner expirer) {
 	m.stopTimer(t)

@@ -1,8 +1,10 @@
 package manager
 
 import (
+	"math"
 	"time"
 
+	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/record"
 	"heddle/internal/resource"
 	"heddle/internal/sched"
@@ -20,6 +22,8 @@ type books struct {
 	guarantees   []guarantee
 	guaranteesAt uint64
 	untaken      record.Usage
+	// cohorts are places in untaken.Stretches.
+	cohorts map[cohort]int
 }
 
 type account struct {
@@ -53,7 +57,7 @@ type appBooks struct {
 
 func (m *Manager) openBooks(previous *record.Term) {
 	b := &m.books
-	b.accounts, b.sampled = map[record.Account]*account{}, m.now
+	b.accounts, b.cohorts, b.sampled = map[record.Account]*account{}, map[cohort]int{}, m.now
 	b.untaken = record.Usage{Term: m.clusterID, Since: m.now}
 	if b.beginHour(m.now); previous != nil {
 		b.untaken.Previous = previous.ClusterID
@@ -120,11 +124,33 @@ func (m *Manager) rebook(c *container, size *resource.Vector) {
 
 // bookEarlier counts what an adopted container held before this term knew of it.
 func (m *Manager) bookEarlier(c *container) {
+	b := &m.books
 	for i, t := range m.types {
-		if c.account != nil && c.Size[i] > 0 {
-			m.bookStretch(record.Series{Account: c.account.Account, Measure: record.Allocated, Item: t.Name}, c.created, m.now, float64(c.Size[i]))
+		if c.account == nil || c.Size[i] == 0 {
+			continue
 		}
+		rate := float64(c.Size[i])
+		if len(b.untaken.Stretches) >= exactStretches {
+			key := cohort{c.account, i, int(8 * math.Log2(1+max(m.started.Sub(c.created).Seconds(), 0)))}
+			if at, known := b.cohorts[key]; known {
+				b.untaken.Stretches[at].Join(c.created, m.now, rate)
+				continue
+			}
+			b.cohorts[key] = len(b.untaken.Stretches)
+		}
+		m.bookStretch(record.Series{Account: c.account.Account, Measure: record.Allocated, Item: t.Name}, c.created, m.now, rate)
 	}
+}
+
+// Past exactStretches, the adopted containers of a cohort share a stretch, or those of a large
+// cluster would overflow the ledger's backlog. Their sum stays exact unless the last term's
+// final write lies among their starts.
+const exactStretches = 10_000
+
+// A cohort is an account's containers whose ages at the restart were within a tenth of each other, for one resource type.
+type cohort struct {
+	account   *account
+	item, age int
 }
 
 func (m *Manager) bookStretch(s record.Series, since, until time.Time, rate float64) {
@@ -181,13 +207,23 @@ func (m *Manager) sampleApp(a *app) {
 	a.books.waited = waited
 }
 
-// SampleUsage books waits, reservations and guarantees. The last two are as
-// exact as it is frequent.
-func (m *Manager) SampleUsage() {
-	for _, a := range m.apps {
-		if a.open() && a.stored {
+// ManyApps are more than one step should look at closely.
+const ManyApps = 10_000
+
+// SampleApps books the waits and reservations of those applications that are still open.
+func (m *Manager) SampleApps(ids []yarnid.App) {
+	for _, id := range ids {
+		if a := m.apps[id]; a != nil && a.open() && a.stored {
 			m.sampleApp(a)
 		}
+	}
+}
+
+// SampleUsage books waits, reservations and guarantees. The last two are as exact
+// as it is frequent. With more than ManyApps, it leaves the first two to SampleApps.
+func (m *Manager) SampleUsage() {
+	if len(m.apps) <= ManyApps {
+		m.SampleApps(m.AppIDs())
 	}
 	b := &m.books
 	if m.noteChanges(); b.guaranteesAt != m.views.limits {
@@ -257,6 +293,7 @@ func (m *Manager) closeAccounts() {
 func (m *Manager) TakeUsage() *record.Usage {
 	m.closeAccounts()
 	m.saveMeters()
+	clear(m.books.cohorts)
 	u := m.books.untaken
 	m.books.untaken = record.Usage{Term: u.Term, Previous: u.Previous, Since: m.now}
 	u.Until, u.Partitions, u.Open = m.now, m.partitionViews(), map[record.Account]int{}

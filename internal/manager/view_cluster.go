@@ -2,6 +2,7 @@ package manager
 
 import (
 	"maps"
+	"slices"
 
 	"heddle/internal/manager/view"
 	"heddle/internal/policy"
@@ -90,8 +91,24 @@ func (m *Manager) Labels() *view.Labels {
 	return &view.Labels{Partitions: m.partitionViews(), Nodes: nodes}
 }
 
-// Nodes returns every node, sorted by id.
-func (m *Manager) Nodes() []*view.Node { return m.withStranded(m.nodeViews(m.sortedNodes())) }
+// NodeIDs returns the id of every node, in no order.
+func (m *Manager) NodeIDs() []string {
+	return slices.AppendSeq(make([]string, 0, len(m.nodes)), maps.Keys(m.nodes))
+}
+
+// Stranded returns what is stranded on each node that has any.
+func (m *Manager) Stranded() map[string]resource.Vector { return m.sched.StrandedByNode() }
+
+// AppendNodes appends the views of those nodes that still exist.
+func (m *Manager) AppendNodes(views []*view.Node, ids []string, stranded map[string]resource.Vector) []*view.Node {
+	nodes := make([]*node, 0, len(ids))
+	for _, id := range ids {
+		if n := m.nodes[id]; n != nil {
+			nodes = append(nodes, n)
+		}
+	}
+	return append(views, m.withStranded(m.nodeViews(nodes), stranded)...)
+}
 
 // Node returns one node.
 func (m *Manager) Node(id string) (*view.Node, error) {
@@ -99,7 +116,7 @@ func (m *Manager) Node(id string) (*view.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := m.withStranded(m.nodeViews([]*node{n}))[0]
+	v := m.withStranded(m.nodeViews([]*node{n}), m.Stranded())[0]
 	if v.Drain != nil {
 		v.Drain.WaitsFor = m.appsOn(n)
 	}
@@ -130,8 +147,7 @@ func (m *Manager) nodeViews(nodes []*node) []*view.Node {
 }
 
 // withStranded copies the views that it changes, since what is stranded depends on asks too.
-func (m *Manager) withStranded(views []*view.Node) []*view.Node {
-	stranded := m.sched.StrandedByNode()
+func (m *Manager) withStranded(views []*view.Node, stranded map[string]resource.Vector) []*view.Node {
 	for i, shared := range views {
 		if units, ok := stranded[shared.ID]; ok {
 			own := *shared

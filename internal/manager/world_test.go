@@ -83,6 +83,10 @@ func (w *world) restart() error {
 	return nil
 }
 
+func (w *world) Nodes() []*view.Node {
+	return w.AppendNodes(nil, sortedKeys(w.nodes), w.Stranded())
+}
+
 // turn ends a step.
 func (w *world) turn() {
 	for w.Schedule(); !w.NextWake().After(w.now); w.Schedule() {

@@ -19,7 +19,13 @@ import (
 var errNoLedger = refusal{manager.ErrConflict, errors.New("this manager keeps no ledger, since heddle.ledger.enabled is false")}
 
 // SampleUsage is for the ledger.
-func (l *Loop) SampleUsage() error { return l.do(l.requests, (*manager.Manager).SampleUsage) }
+func (l *Loop) SampleUsage() error {
+	ids, err := read(l, (*manager.Manager).AppIDs)
+	if err == nil && len(ids) > manager.ManyApps {
+		err = inTurns(l, ids, (*manager.Manager).SampleApps)
+	}
+	return cmp.Or(err, l.do(l.requests, (*manager.Manager).SampleUsage))
+}
 
 // TakeUsage is for the ledger. What has been taken is returned even if the term
 // ends meanwhile, but a leader that is already deposed must not claim its successor's time.
@@ -125,7 +131,7 @@ func (l *Loop) ForgottenApps(ctx context.Context, caller manager.Caller, search 
 	if err != nil {
 		return nil, err
 	}
-	for some := range slices.Chunk(ended, appsPerTurn) {
+	for some := range slices.Chunk(ended, itemsPerTurn) {
 		views, err := read(l, func(m *manager.Manager) []*view.App { return m.EndedViews(some) })
 		if err != nil {
 			return nil, err

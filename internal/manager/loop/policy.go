@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -115,6 +116,9 @@ func (l *Loop) PlanPolicy(caller manager.Caller, change PolicyChange) (*view.Pla
 	if err != nil {
 		return nil, err
 	}
+	if err := cmp.Or(l.forAllApps((*manager.Manager).CopyAppsAhead), l.forAllNodes((*manager.Manager).CopyNodesAhead)); err != nil {
+		return nil, err
+	}
 	try, err := ask(l, l.requests, func(m *manager.Manager) (func() (*view.Plan, error), error) { return m.PlanPolicy(p) })
 	if err != nil {
 		return nil, err
@@ -175,6 +179,7 @@ func (l *Loop) apply(caller manager.Caller, action string, prepare proposer) (*m
 		l.audit(caller, action, "policy", err)
 		return nil, err
 	}
+	_ = l.forAllApps((*manager.Manager).ShelveSpentAsks) // it only shortens the turn below
 	err = l.change(caller, action, fmt.Sprint("policy version ", p.Version()), func(m *manager.Manager, c manager.Caller, reply manager.Reply) {
 		m.ApplyPolicy(c, p, reply)
 	})

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager"
 	"heddle/internal/manager/view"
+	"heddle/internal/resource"
 )
 
 // Cluster returns the cluster's totals.
@@ -63,8 +65,27 @@ func (l *Loop) Queue(name string) (*view.Queue, error) {
 	return figures.Find(name)
 }
 
-// appsPerTurn keeps a long listing from holding up scheduling.
-const appsPerTurn = 512
+// itemsPerTurn keeps work on every application or node from holding up scheduling.
+const itemsPerTurn = 512
+
+func inTurns[T any](l *Loop, items []T, f func(m *manager.Manager, some []T)) error {
+	for some := range slices.Chunk(items, itemsPerTurn) {
+		if err := l.do(l.requests, func(m *manager.Manager) { f(m, some) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Loop) forAllApps(f func(*manager.Manager, []yarnid.App)) error {
+	ids, err := read(l, (*manager.Manager).AppIDs)
+	return cmp.Or(err, inTurns(l, ids, f))
+}
+
+func (l *Loop) forAllNodes(f func(*manager.Manager, []string)) error {
+	ids, err := read(l, (*manager.Manager).NodeIDs)
+	return cmp.Or(err, inTurns(l, ids, f))
+}
 
 // Apps returns every application, oldest first, in a slice that is the caller's own.
 func (l *Loop) Apps() ([]*view.App, error) {
@@ -74,10 +95,8 @@ func (l *Loop) Apps() ([]*view.App, error) {
 	}
 	slices.SortFunc(ids, yarnid.App.Compare)
 	apps := make([]*view.App, 0, len(ids))
-	for some := range slices.Chunk(ids, appsPerTurn) {
-		if err := l.do(l.requests, func(m *manager.Manager) { apps = m.AppendApps(apps, some) }); err != nil {
-			return nil, err
-		}
+	if err := inTurns(l, ids, func(m *manager.Manager, some []yarnid.App) { apps = m.AppendApps(apps, some) }); err != nil {
+		return nil, err
 	}
 	return apps, nil
 }
@@ -142,7 +161,22 @@ func (l *Loop) Container(id yarnid.Container) (view.Container, error) {
 }
 
 // Nodes returns every node, active or not, sorted by id, in a slice that is the caller's own.
-func (l *Loop) Nodes() ([]*view.Node, error) { return read(l, (*manager.Manager).Nodes) }
+func (l *Loop) Nodes() ([]*view.Node, error) {
+	var ids []string
+	stranded, err := read(l, func(m *manager.Manager) map[string]resource.Vector {
+		ids = m.NodeIDs()
+		return m.Stranded()
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(ids)
+	nodes := make([]*view.Node, 0, len(ids))
+	if err := inTurns(l, ids, func(m *manager.Manager, some []string) { nodes = m.AppendNodes(nodes, some, stranded) }); err != nil {
+		return nil, err
+	}
+	return nodes, nil
+}
 
 // Node returns one node, by "host:port".
 func (l *Loop) Node(id string) (*view.Node, error) {

@@ -33,6 +33,10 @@ func (l *Loop) run(ctx context.Context) error {
 			l.serve(c)
 		case c := <-l.requests:
 			l.serve(c)
+			// A client's turn can be long, so all the nodes and masters that it held up come next.
+			for range len(l.beats) {
+				l.serve(<-l.beats)
+			}
 		case writes := <-l.state.batches:
 			committing.Go(func() { commits <- l.commit(ctx, writes) })
 		case outcome := <-commits:

@@ -45,6 +45,13 @@ type Stretch struct {
 	Rate         float64
 }
 
+// Join adds use to a stretch. Its ends move to the means by rate, which keeps the sum.
+func (s *Stretch) Join(since, until time.Time, rate float64) {
+	s.Rate += rate
+	s.Since = s.Since.Add(time.Duration(float64(since.Sub(s.Since)) * rate / s.Rate))
+	s.Until = s.Until.Add(time.Duration(float64(until.Sub(s.Until)) * rate / s.Rate))
+}
+
 // Usage is what a manager has to tell the ledger about a part of its term.
 type Usage struct {
 	// Term is the cluster id, and Previous that of the term before, or 0.
