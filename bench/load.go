@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,49 +30,71 @@ type master struct {
 
 // newLoad registers the nodes, puts the policy in force, and starts the masters.
 func newLoad(b *bench, c *harness.Cluster, w busy, policy []string) *load {
+	l := newNodes(b, c, w, policy)
+	l.startMasters(w.apps, func(*master) error { return nil })
+	return l
+}
+
+// newNodes is newLoad without the masters.
+func newNodes(b *bench, c *harness.Cluster, w busy, policy []string) *load {
 	l := &load{bench: b, busy: w, cluster: fake.New(b, c, resource.Basic())}
 	l.cluster.AddNodes(w.nodes, w.nodeSize, "")
+	putInForce(b, c, l.cluster, policy)
+	return l
+}
+
+// putInForce applies a policy once the scheduler has all the nodes.
+func putInForce(b *bench, c *harness.Cluster, f *fake.Cluster, policy []string) {
+	var total int64
+	for _, n := range f.Nodes() {
+		total += n.Total[resource.Memory]
+	}
 	harness.Eventually(b, "the scheduler to count the nodes", func() error {
-		var metrics struct{ ClusterMetrics struct{ TotalMB int64 } }
-		if c.REST("/metrics", &metrics); metrics.ClusterMetrics.TotalMB != int64(w.nodes)*w.nodeSize[resource.Memory] {
-			return fmt.Errorf("it has %d MiB", metrics.ClusterMetrics.TotalMB)
+		var metrics struct {
+			ClusterMetrics struct{ TotalClusterResourcesAcrossPartition struct{ Memory int64 } }
+		}
+		if c.REST("/metrics", &metrics); metrics.ClusterMetrics.TotalClusterResourcesAcrossPartition.Memory != total {
+			return fmt.Errorf("it has %v MiB of %d", metrics.ClusterMetrics, total)
 		}
 		return nil
 	})
 	c.SetPolicy(policy...)
-	b.must(l.cluster.RefreshQueues())
-	for range w.apps {
+	b.must(f.RefreshQueues())
+}
+
+// startMasters adds masters, and returns them. Each does first once it has registered.
+func (l *load) startMasters(count int, first func(*master) error) []*master {
+	var next atomic.Int64
+	next.Store(int64(len(l.masters)))
+	for range count {
 		l.masters = append(l.masters, &master{})
 	}
-	var next atomic.Int64
-	b.must(fake.Each(l.masters, func(m *master) (err error) {
+	added := l.masters[len(l.masters)-count:]
+	l.must(fake.Each(added, func(m *master) (err error) {
 		var app fake.App
-		app, m.size = w.app(int(next.Add(1) - 1))
+		app, m.size = l.app(int(next.Add(1) - 1))
 		if m.Master, err = l.cluster.Submit(app); err != nil {
 			return err
 		}
-		return m.Attach()
+		if err := m.Attach(); err != nil {
+			return err
+		}
+		return first(m)
 	}))
-	return l
-}
-
-// nodeConnections is one for each node, unless there are too few file descriptors for that.
-func (w busy) nodeConnections() int {
-	var limit syscall.Rlimit
-	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // with no answer, the nodes share one
-	return max(1, min(w.nodes, int(min(limit.Cur, 1<<20))-w.apps-w.users-1000))
+	return added
 }
 
 // keepBeating has every node beat once a second, until stop is called.
 func (l *load) keepBeating() (stop func()) {
-	l.pulse = l.cluster.KeepBeating(time.Second, l.nodeConnections())
+	l.pulse = l.cluster.KeepBeating(time.Second, l.nodes)
 	return func() { l.must(l.pulse.Stop()) }
 }
 
-// churn runs the masters until stop is called. One that is waiting for containers
-// calls only twice a second, so as not to slow a manager with questions.
+// A master that waits for containers calls only after patience, so as not to slow a manager with questions.
+const callsAtOnce, patience = 16, 500 * time.Millisecond
+
+// churn runs the masters until stop is called.
 func (l *load) churn() (stop func() error) {
-	const callsAtOnce, patience = 16, 500 * time.Millisecond
 	ctx, cancel := context.WithCancel(context.Background())
 	var group errgroup.Group
 	turns := make(chan struct{}, callsAtOnce)

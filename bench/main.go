@@ -30,6 +30,7 @@ type row struct {
 
 var rows = []row{
 	{"contended", "the scheduler alone, on a cluster that is asked for three times what it has", contendedRow},
+	{"contended-rpc", "the same over RPC", contendedRPCRow},
 	{"scheduler", "the scheduler alone, on a busy cluster", schedulerRow},
 	{"rpc", "the same over RPC, and the time from ask to grant", rpcRow},
 	{"packing", "the part of the GPUs that a production trace comes to hold", packingRow},
@@ -37,10 +38,11 @@ var rows = []row{
 	{"preemption", "the longest loop step in a full, fragmented cluster", preemptionRow},
 	{"start", "start to ready, and idle memory", startRow},
 	{"agent", "short containers through one agent", agentRow},
+	{"jobs", "short MapReduce jobs, and Spark up to its first task", jobsRow},
 	{"restart", "a restart with many applications", restartRow},
 	{"failover", "from the leader's death to its successor serving", failoverRow},
 	{"takeover", "from winning the election in ZooKeeper to serving", takeoverRow},
-	{"hold", "a very large cluster, held for five minutes", holdRow},
+	{"hold", "a very large cluster: held for five minutes, read, changed and restarted", holdRow},
 }
 
 var withHadoop = flag.Bool("hadoop", true, "measure Hadoop too")
@@ -91,7 +93,7 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: go run ./bench [FLAG]... [ROW]...")
 		flag.PrintDefaults()
 		for _, r := range rows {
-			fmt.Fprintf(os.Stderr, "  %-11s %s\n", r.name, r.about)
+			fmt.Fprintf(os.Stderr, "  %-13s %s\n", r.name, r.about)
 		}
 	}
 	flag.Parse()

@@ -67,16 +67,21 @@ func preemptionRow(b *bench) []line {
 	})
 	b.must(stop())
 
-	after, longest := loopSteps(b, c), math.Inf(1)
+	return []line{
+		{measure: fmt.Sprintf("Preempting on %d full nodes: every loop step within, ms", w.nodes), heddle: longestStep(before, loopSteps(b, c)), bound: 50},
+		{measure: "The same: containers preempted", heddle: samples{float64(lost.Load())}},
+	}
+}
+
+// longestStep returns the least bound, in ms, of the steps between two readings of loopSteps.
+func longestStep(before, after map[float64]float64) samples {
+	longest := math.Inf(1)
 	for bound := range after {
 		if after[bound]-before[bound] == after[math.Inf(1)]-before[math.Inf(1)] {
 			longest = min(longest, bound)
 		}
 	}
-	return []line{
-		{measure: fmt.Sprintf("Preempting on %d full nodes: every loop step within, ms", w.nodes), heddle: samples{longest * 1e3}, bound: 50},
-		{measure: "The same: containers preempted", heddle: samples{float64(lost.Load())}},
-	}
+	return samples{longest * 1e3}
 }
 
 // loopSteps returns how many steps so far took at most each bound, in seconds.

@@ -64,22 +64,30 @@ func (m *Master) beat(also func(answer []byte) error) error {
 func (m *Master) writeRequest(w *wire.Writer) {
 	for priority := range m.changed {
 		a := m.asks[priority]
-		row := w.Begin(1)
-		yarnpb.WritePriority(w, 1, priority)
-		w.Text(2, "*")
-		yarnpb.WriteResource(w, 3, m.cluster.Types, a.Size)
-		w.Int(4, int64(a.Count))
-		if a.Partition != "" {
-			w.Text(6, a.Partition)
+		m.writeRow(w, a, "*", a.Count)
+		for place, count := range a.Places {
+			m.writeRow(w, a, place, min(count, a.Count))
 		}
-		w.Int(8, 0) // the request's id
-		w.End(row)
 	}
 	for _, id := range m.releases {
 		yarnpb.WriteContainerID(w, 2, id)
 	}
 	w.Int(4, int64(m.responseID))
 	w.Float(5, 0.5)
+}
+
+// writeRow adds a ResourceRequestProto. Only the row for "*" may name a partition.
+func (m *Master) writeRow(w *wire.Writer, a *Ask, place string, count int) {
+	row := w.Begin(1)
+	yarnpb.WritePriority(w, 1, a.Priority)
+	w.Text(2, place)
+	yarnpb.WriteResource(w, 3, m.cluster.Types, a.Size)
+	w.Int(4, int64(count))
+	if a.Partition != "" && place == "*" {
+		w.Text(6, a.Partition)
+	}
+	w.Int(8, 0) // the request's id
+	w.End(row)
 }
 
 // takeAnswer reads an AllocateResponseProto twice, since exits make room for grants.

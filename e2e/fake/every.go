@@ -20,7 +20,9 @@ func Every[T any](interval time.Duration, items []T, step func(item T, due time.
 			for round := start; ; round = round.Add(interval) {
 				for i := w; i < len(items); i += workers {
 					due := round.Add(interval * time.Duration(i) / time.Duration(len(items)))
-					time.Sleep(time.Until(due))
+					for wait := time.Until(due); wait > 0 && ctx.Err() == nil; wait = time.Until(due) {
+						time.Sleep(min(wait, time.Second))
+					}
 					if ctx.Err() != nil {
 						return nil
 					}

@@ -23,8 +23,10 @@ type orders struct {
 	responseID int32
 	action     yarnpb.NodeActionProto
 	message    string
-	kill       []yarnid.Container
-	cleanUp    []yarnid.App
+	// interval is the pause before the next heartbeat, whose answer may be held for hold.
+	interval, hold time.Duration
+	kill           []yarnid.Container
+	cleanUp        []yarnid.App
 }
 
 // Beat sends one heartbeat, which lists every running container, and obeys the
@@ -70,17 +72,26 @@ func (n *Node) writeHeartbeat(w *wire.Writer, busyCores float32) {
 	n.reported = len(n.ended)
 }
 
-// writeStatus adds the container to a NodeStatusProto.
+// writeStatus adds the container to a NodeStatusProto, with the fields that a NodeManager sends.
 func (c *Container) writeStatus(w *wire.Writer, state yarnpb.ContainerStateProto, exit int32) {
 	status := w.Begin(3)
 	yarnpb.WriteContainerID(w, 1, c.ID)
 	w.Int(2, int64(state))
 	w.Text(3, "")
 	w.Int(4, int64(exit))
-	size := w.Begin(5)
-	w.Int(1, c.Size[resource.Memory])
-	w.Int(2, c.Size[resource.VCores])
-	w.End(size)
+	yarnpb.WriteResource(w, 5, c.Node.cluster.Types, c.Size)
+	w.Int(6, int64(yarnpb.ExecutionTypeProto_GUARANTEED))
+	for _, pair := range [][2]string{{"IP", "192.0.2.100"}, {"HOST", "worker-00000.cluster.example.com"}} {
+		attribute := w.Begin(7)
+		w.Text(1, pair[0])
+		w.Text(2, pair[1])
+		w.End(attribute)
+	}
+	if state == yarnpb.ContainerStateProto_C_COMPLETE {
+		w.Int(8, int64(yarnpb.ContainerSubStateProto_CSS_DONE))
+	} else {
+		w.Int(8, int64(yarnpb.ContainerSubStateProto_CSS_RUNNING))
+	}
 	w.End(status)
 }
 
@@ -96,6 +107,10 @@ func (o *orders) read(answer []byte) (err error) {
 			o.kill = append(o.kill, yarnpb.ReadContainerID(r.Message()))
 		case 6:
 			o.cleanUp = append(o.cleanUp, yarnpb.ReadAppID(r.Message()))
+		case 7:
+			o.interval = time.Duration(r.Int()) * time.Millisecond
+		case yarnpb.HoldField:
+			o.hold = time.Duration(r.Int()) * time.Millisecond
 		case 8:
 			o.message = string(r.Bytes())
 		}

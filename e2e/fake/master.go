@@ -38,13 +38,15 @@ type launch struct {
 	container *Container // nil if unmanaged
 }
 
-// An Ask is for containers of one shape, anywhere in a partition. A master has
+// An Ask is for containers of one shape, in a partition. A master has
 // one Ask for each priority.
 type Ask struct {
 	Priority  int32
 	Size      resource.Vector
 	Partition string
 	Count     int
+	// Places are the hosts and racks that it prefers, each with how many it wants there.
+	Places map[string]int
 }
 
 func newMaster(f *Cluster, app App, id yarnid.App) *Master {
@@ -61,6 +63,9 @@ func (m *Master) launch(t token.Token, c *Container) {
 	defer f.mu.Unlock()
 	m.launched.Store(&launch{f.dial(f.conf.Addrs(harness.SchedulerAddress), yarnpb.MasterProtocol, ipc.Login{Token: &t}), c})
 }
+
+// HangUp closes the master's connection. Its next call logs in on a new one.
+func (m *Master) HangUp() { m.launched.Load().client.HangUp() }
 
 // Launched reports whether the master has its token, and so can call Allocate.
 func (m *Master) Launched() bool { return m.launched.Load() != nil }

@@ -1,9 +1,13 @@
 package fake
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"heddle/e2e/harness"
 	"heddle/internal/hadoop/ipc"
@@ -52,7 +56,8 @@ type Container struct {
 	Size     resource.Vector
 	Priority int32
 
-	freed bool // guarded by Node.mu
+	freed   bool  // guarded by Node.mu
+	created int64 // in Unix milliseconds
 }
 
 // AddNodes registers nodes that cannot launch a master, which is enough for
@@ -110,6 +115,18 @@ func (f *Cluster) addNodes(count int, size resource.Vector, partition string, li
 const machineCores = 4
 
 func (n *Node) register() error {
+	w, resp := wire.NewWriter(), &yarnpb.RegisterNodeManagerResponseProto{}
+	defer w.Free()
+	n.writeRegistration(w)
+	err := n.client.CallInPlace(context.Background(), "registerNodeManager", w.Encoded(), func(answer []byte) error { return proto.Unmarshal(answer, resp) })
+	if err != nil {
+		return fmt.Errorf("registerNodeManager: %w", err)
+	}
+	return n.registered(resp)
+}
+
+// writeRegistration writes a RegisterNodeManagerRequestProto, with its containers coded in place.
+func (n *Node) writeRegistration(w *wire.Writer) {
 	req := &yarnpb.RegisterNodeManagerRequestProto{
 		NodeId: yarnpb.NewNodeID(n.ID), HttpPort: yarnpb.NewNodeID(n.ID).Port,
 		Resource: yarnpb.NewResource(n.cluster.Types, n.Total), NmVersion: new("3.4.2"),
@@ -121,26 +138,35 @@ func (n *Node) register() error {
 			NodeUtilization: &yarnpb.ResourceUtilizationProto{}, ContainersUtilization: &yarnpb.ResourceUtilizationProto{},
 		},
 	}
+	w.Merge(req)
 	n.mu.Lock()
-	apps := map[yarnid.App]bool{}
+	defer n.mu.Unlock()
+	apps := make([]yarnid.App, 0, 64)
 	for _, r := range n.running {
-		c := r.container
-		req.ContainerStatuses = append(req.ContainerStatuses, &yarnpb.NMContainerStatusProto{
-			ContainerId: yarnpb.NewContainerID(c.ID), ContainerState: yarnpb.ContainerStateProto_C_RUNNING.Enum(),
-			Resource: yarnpb.NewResource(n.cluster.Types, c.Size), Priority: yarnpb.NewPriority(c.Priority),
-			NodeLabelExpression: &n.Partition, AllocationRequestId: new(int64(0)),
-		})
-		if app := c.ID.Attempt.App; !apps[app] {
-			apps[app] = true
-			req.RunningApplications = append(req.RunningApplications, yarnpb.NewAppID(app))
+		c, status := r.container, w.Begin(6)
+		yarnpb.WriteContainerID(w, 1, c.ID)
+		w.Int(2, int64(yarnpb.ContainerStateProto_C_RUNNING))
+		yarnpb.WriteResource(w, 3, n.cluster.Types, c.Size)
+		yarnpb.WritePriority(w, 4, c.Priority)
+		w.Text(5, "")
+		w.Int(6, -1000)
+		w.Int(7, c.created)
+		w.Text(8, n.Partition)
+		w.Int(9, 0)
+		w.Int(10, int64(yarnpb.ExecutionTypeProto_GUARANTEED))
+		w.Int(11, 0)
+		w.End(status)
+		if app := c.ID.Attempt.App; !slices.Contains(apps, app) {
+			apps = append(apps, app)
+			id := w.Begin(7)
+			w.Int(1, int64(app.Seq))
+			w.Int(2, app.ClusterTime)
+			w.End(id)
 		}
 	}
-	n.mu.Unlock()
+}
 
-	resp := &yarnpb.RegisterNodeManagerResponseProto{}
-	if err := call(n.client, "registerNodeManager", req, resp); err != nil {
-		return err
-	}
+func (n *Node) registered(resp *yarnpb.RegisterNodeManagerResponseProto) error {
 	if resp.GetNodeAction() != yarnpb.NodeActionProto_NORMAL {
 		return fmt.Errorf("node %s was refused: %s", n.ID, resp.GetDiagnosticsMessage())
 	}
@@ -181,6 +207,7 @@ func (n *Node) Running() (count int, total resource.Vector) {
 func (n *Node) start(c *Container) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	c.created = time.Now().UnixMilli()
 	status := wire.NewWriter()
 	defer status.Free()
 	c.writeStatus(status, yarnpb.ContainerStateProto_C_RUNNING, -1000)

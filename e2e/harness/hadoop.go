@@ -153,6 +153,12 @@ func (c *Cluster) HDFS() *Process {
 // MapReduce prepares one of Hadoop's examples, as in MapReduce("wordcount", in, out),
 // to run on the cluster. The agents need the mapreduce_shuffle service.
 func (c *Cluster) MapReduce(example string, args ...string) *Cmd {
+	c.UseMapReduce()
+	return c.Java("org.apache.hadoop.examples.ExampleDriver", append([]string{example}, args...)...)
+}
+
+// UseMapReduce has the conf folder's MapReduce jobs run on the cluster, in small JVMs.
+func (c *Cluster) UseMapReduce() {
 	opts := strings.Join(QuickJVM, " ") + " -Xmx400m -Djava.net.preferIPv4Stack=true"
 	c.SetIn(MapredSite,
 		"mapreduce.framework.name", "yarn",
@@ -166,7 +172,6 @@ func (c *Cluster) MapReduce(example string, args ...string) *Cmd {
 		"mapreduce.task.io.sort.mb", "10",
 		"mapreduce.client.completion.pollinterval", "200",
 	)
-	return c.Java("org.apache.hadoop.examples.ExampleDriver", append([]string{example}, args...)...)
 }
 
 func ownJava(class string) string {

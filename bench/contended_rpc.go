@@ -1,0 +1,224 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"heddle/e2e/fake"
+	"heddle/e2e/harness"
+	"heddle/internal/resource"
+)
+
+func contendedRPCRow(b *bench) []line {
+	w := contendedCluster(b)
+	var rates, cpu, shares [2]samples
+	for i, start := range sides((*harness.Cluster).Manager, (*harness.Cluster).ResourceManager) {
+		b.alone(func(b *bench) {
+			c := newCluster(b)
+			w.configure(c, manyPerHeartbeat)
+			manager, l := start(c), newContendedLoad(b, c, w)
+			l.paced = i == 1
+			pulse := l.cluster.KeepBeating(size(b, time.Second, 200*time.Millisecond), w.nodes)
+			stop := l.play()
+			if l.paced {
+				l.awaitFull(stop)
+			}
+			b.Logf("set up in %.0f s", time.Since(manager.Started).Seconds())
+			time.Sleep(size(b, []time.Duration{4 * time.Second, 20 * time.Second}[i], 0))
+			var held holdings
+			for range windows {
+				began, used, granted := time.Now(), manager.CPU(), l.granted.Load()
+				time.Sleep(size(b, 3*time.Second, 200*time.Millisecond))
+				count := float64(l.granted.Load() - granted)
+				rates[i] = append(rates[i], count/time.Since(began).Seconds())
+				cpu[i] = append(cpu[i], float64((manager.CPU()-used).Microseconds())/max(1, count))
+				held.add(l.all, l.running(c))
+			}
+			b.Logf("%v containers a second at %v µs", rates[i], cpu[i])
+			b.must(stop())
+			b.must(pulse.Stop())
+			shares[i] = held.check(b, w, []string{"heddle", "Hadoop"}[i])
+		})
+	}
+	return []line{
+		{measure: "Contended, over RPC: containers a second", heddle: rates[0], hadoop: rates[1], more: true, ratio: 25},
+		{measure: "The same: the manager's CPU for each container, µs", heddle: cpu[0], hadoop: cpu[1], ratio: 30},
+		{measure: "The same: the least % of its guarantee that a queue held", heddle: shares[0], hadoop: shares[1], more: true},
+	}
+}
+
+// contendedLoad plays a contended cluster with fake nodes and masters.
+type contendedLoad struct {
+	*bench
+	cluster *fake.Cluster
+	all     []contender
+	// held is how many containers each application has, and filled their sum in each partition.
+	held    []atomic.Int64
+	filled  map[string]*[3]atomic.Int64
+	granted atomic.Int64
+	turns   chan struct{}
+	failed  atomic.Bool
+	// paced is for a manager that grants after its reply, whose cluster would otherwise drain.
+	paced bool
+	// current is each contender's application.
+	current []atomic.Pointer[fake.Master]
+}
+
+func newContendedLoad(b *bench, c *harness.Cluster, w contended) *contendedLoad {
+	l := &contendedLoad{
+		bench: b, cluster: fake.New(b, c, withGPUs), all: w.contenders(),
+		filled: map[string]*[3]atomic.Int64{}, turns: make(chan struct{}, callsAtOnce),
+	}
+	l.cluster.Preempts, l.held, l.current = true, make([]atomic.Int64, len(l.all)), make([]atomic.Pointer[fake.Master], len(l.all))
+	for _, g := range w.groups() {
+		if l.filled[g.partition] = new([3]atomic.Int64); g.partition != "" {
+			l.cluster.AddPartition(g.partition, true)
+		}
+		l.cluster.AddNodes(g.count, g.size, g.partition)
+	}
+	putInForce(b, c, l.cluster, append(w.policy(), manyPerHeartbeat...))
+	return l
+}
+
+// running returns how many containers the manager says that each contender has.
+func (l *contendedLoad) running(c *harness.Cluster) func(i int) int {
+	var listed struct {
+		Apps struct {
+			App []struct {
+				ID                string
+				RunningContainers int
+			}
+		}
+	}
+	places, counts := map[string]int{}, make([]int, len(l.all))
+	for i := range l.current {
+		places[l.current[i].Load().ID.String()] = i
+	}
+	c.REST("/apps?states=RUNNING", &listed)
+	for i := range l.current { // some have been replaced meanwhile
+		places[l.current[i].Load().ID.String()] = i
+	}
+	for _, app := range listed.Apps.App {
+		if i, known := places[app.ID]; known {
+			counts[i] = app.RunningContainers
+		}
+	}
+	return func(i int) int { return counts[i] }
+}
+
+// fullPercent is how much of a partition paced masters must hold for any of them to end containers.
+const fullPercent = 85
+
+func (l *contendedLoad) full(g *nodeGroup) bool {
+	for r := range withGPUs {
+		if total := g.size[r] * int64(g.count); total > 0 && 100*l.filled[g.partition][r].Load() >= fullPercent*total {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *contendedLoad) awaitFull(stop func() error) {
+	for i := range 5 { // the kinds of contender
+		harness.Eventually(l, "the cluster to fill", func() error {
+			if l.failed.Load() {
+				l.must(stop())
+			}
+			if g := &l.all[i].nodes; !l.full(g) {
+				return fmt.Errorf("partition %q holds %d MiB", g.partition, l.filled[g.partition][resource.Memory].Load())
+			}
+			return nil
+		})
+	}
+}
+
+// hold records how many containers an application has.
+func (l *contendedLoad) hold(i, count int) {
+	c, more := &l.all[i], int64(count)-l.held[i].Swap(int64(count))
+	for r := range withGPUs {
+		l.filled[c.nodes.partition][r].Add(more * c.size[r])
+	}
+}
+
+// play starts the first applications, and runs them and their successors until stop is called.
+func (l *contendedLoad) play() (stop func() error) {
+	masters, places := make([]*fake.Master, len(l.all)), make([]int, len(l.all))
+	for i := range places {
+		places[i] = i
+	}
+	l.must(fake.Each(places, func(i int) (err error) {
+		masters[i], err = l.submit(i)
+		return err
+	}))
+	ctx, cancel := context.WithCancel(context.Background())
+	group, ctx := errgroup.WithContext(ctx)
+	for i, m := range masters {
+		group.Go(func() (err error) {
+			for err == nil && ctx.Err() == nil {
+				if err = l.runTasks(ctx, i, m); err == nil && ctx.Err() == nil {
+					m, err = l.replace(i, m)
+				}
+			}
+			l.failed.Store(true)
+			return err
+		})
+	}
+	return func() error {
+		cancel()
+		return group.Wait()
+	}
+}
+
+func (l *contendedLoad) submit(i int) (*fake.Master, error) {
+	m, err := l.cluster.Submit(l.all[i].App)
+	if err != nil {
+		return nil, err
+	}
+	l.current[i].Store(m)
+	return m, m.Attach()
+}
+
+func (l *contendedLoad) replace(i int, m *fake.Master) (*fake.Master, error) {
+	l.hold(i, 0)
+	if err := m.Finish(); err != nil {
+		return nil, err
+	}
+	return l.submit(i)
+}
+
+// runTasks takes turns with the other masters until the application has ended its tasks.
+func (l *contendedLoad) runTasks(ctx context.Context, i int, m *fake.Master) error {
+	c := &l.all[i]
+	mayEnd := func() bool { return m.Held() > 0 && (!l.paced || l.full(&c.nodes)) }
+	for ended := 0; ctx.Err() == nil; {
+		l.turns <- struct{}{}
+		if mayEnd() {
+			if ended >= c.tasks {
+				<-l.turns
+				return nil
+			}
+			ending := (m.Held() + 3) / 4
+			m.ReleaseOldest(ending)
+			l.hold(i, m.Held())
+			ended += ending
+		}
+		if count := max(c.wanted-m.Held(), 0); count != m.Pending(0) {
+			m.Ask(fake.Ask{Size: c.size, Partition: c.nodes.partition, Count: count, Places: c.places(count)})
+		}
+		before := m.Granted
+		err := m.Beat()
+		l.granted.Add(int64(m.Granted - before))
+		l.hold(i, m.Held())
+		if <-l.turns; err != nil {
+			return err
+		}
+		if !mayEnd() {
+			time.Sleep(patience)
+		}
+	}
+	return nil
+}
