@@ -40,7 +40,7 @@ type ShareInfo struct {
 	// The percentages are Hadoop's, taken through the resource calculator.
 	CapacityPercent, MaxCapacityPercent, UsedPercent                         float64
 	AbsoluteCapacityPercent, AbsoluteMaxCapacityPercent, AbsoluteUsedPercent float64
-	// For a parent, AMLimit and AMUsed are sums over its leaves.
+	// For a parent, AMLimit and AMUsed are sums over its leaves, the first up to its Maximum.
 	AMLimit, AMUsed resource.Vector
 	// NewUser are the limits that somebody would have who came to this leaf and asked now.
 	NewUser UserLimits
@@ -130,7 +130,7 @@ func (q *QueueInfo) addAMLimits(child *QueueInfo) {
 		from := &child.Partitions[i]
 		for j := range q.Partitions {
 			if to := &q.Partitions[j]; to.Partition == from.Partition {
-				to.AMLimit.Grow(&from.AMLimit)
+				to.AMLimit = to.AMLimit.Add(from.AMLimit).Min(to.Maximum)
 			}
 		}
 	}
