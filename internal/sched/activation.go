@@ -58,6 +58,13 @@ func (s *Scheduler) activateAll() {
 			}
 		}
 	}
+	// Leaves under one hard limit compete, so the one whose first application is oldest goes first.
+	slices.SortStableFunc(g.due, func(a, b *queuePartition) int {
+		if len(a.pending.apps) == 0 || len(b.pending.apps) == 0 {
+			return cmp.Compare(len(a.pending.apps), len(b.pending.apps))
+		}
+		return compareAge(a.pending.apps[0], b.pending.apps[0])
+	})
 	for i := 0; i < len(g.due); i++ {
 		g.due[i].pending.due = false
 		g.due[i].activate()

@@ -59,7 +59,7 @@ func (nv *naive) perGPU() (each [2]float64) {
 		}
 	}
 	for r := range each {
-		each[r] = pick(sum[gpu] > 0, float64(sum[r])/float64(sum[gpu]), float64(nv.total[r])/float64(max(nv.total[gpu], 1)))
+		each[r] = pick(sum[gpu] > 0, float64(max(sum[r], 1))/float64(sum[gpu]), float64(nv.total[r])/float64(max(nv.total[gpu], 1)))
 	}
 	return each
 }

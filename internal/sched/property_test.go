@@ -149,6 +149,7 @@ func (r *run) placing(got placement) {
 // checkBounds checks that a decision overfilled neither its node nor a queue.
 func (r *run) checkBounds(k *ask, n *Node, limited bool) {
 	nv := newNaive(r.s, n.partition)
+	nv.heldForGang = nil // preemption goes ahead of it
 	if free, _ := unallocatedOn(n); n.reservation == nil && nv.over(vector{}, k.size, free.Add(k.size)) != nil {
 		r.fatalf("%s is overfull", n.ID)
 	}

@@ -35,7 +35,7 @@ func (u *scarceUse) count(size *vector, n int) {
 // containers take with one, or before any is seen, what the partition has for one.
 func (u *scarceUse) perUnit(basic, r int) float64 {
 	if sum := &u.sums[r]; sum[r] > 0 {
-		return float64(sum[basic]) / float64(sum[r])
+		return float64(max(sum[basic], 1)) / float64(sum[r]) // an increase may be of the scarce type alone
 	}
 	total := &u.partition.total
 	return float64(total[basic]) / float64(max(total[r], 1))
