@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -25,7 +24,7 @@ func contendedRPCRow(b *bench) []line {
 			pulse := l.cluster.KeepBeating(size(b, time.Second, 200*time.Millisecond), w.nodes)
 			stop := l.play()
 			if l.paced {
-				l.awaitFull(stop)
+				l.awaitFull()
 			}
 			b.Logf("set up in %.0f s", time.Since(manager.Started).Seconds())
 			time.Sleep(size(b, []time.Duration{4 * time.Second, 20 * time.Second}[i], 0))
@@ -38,7 +37,7 @@ func contendedRPCRow(b *bench) []line {
 				cpu[i] = append(cpu[i], float64((manager.CPU()-used).Microseconds())/max(1, count))
 				held.add(l.all, l.running(c))
 			}
-			b.Logf("%v containers a second at %v µs", rates[i], cpu[i])
+			b.Logf("%v containers a second at %v µs; %d in %d calls", rates[i], cpu[i], l.granted.Load(), l.calls.Load())
 			b.must(stop())
 			b.must(pulse.Stop())
 			shares[i] = held.check(b, w, []string{"heddle", "Hadoop"}[i])
@@ -57,25 +56,29 @@ type contendedLoad struct {
 	cluster *fake.Cluster
 	all     []contender
 	// held is how many containers each application has, and filled their sum in each partition.
-	held    []atomic.Int64
-	filled  map[string]*[3]atomic.Int64
-	granted atomic.Int64
-	turns   chan struct{}
-	failed  atomic.Bool
+	held           []atomic.Int64
+	filled         map[string]*filling
+	granted, calls atomic.Int64
+	turns          chan struct{}
+	failed         atomic.Bool
 	// paced is for a manager that grants after its reply, whose cluster would otherwise drain.
-	paced bool
+	paced   bool
+	settled atomic.Bool
 	// current is each contender's application.
 	current []atomic.Pointer[fake.Master]
 }
 
+// filling is the memory that masters hold in a partition, and the most that they have.
+type filling struct{ held, most atomic.Int64 }
+
 func newContendedLoad(b *bench, c *harness.Cluster, w contended) *contendedLoad {
 	l := &contendedLoad{
 		bench: b, cluster: fake.New(b, c, withGPUs), all: w.contenders(),
-		filled: map[string]*[3]atomic.Int64{}, turns: make(chan struct{}, callsAtOnce),
+		filled: map[string]*filling{}, turns: make(chan struct{}, callsAtOnce),
 	}
 	l.cluster.Preempts, l.held, l.current = true, make([]atomic.Int64, len(l.all)), make([]atomic.Pointer[fake.Master], len(l.all))
 	for _, g := range w.groups() {
-		if l.filled[g.partition] = new([3]atomic.Int64); g.partition != "" {
+		if l.filled[g.partition] = new(filling); g.partition != "" {
 			l.cluster.AddPartition(g.partition, true)
 		}
 		l.cluster.AddNodes(g.count, g.size, g.partition)
@@ -110,38 +113,36 @@ func (l *contendedLoad) running(c *harness.Cluster) func(i int) int {
 	return func(i int) int { return counts[i] }
 }
 
-// fullPercent is how much of a partition paced masters must hold for any of them to end containers.
-const fullPercent = 85
+// fullPercent is how much of the most that they have held in a partition paced masters must hold, for any to end containers.
+const fullPercent = 90
 
+// full goes by memory. It is false until the cluster has filled.
 func (l *contendedLoad) full(g *nodeGroup) bool {
-	for r := range withGPUs {
-		if total := g.size[r] * int64(g.count); total > 0 && 100*l.filled[g.partition][r].Load() >= fullPercent*total {
-			return true
-		}
+	f := l.filled[g.partition]
+	held, most := f.held.Load(), f.most.Load()
+	if held > most {
+		f.most.CompareAndSwap(most, held)
 	}
-	return false
+	return l.settled.Load() && 100*held >= fullPercent*most
 }
 
-func (l *contendedLoad) awaitFull(stop func() error) {
-	for i := range 5 { // the kinds of contender
-		harness.Eventually(l, "the cluster to fill", func() error {
-			if l.failed.Load() {
-				l.must(stop())
-			}
-			if g := &l.all[i].nodes; !l.full(g) {
-				return fmt.Errorf("partition %q holds %d MiB", g.partition, l.filled[g.partition][resource.Memory].Load())
-			}
-			return nil
-		})
+// awaitFull waits until the manager has all but stopped granting.
+func (l *contendedLoad) awaitFull() {
+	for before := int64(0); !l.failed.Load(); {
+		time.Sleep(size(l.bench, 5*time.Second, time.Second))
+		granted := l.granted.Load()
+		if granted > 0 && 100*(granted-before) < granted {
+			break
+		}
+		before = granted
 	}
+	l.settled.Store(true)
 }
 
 // hold records how many containers an application has.
 func (l *contendedLoad) hold(i, count int) {
 	c, more := &l.all[i], int64(count)-l.held[i].Swap(int64(count))
-	for r := range withGPUs {
-		l.filled[c.nodes.partition][r].Add(more * c.size[r])
-	}
+	l.filled[c.nodes.partition].held.Add(more * c.size[resource.Memory])
 }
 
 // play starts the first applications, and runs them and their successors until stop is called.
@@ -212,6 +213,7 @@ func (l *contendedLoad) runTasks(ctx context.Context, i int, m *fake.Master) err
 		before := m.Granted
 		err := m.Beat()
 		l.granted.Add(int64(m.Granted - before))
+		l.calls.Add(1)
 		l.hold(i, m.Held())
 		if <-l.turns; err != nil {
 			return err

@@ -43,31 +43,47 @@ const (
 	metersPerSave = 500
 )
 
-// saveMeters stores the applications whose containers have changed, the stalest first.
-// The next term learns only of the containers that still run.
-func (m *Manager) saveMeters() {
-	if m.storeError() != nil {
-		return
+// A Survey is what TakeSurveyed needs of every application, which may be gathered in several steps.
+type Survey struct {
+	open    map[record.Account]int
+	unsaved []unsavedMeter
+}
+
+type unsavedMeter struct {
+	id    yarnid.App
+	since time.Duration
+}
+
+// SurveyApps adds applications to a survey.
+func (m *Manager) SurveyApps(s *Survey, ids []yarnid.App) {
+	if s.open == nil {
+		s.open = map[record.Account]int{}
 	}
-	// The keys are copied, so that sorting tens of thousands does not visit their applications.
-	type unsaved struct {
-		saved time.Duration
-		id    yarnid.App
-	}
-	var stale []unsaved
-	for _, a := range m.apps {
+	for _, id := range ids {
+		a := m.apps[id]
+		if a == nil || a.nodes == nil { // it counts from its acceptance until it is among the Ended
+			continue
+		}
+		s.open[a.accountIn(a.MasterPartition)]++
 		if saved := cmp.Or(a.books.saved, m.started); a.open() && a.stored && a.Meter.Until.After(saved) && m.now.Sub(saved) >= meterPatience {
-			stale = append(stale, unsaved{saved.Sub(m.started), a.id})
+			s.unsaved = append(s.unsaved, unsavedMeter{id, saved.Sub(m.started)})
 		}
 	}
-	slices.SortFunc(stale, func(a, b unsaved) int {
-		if a.saved != b.saved {
-			return cmp.Compare(a.saved, b.saved)
+}
+
+// Finish keeps the stalest meters. It may run on any goroutine.
+func (s *Survey) Finish() {
+	slices.SortFunc(s.unsaved, func(a, b unsavedMeter) int { return cmp.Or(cmp.Compare(a.since, b.since), a.id.Compare(b.id)) })
+	s.unsaved = s.unsaved[:min(len(s.unsaved), metersPerSave)]
+}
+
+// saveMeters stores applications whose containers have changed.
+// The next term learns only of the containers that still run.
+func (m *Manager) saveMeters(s *Survey) {
+	for _, meter := range s.unsaved {
+		if a := m.apps[meter.id]; a != nil && a.open() && m.storeError() == nil {
+			m.save(a, func(error) {})
 		}
-		return a.id.Compare(b.id)
-	})
-	for _, a := range stale[:min(len(stale), metersPerSave)] {
-		m.save(m.apps[a.id], func(error) {})
 	}
 }
 

@@ -208,7 +208,7 @@ func (m *Manager) sampleApp(a *app) {
 }
 
 // ManyApps are more than one step should look at closely.
-const ManyApps = 10_000
+const ManyApps = 5000
 
 // SampleApps books the waits and reservations of those applications that are still open.
 func (m *Manager) SampleApps(ids []yarnid.App) {
@@ -291,16 +291,19 @@ func (m *Manager) closeAccounts() {
 
 // TakeUsage returns all the use since it was last called. It needs Start.Usage.
 func (m *Manager) TakeUsage() *record.Usage {
+	var s Survey
+	m.SurveyApps(&s, m.AppIDs())
+	s.Finish()
+	return m.TakeSurveyed(&s)
+}
+
+// TakeSurveyed is TakeUsage with a survey that was finished a moment ago.
+func (m *Manager) TakeSurveyed(s *Survey) *record.Usage {
 	m.closeAccounts()
-	m.saveMeters()
+	m.saveMeters(s)
 	clear(m.books.cohorts)
 	u := m.books.untaken
 	m.books.untaken = record.Usage{Term: u.Term, Previous: u.Previous, Since: m.now}
-	u.Until, u.Partitions, u.Open = m.now, m.partitionViews(), map[record.Account]int{}
-	for _, a := range m.apps {
-		if a.nodes != nil { // from its acceptance until it is among the Ended
-			u.Open[a.accountIn(a.MasterPartition)]++
-		}
-	}
+	u.Until, u.Partitions, u.Open = m.now, m.partitionViews(), s.open
 	return &u
 }

@@ -30,9 +30,18 @@ func (l *Loop) SampleUsage() error {
 // TakeUsage is for the ledger. What has been taken is returned even if the term
 // ends meanwhile, but a leader that is already deposed must not claim its successor's time.
 func (l *Loop) TakeUsage() (u *record.Usage, err error) {
+	take := (*manager.Manager).TakeUsage
+	if ids, _ := read(l, (*manager.Manager).AppIDs); len(ids) > manager.ManyApps { // after an error, the turn below fails too or does it all
+		var s manager.Survey
+		if err := inTurns(l, ids, func(m *manager.Manager, some []yarnid.App) { m.SurveyApps(&s, some) }); err != nil {
+			return nil, err
+		}
+		s.Finish()
+		take = func(m *manager.Manager) *record.Usage { return m.TakeSurveyed(&s) }
+	}
 	err = l.do(l.requests, func(m *manager.Manager) {
 		if l.config.Store.Held() {
-			u = m.TakeUsage()
+			u = take(m)
 		}
 	})
 	if u != nil {
