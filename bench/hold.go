@@ -200,6 +200,8 @@ func (l *largeCluster) restart() []line {
 		return l.replace(m, 1)
 	}
 	before, running := l.held.Registered.Load(), l.figures().Nodes["RUNNING"]
+	// A first heartbeat waits behind all the registrations on its connection, which must not cost the node its life.
+	l.conf.Set("yarn.nm.liveness-monitor.expiry-interval-ms", "600000")
 	killed := time.Now()
 	l.manager.Restart()
 	serving, granted := time.Since(killed), l.granted.Load()

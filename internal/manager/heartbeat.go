@@ -7,7 +7,6 @@ import (
 
 	"heddle/internal/hadoop/yarnid"
 	"heddle/internal/manager/view"
-	"heddle/internal/sched"
 )
 
 // Heartbeat takes a node's news, and returns its orders.
@@ -138,9 +137,7 @@ func (m *Manager) reportedApp(n *node, id yarnid.App) {
 // node's first registration of a term can bring containers of earlier terms:
 // after that, their masters may have been told that they are gone.
 func (m *Manager) reconcile(n *node, r *NodeRegistration, first bool) {
-	listed := make(map[yarnid.Container]bool, len(r.Running))
 	for _, running := range r.Running {
-		listed[running.ID] = true
 		if first && m.adoptable(running) {
 			m.adopt(n, running)
 		} else {
@@ -160,14 +157,20 @@ func (m *Manager) reconcile(n *node, r *NodeRegistration, first bool) {
 			m.expectLogs(a, n)
 		}
 	}
-	var held []*sched.Container
-	if n.scheduled != nil {
-		held = n.scheduled.Containers()
+	if !first && n.scheduled != nil {
+		m.dropUnlisted(n, r.Running)
 	}
-	for _, c := range sortedContainers(held) {
+	m.settleAwaited(n)
+}
+
+func (m *Manager) dropUnlisted(n *node, running []RunningContainer) {
+	listed := make(map[yarnid.Container]bool, len(running))
+	for _, r := range running {
+		listed[r.ID] = true
+	}
+	for _, c := range sortedContainers(n.scheduled.Containers()) {
 		if c.state == view.ContainerRunning && !listed[c.ID] {
 			m.takeBack(c, ExitAborted, "Container was lost when its node restarted")
 		}
 	}
-	m.settleAwaited(n)
 }

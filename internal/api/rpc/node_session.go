@@ -43,6 +43,10 @@ func (s *nodeSession) remember(live []liveContainer) {
 	s.live = append(s.live[:0], slices.Compact(live)...)
 }
 
+func findHash(live []liveContainer, hash uint64) (at int, found bool) {
+	return slices.BinarySearchFunc(live, hash, func(c liveContainer, hash uint64) int { return cmp.Compare(c.hash, hash) })
+}
+
 type sendHeartbeat func(*manager.Heartbeat) (manager.NodeOrders, error)
 
 // forward adds to a heartbeat's news what has changed among the containers, and
@@ -88,7 +92,7 @@ func (c *comparison) run(before []liveContainer, r *heartbeatRequest) {
 			continue
 		}
 		hash := maphash.Bytes(statusSeed, field.Bytes())
-		if at, known := slices.BinarySearchFunc(before, hash, func(c liveContainer, hash uint64) int { return cmp.Compare(c.hash, hash) }); known {
+		if at, known := findHash(before, hash); known {
 			c.same[at] = true
 			continue
 		}
@@ -101,7 +105,9 @@ func (c *comparison) run(before []liveContainer, r *heartbeatRequest) {
 			r.news.Finished = append(r.news.Finished, manager.ContainerExit{ID: status.id, Status: status.exit, Diagnostics: status.diagnostics})
 		} else {
 			c.live = append(c.live, liveContainer{hash, status.id})
-			r.news.Started = append(r.news.Started, manager.StartedContainer{ID: status.id, Localizing: status.localizing})
+			if _, registered := findHash(before, maphash.Comparable(statusSeed, status.id)); !registered || status.localizing {
+				r.news.Started = append(r.news.Started, manager.StartedContainer{ID: status.id, Localizing: status.localizing})
+			}
 		}
 	}
 	slices.SortFunc(c.changed, yarnid.Container.Compare)

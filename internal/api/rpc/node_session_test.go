@@ -62,7 +62,7 @@ func TestOnlyChangesAreForwarded(t *testing.T) {
 		listed, want string
 		lost         bool // the manager does not take this beat in
 	}{
-		{listed: "1 running, 2 localizing", want: "1 running, 2 localizing, 9 exit -100"},
+		{listed: "1 running, 2 localizing", want: "2 localizing, 9 exit -100"},
 		{listed: "2 localizing, 1 running", want: ""},
 		{listed: "1 running, 2 running", want: "2 running", lost: true},
 		{listed: "1 running, 2 running", want: "2 running"},

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"heddle/internal/hadoop/ipc"
+	"heddle/internal/hadoop/wire"
 	"heddle/internal/hadoop/yarnpb"
 	"heddle/internal/manager"
 	"heddle/internal/manager/view"
@@ -17,12 +18,24 @@ import (
 
 func (d *Servers) addTrackerProtocol() {
 	s, p := d.Tracker, yarnpb.TrackerProtocol
-	ipc.HandleHeartbeat(s, p, "registerNodeManager", inTerm(d, (*term).registerNode))
+	ipc.HandleInPlace[*yarnpb.RegisterNodeManagerRequestProto, *yarnpb.RegisterNodeManagerResponseProto](s, p, "registerNodeManager", d.inPlace((*term).registerNode))
 	ipc.HandleInPlace[*yarnpb.NodeHeartbeatRequestProto, *yarnpb.NodeHeartbeatResponseProto](s, p, "nodeHeartbeat", d.inPlace((*term).heartbeat))
 	ipc.HandleHeartbeat(s, p, "unRegisterNodeManager", inTerm(d, (*term).unregisterNode))
 }
 
-func (t *term) registerNode(c *ipc.Conn, r *yarnpb.RegisterNodeManagerRequestProto) (*yarnpb.RegisterNodeManagerResponseProto, error) {
+func (t *term) registerNode(c *ipc.Conn, encoded []byte, w *wire.Writer) error {
+	var r registrationRequest
+	if err := r.read(encoded, t.Types); err != nil {
+		return fmt.Errorf("the registration cannot be read: %w", err)
+	}
+	response, err := t.admitNode(c, &r)
+	if err == nil {
+		w.Merge(response)
+	}
+	return err
+}
+
+func (t *term) admitNode(c *ipc.Conn, r *registrationRequest) (*yarnpb.RegisterNodeManagerResponseProto, error) {
 	registration, err := t.nodeRegistration(c, r)
 	if err != nil {
 		return &yarnpb.RegisterNodeManagerResponseProto{NodeAction: yarnpb.NodeActionProto_SHUTDOWN.Enum(), DiagnosticsMessage: new(err.Error())}, nil
@@ -47,11 +60,11 @@ func (t *term) registerNode(c *ipc.Conn, r *yarnpb.RegisterNodeManagerRequestPro
 	return response, nil
 }
 
-func (t *term) nodeRegistration(c *ipc.Conn, r *yarnpb.RegisterNodeManagerRequestProto) (manager.NodeRegistration, error) {
+func (t *term) nodeRegistration(c *ipc.Conn, r *registrationRequest) (manager.NodeRegistration, error) {
 	address, _, _ := net.SplitHostPort(c.Address.String())
 	n := manager.NodeRegistration{
 		Host: r.NodeId.GetHost(), Port: r.NodeId.GetPort(), HTTPPort: r.GetHttpPort(), Address: address, Version: r.GetNmVersion(),
-		Partition: ownPartition(r.NodeLabels), Apps: each(r.RunningApplications, (*yarnpb.ApplicationIdProto).App),
+		Partition: ownPartition(r.NodeLabels), Apps: r.apps, Running: r.running, Finished: r.finished,
 		Machine: view.Machine{MemoryMB: r.PhysicalResource.GetMemory(), Cores: int64(r.PhysicalResource.GetVirtualCores())},
 	}
 	if _, err := yarnpb.ParseNodeID(r.NodeId.Node()); err != nil {
@@ -63,22 +76,7 @@ func (t *term) nodeRegistration(c *ipc.Conn, r *yarnpb.RegisterNodeManagerReques
 	} else if err != nil {
 		return n, fmt.Errorf("the node's size: %w", err)
 	}
-	for _, status := range r.ContainerStatuses {
-		id := status.ContainerId.Container()
-		if status.GetContainerState() == yarnpb.ContainerStateProto_C_COMPLETE {
-			n.Finished = append(n.Finished, manager.ContainerExit{ID: id, Status: status.GetContainerExitStatus(), Diagnostics: status.GetDiagnostics()})
-			continue
-		}
-		size, err := status.Resource.Vector(t.Types)
-		if err != nil && !errors.Is(err, yarnpb.ErrUnknownType) {
-			return n, fmt.Errorf("the size of %s: %w", id, err)
-		}
-		n.Running = append(n.Running, manager.RunningContainer{
-			ID: id, Size: size, Priority: status.Priority.GetPriority(), RequestID: status.GetAllocationRequestId(),
-			Version: status.GetVersion(), Created: time.UnixMilli(status.GetCreationTime()),
-		})
-	}
-	return n, nil
+	return n, r.badSize
 }
 
 // ownPartition returns the partition in an agent's configuration. Several

@@ -16,7 +16,7 @@ import (
 func (l *Loop) Heartbeat(h *manager.Heartbeat) (manager.NodeOrders, error) {
 	defer crashOnPanic()
 	// Without news of containers, the turn costs less than waking the loop would.
-	if len(h.Started)+len(h.Finished) > 0 || !l.takeFreeTurn() {
+	if len(h.Started)+len(h.Finished) > 0 || h.Measures || !l.takeFreeTurn() {
 		return heartbeats.ask(l, h)
 	}
 	orders := l.state.manager.Heartbeat(h)
