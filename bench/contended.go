@@ -175,6 +175,17 @@ func (h *holdings) add(all []contender, held func(i int) int) {
 	}
 }
 
+// guaranteedPart is the fraction of a partition that a queue below the root is promised.
+func guaranteedPart(key [2]string) float64 {
+	switch queue, partition := key[0], key[1]; {
+	case queue == "users":
+		return 0.4
+	case partition == "":
+		return 0.06
+	}
+	return 0.1
+}
+
 // leastServed is the percentage of its guarantee below which a queue counts as not served.
 const leastServed = 70
 
@@ -184,12 +195,8 @@ func (h *holdings) check(b *bench, w contended, who string) samples {
 	least, where := 1000.0, [2]string{}
 	for _, g := range w.groups() {
 		for key, sum := range h.sums {
-			part := map[bool]float64{true: 0.06, false: 0.1}[key[1] == ""]
-			if key[0] == "users" {
-				part = 0.4
-			}
 			calc := resource.NewCalculator(len(withGPUs), g.size.Times(int64(g.count)*h.looks), resource.Vector{})
-			if held := calc.Dominant(&sum).Percent() / part; key[1] == g.partition && held < least {
+			if held := calc.Dominant(&sum).Percent() / guaranteedPart(key); key[1] == g.partition && held < least {
 				least, where = held, key
 			}
 		}

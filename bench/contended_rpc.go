@@ -9,7 +9,6 @@ import (
 
 	"heddle/e2e/fake"
 	"heddle/e2e/harness"
-	"heddle/internal/resource"
 )
 
 func contendedRPCRow(b *bench) []line {
@@ -27,7 +26,7 @@ func contendedRPCRow(b *bench) []line {
 				l.awaitFull()
 			}
 			b.Logf("set up in %.0f s", time.Since(manager.Started).Seconds())
-			time.Sleep(size(b, []time.Duration{4 * time.Second, 20 * time.Second}[i], 0))
+			time.Sleep(size(b, []time.Duration{4 * time.Second, 10 * time.Second}[i], 0))
 			var held holdings
 			for range windows {
 				began, used, granted := time.Now(), manager.CPU(), l.granted.Load()
@@ -55,9 +54,9 @@ type contendedLoad struct {
 	*bench
 	cluster *fake.Cluster
 	all     []contender
-	// held is how many containers each application has, and filled their sum in each partition.
+	// held is how many containers each application has, and filled their sum by queue below the root and partition.
 	held           []atomic.Int64
-	filled         map[string]*filling
+	filled         map[[2]string]*[3]atomic.Int64
 	granted, calls atomic.Int64
 	turns          chan struct{}
 	failed         atomic.Bool
@@ -68,17 +67,17 @@ type contendedLoad struct {
 	current []atomic.Pointer[fake.Master]
 }
 
-// filling is the memory that masters hold in a partition, and the most that they have.
-type filling struct{ held, most atomic.Int64 }
-
 func newContendedLoad(b *bench, c *harness.Cluster, w contended) *contendedLoad {
 	l := &contendedLoad{
 		bench: b, cluster: fake.New(b, c, withGPUs), all: w.contenders(),
-		filled: map[string]*filling{}, turns: make(chan struct{}, callsAtOnce),
+		filled: map[[2]string]*[3]atomic.Int64{}, turns: make(chan struct{}, callsAtOnce),
 	}
 	l.cluster.Preempts, l.held, l.current = true, make([]atomic.Int64, len(l.all)), make([]atomic.Pointer[fake.Master], len(l.all))
+	for _, c := range l.all {
+		l.filled[[2]string{c.top, c.nodes.partition}] = new([3]atomic.Int64)
+	}
 	for _, g := range w.groups() {
-		if l.filled[g.partition] = new(filling); g.partition != "" {
+		if g.partition != "" {
 			l.cluster.AddPartition(g.partition, true)
 		}
 		l.cluster.AddNodes(g.count, g.size, g.partition)
@@ -113,17 +112,19 @@ func (l *contendedLoad) running(c *harness.Cluster) func(i int) int {
 	return func(i int) int { return counts[i] }
 }
 
-// fullPercent is how much of the most that they have held in a partition paced masters must hold, for any to end containers.
-const fullPercent = 90
+// servedPercent is how much of its guarantee a queue below the root must hold for its paced masters to end containers.
+const servedPercent = 90
 
-// full goes by memory. It is false until the cluster has filled.
-func (l *contendedLoad) full(g *nodeGroup) bool {
-	f := l.filled[g.partition]
-	held, most := f.held.Load(), f.most.Load()
-	if held > most {
-		f.most.CompareAndSwap(most, held)
+// served is false until the cluster has filled.
+func (l *contendedLoad) served(c *contender) bool {
+	key := [2]string{c.top, c.nodes.partition}
+	for r := range withGPUs {
+		guaranteed := guaranteedPart(key) * float64(c.nodes.size[r]*int64(c.nodes.count))
+		if guaranteed > 0 && 100*float64(l.filled[key][r].Load()) >= servedPercent*guaranteed {
+			return l.settled.Load()
+		}
 	}
-	return l.settled.Load() && 100*held >= fullPercent*most
+	return false
 }
 
 // awaitFull waits until the manager has all but stopped granting.
@@ -142,7 +143,9 @@ func (l *contendedLoad) awaitFull() {
 // hold records how many containers an application has.
 func (l *contendedLoad) hold(i, count int) {
 	c, more := &l.all[i], int64(count)-l.held[i].Swap(int64(count))
-	l.filled[c.nodes.partition].held.Add(more * c.size[resource.Memory])
+	for r := range withGPUs {
+		l.filled[[2]string{c.top, c.nodes.partition}][r].Add(more * c.size[r])
+	}
 }
 
 // play starts the first applications, and runs them and their successors until stop is called.
@@ -194,7 +197,7 @@ func (l *contendedLoad) replace(i int, m *fake.Master) (*fake.Master, error) {
 // runTasks takes turns with the other masters until the application has ended its tasks.
 func (l *contendedLoad) runTasks(ctx context.Context, i int, m *fake.Master) error {
 	c := &l.all[i]
-	mayEnd := func() bool { return m.Held() > 0 && (!l.paced || l.full(&c.nodes)) }
+	mayEnd := func() bool { return m.Held() > 0 && (!l.paced || l.served(c)) }
 	for ended := 0; ctx.Err() == nil; {
 		l.turns <- struct{}{}
 		if mayEnd() {
