@@ -32,11 +32,7 @@ func (l *Loop) run(ctx context.Context) error {
 		case c := <-l.beats:
 			l.serve(c)
 		case c := <-l.requests:
-			l.serve(c)
-			// A client's turn can be long, so all the nodes and masters that it held up come next.
-			for range len(l.beats) {
-				l.serve(<-l.beats)
-			}
+			l.serveClient(c)
 		case writes := <-l.state.batches:
 			committing.Go(func() { commits <- l.commit(ctx, writes) })
 		case outcome := <-commits:
@@ -61,6 +57,16 @@ func (l *Loop) serve(c *call) {
 	c.run(l.state.manager)
 	c.ended <- struct{}{}
 	l.endTurn()
+}
+
+// serveClient follows a client's turn, which can be long, with those of the nodes and masters
+// that it held up, for up to three times as long. So under overload both lines move.
+func (l *Loop) serveClient(c *call) {
+	start := time.Now()
+	l.serve(c)
+	for limit := 4 * time.Since(start); len(l.beats) > 0 && time.Since(start) < limit; {
+		l.serve(<-l.beats)
+	}
 }
 
 func (l *Loop) commit(ctx context.Context, writes []record.Record) committed {
