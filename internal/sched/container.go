@@ -182,6 +182,9 @@ func (c *Container) resize(size *vector) {
 	c.charge(-1)
 	c.occupy(-1)
 	c.Size = *size
+	if g := c.App.gang; g != nil {
+		g.markChanged()
+	}
 	c.charge(+1)
 	c.occupy(+1)
 }

@@ -112,9 +112,13 @@ func (g *gang) usedByOthers(qp *queuePartition, up *userPartition) vector {
 
 // ownMaster is what the application's master holds.
 func ownMaster(a *App) holdings {
+	p, size := a.masterPartition, a.masterSize
+	if c := a.master; c != nil {
+		p, size = c.Node.partition, c.Size // either may have changed since it was asked for
+	}
 	return func(qp *queuePartition, up *userPartition) vector {
-		if len(a.Master) > 0 && a.masterPartition == qp.partition && (up == nil || up.user == a.user) {
-			return a.masterSize
+		if len(a.Master) > 0 && p == qp.partition && (up == nil || up.user == a.user) {
+			return size
 		}
 		return vector{}
 	}
