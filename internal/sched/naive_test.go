@@ -317,7 +317,8 @@ func (nv *naive) overUserLimit(q *policy.Queue, user string, borrowing bool) boo
 		return new(big.Rat).Quo(nv.dominant(nv.usedBy(q, name)), decimal(q.UserWeight(name)))
 	}
 	holdsLess := func(k *ask) bool { return share(k.app.User).Cmp(share(user)) < 0 }
-	return !nv.policy.Dominant.Value || slices.ContainsFunc(nv.asksIn(q, borrowing), holdsLess) || nv.order(used, nv.weighted(q, user, nv.userCap(q, borrowing))) > 0
+	active := slices.ContainsFunc(nv.asksIn(q, borrowing), func(k *ask) bool { return k.app.User == user })
+	return !nv.policy.Dominant.Value || !active || slices.ContainsFunc(nv.asksIn(q, borrowing), holdsLess) || nv.order(used, nv.weighted(q, user, nv.userCap(q, borrowing))) > 0
 }
 
 func (nv *naive) compareQueues(a, b *policy.Queue) int {
