@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"heddle/e2e/fake"
 	"heddle/e2e/harness"
+	"heddle/internal/resource"
 )
 
 func contendedRPCRow(b *bench) []line {
@@ -127,8 +129,16 @@ func (l *contendedLoad) served(c *contender) bool {
 	return false
 }
 
-// awaitFull waits until the manager has all but stopped granting.
+// awaitFull waits until every queue has something, and the manager has all but stopped granting.
 func (l *contendedLoad) awaitFull() {
+	harness.Eventually(l, "every queue to be served", func() error {
+		for key, held := range l.filled {
+			if held[resource.Memory].Load() == 0 && !l.failed.Load() {
+				return fmt.Errorf("root.%s has nothing in partition %q", key[0], key[1])
+			}
+		}
+		return nil
+	})
 	for before := int64(0); !l.failed.Load(); {
 		time.Sleep(size(l.bench, 5*time.Second, time.Second))
 		granted := l.granted.Load()

@@ -66,7 +66,7 @@ func (l *Loop) Queue(name string) (*view.Queue, error) {
 }
 
 // itemsPerTurn keeps work on every application or node from holding up scheduling.
-const itemsPerTurn = 1024
+const itemsPerTurn = 512
 
 func inTurns[T any](l *Loop, items []T, f func(m *manager.Manager, some []T)) error {
 	for some := range slices.Chunk(items, itemsPerTurn) {
