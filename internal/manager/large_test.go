@@ -10,8 +10,13 @@ import (
 )
 
 func TestOfManyChangedNodesAMasterHearsOnlyOfItsOwn(t *testing.T) {
-	for others, want := range map[int]int{manyNodeUpdates - 1: manyNodeUpdates, manyNodeUpdates: 1} {
-		w := newQuietWorld(t)
+	for _, c := range []struct{ staying, others, want int }{
+		{manyNodes, manyNodeUpdates - 1, manyNodeUpdates}, {manyNodes, manyNodeUpdates, 1}, {0, manyNodeUpdates, manyNodeUpdates + 1},
+	} {
+		w, others, want := newQuietWorld(t), c.others, c.want
+		for i := range c.staying {
+			w.RegisterNode(&NodeRegistration{Host: fmt.Sprint("staying", i), Port: 1, Total: resource.Of(8192, 8)})
+		}
 		for i := range others {
 			w.RegisterNode(&NodeRegistration{Host: fmt.Sprint("other", i), Port: 1, Total: resource.Of(8192, 8)})
 			w.UnregisterNode(fmt.Sprint("other", i, ":1"))

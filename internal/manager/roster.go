@@ -58,9 +58,9 @@ func (r *roster) announce(n *node) {
 
 func (r *roster) cursor() int { return r.dropped + len(r.updates) }
 
-// manyNodeUpdates is the most changes of which a master is told without regard to where it has run.
+// Above manyNodes, manyNodeUpdates is the most changes of which a master is told without regard to where it has run.
 // Telling every master of every node would cost their product when a part of the cluster fails.
-const manyNodeUpdates = 16
+const manyNodes, manyNodeUpdates = 5000, 16
 
 // nodeUpdates returns the nodes that changed since a master was last told.
 func (m *Manager) nodeUpdates(t *attempt) []*view.Node {
@@ -71,7 +71,7 @@ func (m *Manager) nodeUpdates(t *attempt) []*view.Node {
 	var changed []*node
 	updates := r.updates[max(t.nodeCursor-r.dropped, 0):]
 	for _, n := range updates {
-		if _, used := t.app.nodes[n]; used || len(updates) <= manyNodeUpdates {
+		if _, used := t.app.nodes[n]; used || len(updates) <= manyNodeUpdates || len(m.nodes) <= manyNodes {
 			changed = append(changed, n)
 		}
 	}

@@ -23,6 +23,8 @@ type sharedBodies struct {
 const (
 	cheapBody   = 50 * time.Millisecond
 	pauseFactor = 3
+	// longestPause is for a body that was slow only because the manager was.
+	longestPause = 10 * time.Second
 )
 
 func newSharedBodies() *sharedBodies { return &sharedBodies{writing: make(chan struct{}, 1)} }
@@ -37,7 +39,7 @@ func (s *sharedBodies) get(key string, write func(io.Writer) error) (net.Buffers
 		start := time.Now()
 		err := write(&body)
 		if took := time.Since(start); took > cheapBody {
-			s.next = time.Now().Add(pauseFactor * took)
+			s.next = time.Now().Add(min(pauseFactor*took, longestPause))
 		}
 		return body, err
 	})
