@@ -126,11 +126,11 @@ func (m *Manager) NextWake() time.Time {
 	return next
 }
 
-// TakeEffects returns what has been asked for since it was last called.
+// TakeEffects returns what has been asked for since it was last called. The next call reuses the memory of Answers.
 func (m *Manager) TakeEffects() Effects {
 	m.answerPrompted()
 	effects := m.effects
-	m.effects = Effects{}
+	m.effects = Effects{Answers: effects.Answers[:0]}
 	effects.Commit = m.journal.takeBatch()
 	return effects
 }

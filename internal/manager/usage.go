@@ -22,8 +22,7 @@ type books struct {
 	guarantees   []guarantee
 	guaranteesAt uint64
 	untaken      record.Usage
-	// cohorts are places in untaken.Stretches.
-	cohorts map[cohort]int
+	cohorts      map[cohort]*cohortStretches
 }
 
 type account struct {
@@ -57,7 +56,7 @@ type appBooks struct {
 
 func (m *Manager) openBooks(previous *record.Term) {
 	b := &m.books
-	b.accounts, b.cohorts, b.sampled = map[record.Account]*account{}, map[cohort]int{}, m.now
+	b.accounts, b.cohorts, b.sampled = map[record.Account]*account{}, map[cohort]*cohortStretches{}, m.now
 	b.untaken = record.Usage{Term: m.clusterID, Since: m.now}
 	if b.beginHour(m.now); previous != nil {
 		b.untaken.Previous = previous.ClusterID
@@ -124,21 +123,27 @@ func (m *Manager) rebook(c *container, size *resource.Vector) {
 
 // bookEarlier counts what an adopted container held before this term knew of it.
 func (m *Manager) bookEarlier(c *container) {
+	if c.account == nil {
+		return
+	}
 	b := &m.books
+	shared := &cohortStretches{}
+	if len(b.untaken.Stretches) >= exactStretches {
+		key := cohort{c.account, int(8 * math.Log2(1+max(m.started.Sub(c.created).Seconds(), 0)))}
+		if b.cohorts[key] == nil {
+			b.cohorts[key] = new(cohortStretches)
+		}
+		shared = b.cohorts[key]
+	}
 	for i, t := range m.types {
-		if c.account == nil || c.Size[i] == 0 {
-			continue
+		switch rate := float64(c.Size[i]); {
+		case rate == 0:
+		case shared[i] > 0:
+			b.untaken.Stretches[shared[i]].Join(c.created, m.now, rate)
+		default:
+			shared[i] = len(b.untaken.Stretches)
+			m.bookStretch(record.Series{Account: c.account.Account, Measure: record.Allocated, Item: t.Name}, c.created, m.now, rate)
 		}
-		rate := float64(c.Size[i])
-		if len(b.untaken.Stretches) >= exactStretches {
-			key := cohort{c.account, i, int(8 * math.Log2(1+max(m.started.Sub(c.created).Seconds(), 0)))}
-			if at, known := b.cohorts[key]; known {
-				b.untaken.Stretches[at].Join(c.created, m.now, rate)
-				continue
-			}
-			b.cohorts[key] = len(b.untaken.Stretches)
-		}
-		m.bookStretch(record.Series{Account: c.account.Account, Measure: record.Allocated, Item: t.Name}, c.created, m.now, rate)
 	}
 }
 
@@ -147,11 +152,14 @@ func (m *Manager) bookEarlier(c *container) {
 // final write lies among their starts.
 const exactStretches = 10_000
 
-// A cohort is an account's containers whose ages at the restart were within a tenth of each other, for one resource type.
+// A cohort is an account's containers whose ages at the restart were within a tenth of each other.
 type cohort struct {
-	account   *account
-	item, age int
+	account *account
+	age     int
 }
+
+// cohortStretches are places in untaken.Stretches, by resource type. 0 is none.
+type cohortStretches [resource.MaxTypes]int
 
 func (m *Manager) bookStretch(s record.Series, since, until time.Time, rate float64) {
 	m.books.untaken.Stretches = append(m.books.untaken.Stretches, record.Stretch{Series: s, Since: since, Until: until, Rate: rate})

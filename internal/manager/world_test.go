@@ -93,6 +93,7 @@ func (w *world) turn() {
 		w.Advance(w.now)
 	}
 	effects := w.TakeEffects()
+	effects.Answers = slices.Clone(effects.Answers)
 	if effects.Commit != nil {
 		w.commit = effects.Commit
 	}
