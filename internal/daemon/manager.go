@@ -187,6 +187,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	defer m.close()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	go useHugePages(ctx)
 	closeLedger, err := m.openLedger()
 	if err != nil {
 		return err

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package daemon
+
+import "context"
+
+func useHugePages(context.Context) {}
