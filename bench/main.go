@@ -19,6 +19,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"heddle/e2e/harness"
 )
 
@@ -113,14 +115,22 @@ func main() {
 	}
 	status := 0
 	for _, r := range chosen {
-		start := time.Now()
+		start, stolen := time.Now(), stolenSeconds()
 		if !runRow(r, *quick) {
 			status = 1
 		}
-		log.Printf("%s took %.0f s", r.name, time.Since(start).Seconds())
+		took := time.Since(start).Seconds()
+		log.Printf("%s took %.0f s; %.1f%% of the cores' time was stolen", r.name, took, 100*(stolenSeconds()-stolen)/took/float64(runtime.NumCPU()))
 	}
 	pprof.StopCPUProfile()
 	os.Exit(status)
+}
+
+// stolenSeconds is how long the host of a virtual machine has kept its cores waiting.
+func stolenSeconds() float64 {
+	fs, _ := procfs.NewDefaultFS()
+	stat, _ := fs.Stat()
+	return stat.CPUTotal.Steal
 }
 
 // runRow uses a goroutine for a failure to end, as a test does, so that the other rows go on.
