@@ -20,12 +20,6 @@ import (
 	"heddle/internal/usage"
 )
 
-func init() {
-	rows = append(rows,
-		row{"ledger", "reports from a ledger of many applications", ledgerRow},
-		row{"ledger-cost", "the row rpc, with the ledger and without", ledgerCostRow})
-}
-
 var ledgerDays = flag.Int("ledger-days", 42, "the `days` of history in the row ledger; 366 makes 10 million applications, and takes 15 GB")
 
 // Each of 2,000 users works in two of 50 queues, for 7 hours a day in each, and ends one application an hour there.

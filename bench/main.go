@@ -2,7 +2,7 @@
 // Markdown table of medians, spreads and ratios. It needs .ci/install-peers, and
 // a machine with nothing else to do.
 //
-//	go run ./bench                  # every row, in about 17 minutes
+//	go run ./bench                  # every row, in about 45 minutes
 //	go run ./bench scheduler rpc    # some rows
 //	go run ./bench -quick           # small sizes, only to see that it works
 package main
@@ -44,6 +44,8 @@ var rows = []row{
 	{"restart", "a restart with many applications", restartRow},
 	{"failover", "from the leader's death to its successor serving", failoverRow},
 	{"takeover", "from winning the election in ZooKeeper to serving", takeoverRow},
+	{"ledger", "reports from a ledger of many applications", ledgerRow},
+	{"ledger-cost", "the row rpc, with the ledger and without", ledgerCostRow},
 	{"hold", "a very large cluster: held for five minutes, read, changed and restarted", holdRow},
 }
 
