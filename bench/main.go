@@ -2,7 +2,7 @@
 // Markdown table of medians, spreads and ratios. It needs .ci/install-peers, and
 // a machine with nothing else to do.
 //
-//	go run ./bench                  # every row, in about 45 minutes
+//	go run ./bench                  # every row, in about 30 minutes
 //	go run ./bench scheduler rpc    # some rows
 //	go run ./bench -quick           # small sizes, only to see that it works
 package main
