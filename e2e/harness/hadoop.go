@@ -108,7 +108,14 @@ func (c *Cluster) ResourceManager(args ...string) *Process {
 	// By default, all of a machine's managers keep their partitions in one folder.
 	const store = "yarn.node-labels.fs-store.root-dir"
 	own := "-D" + store + "=" + cmp.Or(c.Get(store), "file://"+filepath.Join(c.Dir, "labels"))
-	return c.Java("org.apache.hadoop.yarn.server.resourcemanager.ResourceManager", append([]string{own}, args...)...).Serve(c.managerReady)
+	return c.PrepareResourceManager(append([]string{own}, args...)...).Serve(c.managerReady)
+}
+
+// PrepareResourceManager prepares Hadoop's manager with a folder of its own for node attributes.
+// Two that start together in the default folder corrupt it for every later one.
+func (c *Cluster) PrepareResourceManager(args ...string) *Cmd {
+	own := "-Dyarn.node-attribute.fs-store.root-dir=file://" + filepath.Join(c.Dir, "attributes")
+	return c.Java("org.apache.hadoop.yarn.server.resourcemanager.ResourceManager", append([]string{own}, args...)...)
 }
 
 // NodeManager starts Hadoop's agent on a fork of the conf folder with further keys

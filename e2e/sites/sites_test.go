@@ -61,7 +61,7 @@ func checkRefusal(t *testing.T, c *harness.Cluster, refusal string) {
 		}
 	}
 	if !strings.Contains(refusal, "Ranger") {
-		if hadoop := c.Java("org.apache.hadoop.yarn.server.resourcemanager.ResourceManager").Run(); !strings.Contains(hadoop.Stderr, "Illegal capacity sum of 0.0 for children of queue root for label=default") {
+		if hadoop := c.PrepareResourceManager().Run(); !strings.Contains(hadoop.Stderr, "Illegal capacity sum of 0.0 for children of queue root for label=default") {
 			t.Errorf("Hadoop does not refuse it for the same:\n%s", hadoop.Stderr)
 		}
 	}

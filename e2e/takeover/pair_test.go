@@ -56,7 +56,7 @@ func (s *side) start(state string) {
 	case s.Process != nil:
 		s.Restart()
 	case s.conf.Get("yarn.resourcemanager.ha.id") == "rm1":
-		s.Process = s.conf.Java("org.apache.hadoop.yarn.server.resourcemanager.ResourceManager").Serve(ready)
+		s.Process = s.conf.PrepareResourceManager().Serve(ready)
 	default:
 		s.Process = s.conf.Heddle("manager").Serve(ready)
 	}
