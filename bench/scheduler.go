@@ -135,6 +135,7 @@ func hadoopSchedulerRates(b *bench, w busy) (rates samples) {
 
 // hadoopAlone gives commands to java/SchedulerAlone.java, and returns the figures of each line that it prints.
 func hadoopAlone(b *bench, c *harness.Cluster, commands string) (lines [][]float64) {
+	c.Set("yarn.node-attribute.fs-store.root-dir", "file://"+c.Dir+"/attributes")
 	cmd := c.Program(ownJava("SchedulerAlone"))
 	cmd.Stdin, cmd.Patience = commands, 15*time.Minute
 	for text := range strings.Lines(cmd.OK()) {

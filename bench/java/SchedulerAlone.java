@@ -56,6 +56,11 @@ public class SchedulerAlone {
   static boolean filled;
 
   public static void main(String[] args) throws Exception {
+    // The manager's threads would keep a failed run alive.
+    Thread.currentThread().setUncaughtExceptionHandler((thread, failure) -> {
+      failure.printStackTrace();
+      Runtime.getRuntime().halt(1);
+    });
     rm = new WithoutTokens();
     rm.init(new YarnConfiguration());
     rm.start();
