@@ -105,17 +105,19 @@ func (c *Cluster) FS(args ...string) *Cmd { return c.Java("org.apache.hadoop.fs.
 // ResourceManager starts Hadoop's manager and waits until it serves.
 func (c *Cluster) ResourceManager(args ...string) *Process {
 	c.t.Helper()
-	// By default, all of a machine's managers keep their partitions in one folder.
-	const store = "yarn.node-labels.fs-store.root-dir"
-	own := "-D" + store + "=" + cmp.Or(c.Get(store), "file://"+filepath.Join(c.Dir, "labels"))
-	return c.PrepareResourceManager(append([]string{own}, args...)...).Serve(c.managerReady)
+	return c.PrepareResourceManager(args...).Serve(c.managerReady)
 }
 
-// PrepareResourceManager prepares Hadoop's manager with a folder of its own for node attributes.
-// Two that start together in the default folder corrupt it for every later one.
+// PrepareResourceManager prepares Hadoop's manager with its own folders for partitions and node
+// attributes. By default a machine's managers share them, and two that start together corrupt them.
+// They are flags because heddle reads the same conf folder, and would report the keys.
 func (c *Cluster) PrepareResourceManager(args ...string) *Cmd {
-	own := "-Dyarn.node-attribute.fs-store.root-dir=file://" + filepath.Join(c.Dir, "attributes")
-	return c.Java("org.apache.hadoop.yarn.server.resourcemanager.ResourceManager", append([]string{own}, args...)...)
+	const labels = "yarn.node-labels.fs-store.root-dir"
+	own := []string{
+		"-D" + labels + "=" + cmp.Or(c.Get(labels), "file://"+filepath.Join(c.Dir, "labels")),
+		"-Dyarn.node-attribute.fs-store.root-dir=file://" + filepath.Join(c.Dir, "attributes"),
+	}
+	return c.Java("org.apache.hadoop.yarn.server.resourcemanager.ResourceManager", append(own, args...)...)
 }
 
 // NodeManager starts Hadoop's agent on a fork of the conf folder with further keys
